@@ -1,0 +1,5 @@
+"""The one exception that users are meant to see."""
+
+
+class InputError(Exception):
+    """A file or setting that cannot be used. The message names it, the cause and the way out."""

@@ -1,0 +1,1 @@
+"""Poses: their algebra, and the kinds of body they describe."""
