@@ -1,0 +1,111 @@
+"""Place named points on a pose, with a cascade whose pixels are tied to the points themselves."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cprtrack.compiled import kernel
+from cprtrack.cpr.cascade import Cascade
+from cprtrack.cpr.lanes import WIDTH
+from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
+from cprtrack.pose.skeleton import Skeleton
+from cprtrack.records import Patches, Poses
+
+TOLERANCE = 0.1  # body lengths: a point this close to its label is right
+JITTER = (0.025, 0.025, 0.06, 0.04)  # of the 16 starts: x and y in body lengths, angle, log length
+
+
+@dataclass(frozen=True, eq=False)
+class KeypointModel:
+    skeleton: Skeleton
+    cascade: Cascade
+    shape: np.ndarray  # (N, 2) the mean, in the body's frame
+    calibration: np.ndarray  # (N, 3) weights of 1, the pose's log odds and the log spread of the starts
+
+    @cached_property
+    def _jitter(self) -> np.ndarray:
+        half = np.random.default_rng(0).standard_normal((WIDTH // 2, len(JITTER))) * JITTER
+        return np.concatenate([half, -half])
+
+    def locate(self, patches: Patches, poses: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+        """Points (A, N, 4) for poses (A, D): x, y, confidence, and log spread in body lengths."""
+        found = self.cascade.run(patches, _starts(poses, self.shape, self._jitter))
+        return _summarise(found, confidence, self.calibration)
+
+
+class KeypointRefiner:
+    """The refiner stage: adds the points, and moves an ellipse's axis onto its end points."""
+
+    def __init__(self, model: KeypointModel):
+        self.model = model
+        self._ends = np.zeros((2, len(model.skeleton.names)))
+        for row, end in zip(self._ends, (model.skeleton.head, model.skeleton.tail), strict=True):
+            row[list(end)] = 1 / len(end)
+
+    def refine(self, poses: Poses) -> Poses:
+        if poses.patches is None:
+            raise ValueError("keypoints need an estimator whose candidates carry patches")
+        points = self.model.locate(poses.patches, poses.poses, poses.confidence)[..., :3]
+        moved = _on_ends(poses.poses, points, self._ends) if poses.poses.shape[1] == BASE else poses.poses
+        return replace(poses, poses=moved, points=points, patches=None)
+
+
+@kernel
+def _starts(poses: np.ndarray, shape: np.ndarray, jitter: np.ndarray) -> np.ndarray:
+    starts = np.zeros((len(poses), len(jitter), BASE + shape.size), np.float32)
+    for animal in range(len(poses)):
+        along = np.exp(poses[animal, LOG_LENGTH] + 1j * poses[animal, ANGLE])
+        for start in range(len(jitter)):
+            row, shift = starts[animal, start], along * complex(jitter[start, X], jitter[start, Y])
+            row[X], row[Y] = poses[animal, X] + shift.real, poses[animal, Y] + shift.imag
+            for column in (ANGLE, LOG_LENGTH):
+                row[column] = poses[animal, column] + jitter[start, column]
+            for point in range(len(shape)):
+                row[BASE + 2 * point], row[BASE + 2 * point + 1] = shape[point, 0], shape[point, 1]
+    return starts
+
+
+@kernel
+def _summarise(found: np.ndarray, confidence: np.ndarray, calibration: np.ndarray) -> np.ndarray:
+    """Each point's robust mean over the starts, and how far they are from it."""
+    count = found.shape[1]
+    points, places = (
+        np.empty((len(found), len(calibration), 4)),
+        np.empty((len(calibration), count), np.complex128),
+    )
+    for animal in range(len(found)):
+        for start in range(count):
+            row = found[animal, start]
+            along = np.exp(complex(row[LOG_LENGTH], row[ANGLE]))
+            for point in range(len(calibration)):
+                offset = complex(row[BASE + 2 * point], row[BASE + 2 * point + 1])
+                places[point, start] = complex(row[X], row[Y]) + along * offset
+        length, chance = np.exp(found[animal, 0, LOG_LENGTH]), min(max(confidence[animal], 1e-3), 1 - 1e-3)
+        for point in range(len(calibration)):
+            centre, spread = places[point].sum() / count, 0.0
+            for _ in range(4):  # Weiszfeld's steps towards the geometric median
+                total, mass, spread = 0j, 0.0, 0.0
+                for place in places[point]:
+                    gap = np.sqrt((place - centre).real ** 2 + (place - centre).imag ** 2) / length
+                    total, mass, spread = total + place / (gap + 0.01), mass + 1 / (gap + 0.01), spread + gap
+                centre = total / mass
+            spread, weights = np.log(spread / count + 1e-3), calibration[point]
+            log_odds = weights[0] + weights[1] * np.log(chance / (1 - chance)) + weights[2] * spread
+            points[animal, point] = centre.real, centre.imag, 1 / (1 + np.exp(-log_odds)), spread
+    return points
+
+
+@kernel
+def _on_ends(poses: np.ndarray, points: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    moved = poses.copy()
+    for animal in range(len(poses)):
+        head, tail, pose = 0j, 0j, moved[animal]
+        for point in range(points.shape[1]):
+            place = complex(points[animal, point, 0], points[animal, point, 1])
+            head, tail = head + ends[0, point] * place, tail + ends[1, point] * place
+        log_length = np.log(abs(head - tail) + 1e-6)
+        pose[LOG_ASPECT] += pose[LOG_LENGTH] - log_length
+        pose[X], pose[Y] = (head + tail).real / 2, (head + tail).imag / 2
+        pose[ANGLE], pose[LOG_LENGTH] = np.angle(head - tail), log_length
+    return moved
