@@ -1,0 +1,1 @@
+"""Stages that say where animals may be."""

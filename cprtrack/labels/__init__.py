@@ -1,0 +1,1 @@
+"""Label files, read into one data model."""

@@ -1,0 +1,1 @@
+"""From labels, or from a bare video, to a model."""

@@ -1,0 +1,127 @@
+"""Train the parts of a model on examples."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from cprtrack.cpr import search
+from cprtrack.cpr.cascade import Cascade
+from cprtrack.cpr.keypoints import KeypointModel
+from cprtrack.cpr.lanes import WIDTH
+from cprtrack.cpr.model import Model
+from cprtrack.cpr.patches import FINDER_BODY_PX, shrink, shrink_factor
+from cprtrack.cpr.settings import TrainingSettings
+from cprtrack.cpr.training import train_cascade, train_scorer
+from cprtrack.learning.augment import Augmenter, Batch
+from cprtrack.learning.examples import Examples
+from cprtrack.learning.starts import in_disc, initial_poses, nudged
+from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, to_body
+from cprtrack.pose.bodies import ELLIPSE, FAILURE_DISTANCE, Body, keypoint_body, turned_round
+from cprtrack.pose.skeleton import Skeleton
+from cprtrack.records import Patches
+
+EMPTY_SHARE = 0.2
+FINDER_RADIUS = 0.22  # body lengths from an animal's centre, at which the finder's target falls to 1/e
+
+
+def augmenter_for(examples: Examples, settings: TrainingSettings, rng: np.random.Generator) -> Augmenter:
+    crowded = any(len(example.poses) > 1 for example in examples.animals)
+    neighbours = crowded if settings.neighbours is None else settings.neighbours
+    return Augmenter(examples, rng, settings.augment, neighbours, settings.upright)
+
+
+def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> Model:
+    """An uncalibrated model."""
+    rng = np.random.default_rng(settings.seed)
+    augmenter = augmenter_for(examples, settings, rng)
+    cascade = fit_cascade(augmenter, settings, rng)
+    # Fresh patches, so that the cascade errs on them much as it will on new images.
+    count = -(-max(settings.verifier.samples, settings.keypoints.samples) // WIDTH)
+    batch = augmenter.batch(count, empty=round(EMPTY_SHARE * count))
+    model = Model(cascade, cascade, None, None, _typical(examples), upright=settings.upright)
+    model = replace(model, verifier=_fit_verifier(model, batch, settings, rng))
+    if finder:
+        model = replace(model, finder=_fit_finder(batch, settings, rng))
+    if examples.skeleton:
+        model = replace(
+            model, keypoints=_fit_keypoints(model, examples.skeleton, batch.first(count), settings, rng)
+        )
+    return model
+
+
+def fit_cascade(
+    augmenter: Augmenter, settings: TrainingSettings, rng: np.random.Generator, pose_indexed: bool = True
+) -> Cascade:
+    samples, examples = settings.pose.samples, augmenter.examples
+    batch = augmenter.batch(-(-samples // WIDTH) if settings.augment else len(examples.animals))
+    truth = batch.poses[:, 0]
+    starts = initial_poses(truth, max(1, round(samples / len(truth))), settings, rng)
+    return train_cascade(
+        examples.body, batch.patches, starts, truth[:, None], settings.pose, rng, None, pose_indexed
+    )
+
+
+def _typical(examples: Examples) -> np.ndarray:
+    poses = np.array([example.poses[0] for example in examples.animals])
+    typical = np.zeros(poses.shape[1])
+    typical[ANGLE] = np.angle(np.exp(1j * poses[:, ANGLE]).sum())
+    typical[LOG_LENGTH], typical[LOG_ASPECT] = np.log(examples.length_px), np.median(poses[:, LOG_ASPECT])
+    return typical
+
+
+def nearest_distance(body: Body, truth: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """From poses (G, K, D) to the nearest of their patch's animals (G, n, D); huge if there is none."""
+    return np.nan_to_num(body.distance(truth[:, None], poses[:, :, None]), nan=1e3).min(axis=-1)
+
+
+def rough_positions(batch: Batch, radius: float, rng: np.random.Generator) -> np.ndarray:
+    """(G, 2) within `radius` body lengths of each patch's centre."""
+    return batch.patches.images.shape[1] / 2 + radius * batch.length * in_disc((len(batch.poses),), rng)
+
+
+def _fit_verifier(
+    model: Model, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
+) -> Cascade:
+    """Teach it the cascade's own results, the same turned round, and near misses."""
+    starts = search.all_headings(model, rough_positions(batch, 0.3, rng), batch.length)
+    poses, truth = model.cascade.run(batch.patches, starts), batch.poses[:, 0]
+    sigmas = np.array(model.body.sigmas) * rng.uniform(0.5, 3, (len(truth), WIDTH, 1))
+    draw = rng.random((len(truth), WIDTH, 1))
+    poses = np.where((draw < 0.3) & np.isfinite(truth[:, None]), nudged(truth, WIDTH, sigmas, rng), poses)
+    poses = np.where(rng.random(draw.shape) < 0.15, turned_round(poses), poses)
+    right = 1 / (1 + (nearest_distance(model.body, batch.poses, poses) / FAILURE_DISTANCE) ** 4)
+    return train_scorer(model.body, batch.patches, poses, right[..., None], settings.verifier, rng)
+
+
+def _fit_finder(batch: Batch, settings: TrainingSettings, rng: np.random.Generator) -> Cascade:
+    step, count = shrink_factor(batch.length, FINDER_BODY_PX), len(batch.poses)
+    images = np.stack([shrink(image, step) for image in batch.patches.images])
+    placement = np.tile(np.array([(step - 1) / 2, (step - 1) / 2, step], np.float32), (count, 1))
+    windows = np.zeros((count, -(-settings.finder.samples // count), BASE))
+    offsets = in_disc(windows.shape[:2], rng) * rng.choice([0.3, 0.8], (*windows.shape[:2], 1))
+    windows[..., :2] = batch.patches.images.shape[1] / 2 + batch.length * offsets
+    windows[..., LOG_LENGTH] = np.log(batch.length)
+    gaps = np.linalg.norm(windows[:, :, None, :2] - batch.poses[:, None, :, :2], axis=-1) / batch.length
+    near = np.nan_to_num(np.exp(-((gaps / FINDER_RADIUS) ** 2))).max(axis=-1, keepdims=True)
+    return train_scorer(ELLIPSE, Patches(images, placement), windows, near, settings.finder, rng)
+
+
+def _fit_keypoints(
+    model: Model, skeleton: Skeleton, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
+) -> KeypointModel:
+    truth, count = batch.poses[:, 0], len(skeleton.names)
+    with warnings.catch_warnings(action="ignore"):  # a point that these examples never label
+        shape = np.nan_to_num(np.nanmean(to_body(truth, batch.points), axis=0)).astype(float)
+    restarts = -(-settings.keypoints.samples // len(truth))
+    spread = np.array(model.body.sigmas) * rng.choice([0.7, 1.0, 1.8], (len(truth), restarts, 1))
+    frames = nudged(truth, restarts, spread, rng)[..., :BASE]
+    frames[..., LOG_ASPECT] = 0
+    starts = np.concatenate([frames, np.broadcast_to(shape.ravel(), (*frames.shape[:2], 2 * count))], axis=-1)
+    goals = np.concatenate(
+        [frames, to_body(frames, batch.points[:, None]).reshape(*frames.shape[:2], -1)], axis=-1
+    )
+    cascade = train_cascade(
+        keypoint_body(count), batch.patches, starts, goals, settings.keypoints, rng, 2 * count
+    )
+    return KeypointModel(skeleton, cascade, shape, np.tile([-6.0, 0.5, -2.0], (count, 1)))
