@@ -1,0 +1,49 @@
+"""Pose tracking of mice and fish by Cascaded Pose Regression. Names load when first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cprtrack.checking import check
+    from cprtrack.cpr.storage import load_model, save_model
+    from cprtrack.errors import InputError
+    from cprtrack.evaluation import evaluate
+    from cprtrack.pipeline import Pipeline
+    from cprtrack.prediction import predict
+    from cprtrack.records import Frame, Poses, Status
+    from cprtrack.tracking import prepare, track
+    from cprtrack.training import train
+
+__all__ = [
+    "Frame",
+    "InputError",
+    "Pipeline",
+    "Poses",
+    "Status",
+    "check",
+    "evaluate",
+    "load_model",
+    "predict",
+    "prepare",
+    "save_model",
+    "track",
+    "train",
+]
+_MODULES = {
+    "checking": ("check",),
+    "cpr.storage": ("load_model", "save_model"),
+    "errors": ("InputError",),
+    "evaluation": ("evaluate",),
+    "pipeline": ("Pipeline",),
+    "prediction": ("predict",),
+    "records": ("Frame", "Poses", "Status"),
+    "tracking": ("prepare", "track"),
+    "training": ("train",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"cprtrack.{module}"), name)
+    raise AttributeError(f"module 'cprtrack' has no attribute {name!r}")

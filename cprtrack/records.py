@@ -31,12 +31,15 @@ class Foreground:
     """A coarse map of the pixels that belong to animals."""
 
     labels: np.ndarray  # (rows, columns) int32: 0, or 1 + the index of the detection
-    step: float  # frame pixels per cell: cell (i, j) is centred on x = (j + 0.5) * step - 0.5
+    step: int  # frame pixels per cell: cell (i, j) is centred on x = (j + 0.5) * step - 0.5
+
+
+NO_FOREGROUND = Foreground(np.zeros((0, 0), np.int32), 1)
 
 
 @dataclass(frozen=True, slots=True)
 class Detections:
-    """Places where an animal may be, most likely first. Only the positions are required."""
+    """Places where an animal may be. Only the positions are required."""
 
     positions: np.ndarray  # (n, 2)
     angles: np.ndarray | None = None  # (n,) the long axis, pointing either way
@@ -72,8 +75,10 @@ class Candidates:
     foreground: Foreground | None = None
     calibration: tuple[float, float] = (1.0, 0.0)  # slope and offset, from scores to honest log odds
 
-    def confidence(self, scores: np.ndarray) -> np.ndarray:
-        return 0.5 + 0.5 * np.tanh((self.calibration[0] * scores + self.calibration[1]) / 2)
+
+def calibrated(scores: np.ndarray, calibration: tuple[float, float] | np.ndarray) -> np.ndarray:
+    """The chance that poses with these scores are right."""
+    return 0.5 + 0.5 * np.tanh((calibration[0] * scores + calibration[1]) / 2)
 
 
 class Status(IntEnum):

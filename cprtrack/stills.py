@@ -3,13 +3,12 @@
 import numpy as np
 
 from cprtrack.cpr import search
-from cprtrack.cpr.keypoints import KeypointRefiner
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.patches import cut
 from cprtrack.detectors.learned import LearnedDetector
 from cprtrack.errors import InputError
 from cprtrack.pose.compare import overlap, spines
-from cprtrack.records import Candidates, Frame, Poses, Status
+from cprtrack.records import Frame, Poses, Status, calibrated
 
 LEAST_SCORE = -4.0  # a pose that the verifier likes less is no animal
 OVERLAP_COST = 25.0
@@ -17,11 +16,11 @@ FREE_OVERLAP = 0.25
 SAME_POSE = 3.0  # normalised distance
 
 
-def find_poses(model: Model, frame: Frame, animals: int) -> Poses:
+def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None = None) -> Poses:
     """The best `animals` poses that can all be true together, best first. The rest are absent."""
     if model.finder is None:
         raise InputError("this model has no learned detector; train it from labels")
-    length = model.length_px
+    length = length_px or model.length_px
     places = LearnedDetector(model.finder, length, 4 * animals + 2).detect(frame).positions
     found, scores = search.regress(
         model, cut(frame, places, length), search.all_headings(model, places, length)
@@ -36,7 +35,7 @@ def find_poses(model: Model, frame: Frame, animals: int) -> Poses:
     for animal, own in enumerate(chosen):
         touching = any(overlap(bodies[own], bodies[other], 1.1) > 0 for other in chosen if other != own)
         status[animal] = Status.CONTACT if touching else Status.TRACKED
-    confidence = Candidates(0, 0, found, scores, calibration=model.calibration).confidence(chosen_scores)
+    confidence = calibrated(chosen_scores, model.calibration)
     result = Poses(
         frame.index,
         frame.time_s,
@@ -46,7 +45,7 @@ def find_poses(model: Model, frame: Frame, animals: int) -> Poses:
         None,
         cut(frame, np.nan_to_num(poses[:, :2]), length),
     )
-    return KeypointRefiner(model.keypoints).refine(result) if model.keypoints else result
+    return model.keypoints.refine(result) if model.keypoints else result
 
 
 def _distinct(model: Model, poses: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:

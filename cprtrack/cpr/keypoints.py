@@ -1,6 +1,6 @@
 """Place named points on a pose, with a cascade whose pixels are tied to the points themselves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -33,22 +33,22 @@ class KeypointModel:
         found = self.cascade.run(patches, _starts(poses, self.shape, self._jitter))
         return _summarise(found, confidence, self.calibration)
 
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        """(2, N) weights that average the points into head and tail."""
+        return np.array(self.skeleton.ends(np.eye(len(self.shape))))
 
-class KeypointRefiner:
-    """The refiner stage: adds the points, and moves an ellipse's axis onto its end points."""
-
-    def __init__(self, model: KeypointModel):
-        self.model = model
-        self._ends = np.zeros((2, len(model.skeleton.names)))
-        for row, end in zip(self._ends, (model.skeleton.head, model.skeleton.tail), strict=True):
-            row[list(end)] = 1 / len(end)
+    def on_ends(self, poses: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Move each ellipse's axis onto its end points. Three-part poses stay as they are."""
+        return _on_ends(poses, points, self._ends) if poses.shape[1] == BASE else poses
 
     def refine(self, poses: Poses) -> Poses:
+        """The refiner stage."""
         if poses.patches is None:
             raise ValueError("keypoints need an estimator whose candidates carry patches")
-        points = self.model.locate(poses.patches, poses.poses, poses.confidence)[..., :3]
-        moved = _on_ends(poses.poses, points, self._ends) if poses.poses.shape[1] == BASE else poses.poses
-        return replace(poses, poses=moved, points=points, patches=None)
+        points = self.locate(poses.patches, poses.poses, poses.confidence)
+        moved = self.on_ends(poses.poses, points)
+        return Poses(poses.frame, poses.time_s, moved, poses.status, poses.confidence, points[..., :3])
 
 
 @kernel

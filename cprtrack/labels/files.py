@@ -9,8 +9,13 @@ from cprtrack.labels import deeplabcut, poses, sleap
 from cprtrack.labels.model import Labels
 from cprtrack.labels.table import read_table
 
+LabelInput = Labels | str | Path | Iterable[str | Path]
 
-def read_labels(paths: Iterable[str | Path]) -> Labels:
+
+def read_labels(given: LabelInput) -> Labels:
+    if isinstance(given, Labels):
+        return given
+    paths = [given] if isinstance(given, str | Path) else given
     files = list({file.resolve(): file for path in paths for file in _label_files(Path(path))}.values())
     found = {file: labels for file in files if (labels := _read_file(file)).stills}
     if not found:

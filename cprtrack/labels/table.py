@@ -7,11 +7,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from charset_normalizer import from_bytes
-
 from cprtrack.errors import InputError
+from cprtrack.text import read_text
 
-MAX_BYTES = 200_000_000
 _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none"}
 
 
@@ -54,11 +52,9 @@ def read_table(path: Path, *headings: str) -> list[Row]:
 
     That row also shows the separator, and whatever stands above it is a title.
     """
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**6} MB for a table")
-    text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+    text = read_text(path)
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
             rows = [Row(path, reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         except csv.Error as error:

@@ -84,11 +84,9 @@ class Augmenter:
         points = np.full((len(chosen), *chosen[0].points.shape), np.nan, np.float32)
         for index, example in enumerate(chosen):
             warp = self._warp(example, complex(self.side, self.side) / 2)
-            (image,), truth = (
-                warp.images(self.side, example.image),
-                warp.poses(example.poses, self.examples.body),
-            )
-            if len(truth):
+            (image,), truth = warp.images(self.side, example.image), poses[index, :0]
+            if len(example.poses):
+                truth = warp.poses(example.poses, self.examples.body)
                 points[index] = warp.points(
                     example.points[self.mirror_order] if warp.squeeze < 0 else example.points
                 )

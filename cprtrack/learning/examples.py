@@ -10,7 +10,7 @@ import numpy as np
 from cprtrack.cpr.patches import cut, shrink, shrink_factor
 from cprtrack.errors import InputError
 from cprtrack.labels.model import Labels, Still
-from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, to_image
+from cprtrack.pose.algebra import BASE, LOG_ASPECT, LOG_LENGTH, to_image
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Frame
@@ -83,7 +83,7 @@ def from_labels(labels: Labels, axis: tuple[str, str] | None = None) -> Examples
             points = np.empty((0, 2)) if still.points is None else still.points[animal]
             animals.append(crop(frame, poses[animal], length, poses[order], points))
         if len(usable) == len(poses) and (wanted := int(EMPTY_CROPS / len(labels.stills) + rng.random())):
-            empty += empty_crops(frame, poses, length, min(wanted, 12), rng)
+            empty += empty_crops(frame, poses[:, :2], length, min(wanted, 12), rng)
     if len(animals) < 2:
         raise InputError(
             f"{labels.stills[0].where}: training needs at least 2 animals with head and tail labelled"
@@ -115,21 +115,23 @@ def _check(still: Still, shape: tuple[int, ...], length_px: float) -> None:
 
 
 def empty_crops(
-    frame: Frame, poses: np.ndarray, length_px: float, count: int, rng: np.random.Generator
+    frame: Frame, occupied: np.ndarray, length_px: float, count: int, rng: np.random.Generator
 ) -> list[Example]:
-    """Crops around places with no animal, preferring those that are as dark or light as one."""
+    """Crops around places away from the `occupied` ones (n, 2), preferring those that are of their grey."""
     step = shrink_factor(length_px, 4)
     small = shrink(frame.image, step).astype(np.float32)
     places = (np.stack(np.indices(small.shape)[::-1], axis=-1).reshape(-1, 2) + 0.5) * step
-    gaps = np.linalg.norm(places[:, None] - poses[:, :2], axis=-1)
-    unlike = np.abs(small.ravel() - np.median(small.ravel()[gaps.argmin(axis=0)]))
-    chance = (gaps.min(axis=1) > 0.9 * length_px) * (
+    cells = tuple(np.clip(occupied[:, ::-1] // step, 0, np.array(small.shape) - 1).astype(int).T)
+    free = np.ones(small.shape, np.uint8)
+    free[cells] = 0
+    unlike = np.abs(small.ravel() - (np.median(small[cells]) if len(occupied) else small.min()))
+    chance = (cv2.distanceTransform(free, cv2.DIST_L2, 5).ravel() * step > 0.95 * length_px) * (
         0.02 + np.exp(-((unlike / (unlike.mean() + 1) * 2) ** 2))
     )
     if not chance.any():
         return []
     chosen = places[rng.choice(len(places), count, p=chance / chance.sum())]
-    return [crop(frame, place, length_px, poses[:0], np.empty((0, 2))) for place in chosen]
+    return [crop(frame, place, length_px, np.empty((0, BASE)), np.empty((0, 2))) for place in chosen]
 
 
 def _likeness(example: Example) -> np.ndarray:

@@ -37,7 +37,7 @@ def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> 
     augmenter = augmenter_for(examples, settings, rng)
     cascade = fit_cascade(augmenter, settings, rng)
     # Fresh patches, so that the cascade errs on them much as it will on new images.
-    count = -(-max(settings.verifier.samples, settings.keypoints.samples) // WIDTH)
+    count = -(-settings.verifier.samples // WIDTH)
     batch = augmenter.batch(count, empty=round(EMPTY_SHARE * count))
     model = Model(cascade, cascade, None, None, _typical(examples), upright=settings.upright)
     model = replace(model, verifier=_fit_verifier(model, batch, settings, rng))

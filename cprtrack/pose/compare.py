@@ -87,3 +87,12 @@ def overlap(a: np.ndarray, b: np.ndarray, reach: float = 1.0) -> float:
             total += min(deepest, 1.0)
         best = max(best, total / SPINE)
     return best
+
+
+@helper
+def label_at(labels: np.ndarray, step: float, x: float, y: float) -> int:
+    """The `Foreground` label at a place in the frame; 0 beyond its edge."""
+    row, column = (y + 0.5) / step, (x + 0.5) / step
+    return (
+        labels[int(row), int(column)] if 0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] else 0
+    )

@@ -8,6 +8,8 @@ import numpy as np
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import as_complex, as_points, from_ends
 
+FISH_POINTS = ("snout", "mid1", "mid2", "mid3", "mid4", "mid5", "tailtip")  # evenly along the midline
+
 # In order of preference. A name that exists on both sides, such as the eyes, gives their midpoint.
 _HEADS = ("snout", "nose", "nosetip", "head", "pupil", "eye", "ear", "neck")
 _TAILS = (

@@ -9,6 +9,8 @@ import numpy as np
 from cprtrack.errors import InputError
 
 MIN_SIDE, MAX_SIDE = 16, 16_384
+Span = tuple[float, float]  # seconds from the first frame: the start is included, the end is not
+WHOLE = (0.0, math.inf)
 
 
 def check_size(name: object, shape: tuple[int, ...]) -> None:

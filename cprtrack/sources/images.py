@@ -1,6 +1,7 @@
 """Image files, and folders of them as a video."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -9,7 +10,7 @@ from natsort import natsorted, ns
 
 from cprtrack.errors import InputError
 from cprtrack.records import Frame
-from cprtrack.sources.common import check_size, needs_rate, spread, to_8_bits, white_level
+from cprtrack.sources.common import WHOLE, Span, check_size, needs_rate, spread, to_8_bits, white_level
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp", ".jp2"}
 LEVEL_SAMPLES = 8
@@ -52,3 +53,55 @@ def images_in(folder: Path) -> list[Path]:
     if not files:
         raise InputError(f"{folder}: holds no images")
     return natsorted(sorted(files), key=lambda file: file.stem, alg=ns.IGNORECASE)
+
+
+class ImageSequence:
+    """A source of images that can be read in any order, at a steady rate."""
+
+    frame_count: int | None
+
+    def __init__(
+        self,
+        name: object,
+        count: int,
+        read: Callable[[int], np.ndarray],
+        fps: float | None,
+        span: Span = WHOLE,
+    ):
+        self.name, self._read, self.fps = name, read, needs_rate(name, fps)
+        self._indices = range(*(int(min(count, np.ceil(time_s * self.fps - 1e-6))) for time_s in span))
+        self.frame_count = len(self._indices)
+        if not self._indices:
+            raise InputError(
+                f"{name}: holds no frames in the time asked for; it lasts {count / self.fps:g} s"
+            )
+        first = read(0)
+        check_size(name, as_grey(first).shape)
+        self._shape, self._white = first.shape[:2], None
+        if first.dtype == np.uint16:
+            self._white = white_level(read(index) for index in spread(count, LEVEL_SAMPLES, 1))
+
+    @classmethod
+    def of_folder(cls, folder: Path, fps: float | None, span: Span = WHOLE) -> "ImageSequence":
+        files = images_in(folder)
+        return cls(folder, len(files), lambda index: _decode(files[index]), fps, span)
+
+    @classmethod
+    def of_array(
+        cls, images: Sequence[np.ndarray] | np.ndarray, fps: float | None, span: Span = WHOLE
+    ) -> "ImageSequence":
+        return cls("the array", len(images), lambda index: np.asarray(images[index]), fps, span)
+
+    def frames(self) -> Iterator[Frame]:
+        return map(self._frame, self._indices)
+
+    def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
+        for index in spread(len(self._indices), places, run):
+            with suppress(InputError):  # `frames` reports the damage, after the rows before it
+                yield self._frame(self._indices[index])
+
+    def _frame(self, index: int) -> Frame:
+        image = self._read(index)
+        if image.shape[:2] != self._shape:
+            raise InputError(f"{self.name}: image {index} differs in size from the first; move it out")
+        return Frame(index, index / self.fps, as_grey(image, self._white))

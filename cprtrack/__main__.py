@@ -1,0 +1,3 @@
+from cprtrack.cli import main
+
+main(prog_name="cprtrack")

@@ -1,0 +1,59 @@
+"""Background subtraction on a grid so coarse that an animal is a few cells wide."""
+
+import cv2
+import numpy as np
+
+from cprtrack.arenas import Arenas
+from cprtrack.cpr.patches import shrink
+from cprtrack.detectors.blobs import label, lighting, subtract
+from cprtrack.detectors.scene import THRESHOLD, Scene
+from cprtrack.records import Detections, Foreground, Frame
+from cprtrack.stages import State
+
+CELLS_ACROSS = 6  # an animal's width
+TILE_LENGTHS = 2.5  # light is taken to be even over a tile this many animals long
+LEAST_SIZE = 0.15  # of an animal: smaller blobs are droppings and noise
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+class BackgroundDetector:
+    """Follows sudden changes of light at once, and other changes of the floor within `memory_s`."""
+
+    def __init__(self, scene: Scene, arenas: Arenas | None = None, memory_s: float = 30.0):
+        self.scene, self.memory_s = scene, memory_s
+        factor = max(1, int(scene.width_px / CELLS_ACROSS / scene.step))
+        self.step = factor * scene.step
+        self._background = np.array(shrink(scene.background, factor), np.float32)
+        self._threshold = THRESHOLD * scene.full_contrast(self._background)
+        if arenas is not None:
+            self._threshold[arenas.grid(self._threshold.shape, self.step) == 0] = np.inf
+        self._tile = max(16, round(TILE_LENGTHS * scene.length_px / self.step))
+        # Erosion cuts off tails and tethers, unless it would leave too little of the animal.
+        cells = scene.width_px / self.step
+        self._erode = cells >= 4.5
+        self._area = (
+            scene.area_px
+            / self.step**2
+            * ((1 - 1.5 / cells) * (1 - 1.5 * self.step / scene.length_px) if self._erode else 1)
+        )
+        self._time_s = np.nan
+
+    def detect(self, frame: Frame) -> Detections:
+        rows, columns = self._background.shape
+        whole = frame.image[: rows * self.step, : columns * self.step]
+        image = frame.grey(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_LINEAR))
+        gain = cv2.resize(lighting(image, self._background, self._tile), (columns, rows))
+        elapsed_s, self._time_s = frame.time_s - self._time_s, frame.time_s
+        rate = min(elapsed_s / self.memory_s, 0.05) if elapsed_s > 0 else 0.0
+        mask = subtract(image, self._background, gain, self._threshold, float(self.scene.sign), rate)
+        labels, blobs = label(cv2.erode(mask, _CROSS) if self._erode else mask, LEAST_SIZE * self._area)
+        positions = blobs[:, :2] * self.step + (self.step - 1) / 2
+        return Detections(
+            positions, blobs[:, 2].copy(), blobs[:, 3] / self._area, Foreground(labels, self.step)
+        )
+
+    def state(self) -> State:
+        return {"background": self._background.copy(), "time_s": np.array(self._time_s)}
+
+    def restore(self, state: State) -> None:
+        self._background[...], self._time_s = state["background"], float(state["time_s"])

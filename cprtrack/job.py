@@ -1,0 +1,154 @@
+"""What is known about one video before tracking it: its scene, its model and its animals' size."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cprtrack.arenas import Arenas, Shape
+from cprtrack.cpr import search
+from cprtrack.cpr.model import Model
+from cprtrack.cpr.patches import cut
+from cprtrack.cpr.storage import load_model
+from cprtrack.detectors.background import BackgroundDetector
+from cprtrack.detectors.scene import Scene, survey
+from cprtrack.errors import InputError
+from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
+from cprtrack.recipe import Recipe
+from cprtrack.records import Frame
+from cprtrack.stages import Source
+from cprtrack.stills import find_poses
+
+SCENE_FRAMES = 40
+SIZE_FRAMES = 10
+SAME_SIZE = 0.2  # a log ratio of lengths that training covers
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Job:
+    """Each part is worked out when a stage first asks for it."""
+
+    name: str  # of the input, for messages
+    source: Source
+    recipe: Recipe
+    given_model: Model | None = None
+    output: Path | None = None
+    overwrite: bool = False
+    folder: Path | None = None  # of the recipe, where its own stages may lie
+
+    @cached_property
+    def arenas(self) -> Arenas | None:
+        shapes, holes = (tuple(map(Shape.parse, texts)) for texts in (self.recipe.arena, self.recipe.holes))
+        return Arenas(shapes, holes) if shapes or holes else None
+
+    @cached_property
+    def _survey(self) -> tuple[Scene | None, list[Frame]]:
+        kept: list[Frame] = []
+
+        def keeping(index: int, frame: Frame) -> Frame:
+            if index % (SCENE_FRAMES // SIZE_FRAMES) == 0:
+                kept.append(Frame(frame.index, frame.time_s, np.array(frame.grey())))
+            return frame
+
+        frames = (keeping(*numbered) for numbered in enumerate(self.source.sample(SCENE_FRAMES)))
+        scene = survey(frames, self.recipe.animals, self.arenas)
+        return scene, kept or [next(iter(self.source.frames()))]
+
+    @property
+    def moving_scene(self) -> Scene | None:
+        """The scene as movement alone shows it; None if nothing moves."""
+        return self._survey[0]
+
+    @property
+    def frames(self) -> list[Frame]:
+        """A few, from across the video."""
+        return self._survey[1]
+
+    @property
+    def self_trained(self) -> bool:
+        return self.given_model is None and self.recipe.model is None
+
+    @cached_property
+    def model(self) -> Model:
+        if self.recipe.model is not None and self.given_model is None:
+            return load_model(self.recipe.model)
+        return self.given_model or self._self_train()
+
+    def _self_train(self) -> Model:
+        from cprtrack.learning.self_training import self_train
+
+        recipe, scene = self.recipe, self.moving_scene
+        try:
+            if scene is None:
+                raise InputError("nothing in it moves and stands out from the floor")
+            log.info(f"Learning a {recipe.species} model from {self.name}.")
+            return self_train(self.source, scene, recipe.species, recipe.animals, self.arenas, recipe.seed)
+        except InputError as error:
+            raise InputError(
+                f"{self.name}: cannot learn a model: {error}. `cprtrack check` shows what is seen; "
+                "or give a --model from labels or from another video"
+            ) from None
+
+    @cached_property
+    def length_px(self) -> float:
+        """The model's length, unless its poses fit this video better at the size of what moves."""
+        model, scene = self.model, self.moving_scene
+        if scene is None or self.self_trained or abs(np.log(scene.length_px / model.length_px)) < SAME_SIZE:
+            return model.length_px
+        fits = [self._fit_at(length) for length in (model.length_px, scene.length_px, 1.5 * scene.length_px)]
+        score, length = max(fits)
+        if score < fits[0][0] + 1 or abs(np.log(length / model.length_px)) < SAME_SIZE:
+            return model.length_px
+        log.info(
+            f"The animals are {length:.0f} px long here, and {model.length_px:.0f} px in the model's labels."
+        )
+        return length
+
+    def _fit_at(self, length_px: float) -> tuple[float, float]:
+        """The median score and length of poses found on the blobs, starting from this length."""
+        scores, lengths = [-np.inf], [length_px]
+        for frame, places in zip(self.frames, self._lone_blobs, strict=True):
+            starts = search.all_headings(self.model, places, length_px)
+            poses, best = search.best(
+                self.model, *search.regress(self.model, cut(frame, places, length_px), starts)
+            )
+            scores, lengths = [*scores, *best], [*lengths, *np.exp(poses[:, LOG_LENGTH])]
+        return float(np.median(scores)), float(np.median(lengths))
+
+    @cached_property
+    def _lone_blobs(self) -> list[np.ndarray]:
+        """In each of `frames`, the positions of the blobs that are nearest to one animal's size."""
+        assert self.moving_scene is not None
+        found = map(BackgroundDetector(self.moving_scene, self.arenas, np.inf).detect, self.frames)
+        return [
+            d.positions[np.argsort(np.abs(np.log(d.sizes)))[: self.recipe.animals]]
+            for d in found
+            if d.sizes is not None
+        ]
+
+    @cached_property
+    def scene(self) -> Scene | None:
+        """`moving_scene`, less any animal that the model finds sitting in its background."""
+        scene, animals = self.moving_scene, self.recipe.animals
+        if (
+            scene is None
+            or self.model.finder is None
+            or np.median([len(b) for b in self._lone_blobs]) >= animals
+        ):
+            return scene
+        background = Frame(0, 0, cv2.convertScaleAbs(scene.background))
+        found, mask = (
+            find_poses(self.model, background, animals, self.length_px / scene.step),
+            np.zeros_like(background.image),
+        )
+        for pose in found.poses[found.confidence > 0.8]:
+            thickness = round(1.6 * np.exp(pose[LOG_LENGTH] + pose[LOG_ASPECT])) + 2
+            cv2.polylines(
+                mask, [np.rint(self.model.body.midline(pose)).astype(np.int32)], False, 1, thickness
+            )
+        return scene.without(mask) if mask.any() else scene

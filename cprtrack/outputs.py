@@ -1,0 +1,28 @@
+"""Names of output files, and writing them so that a failure harms nothing."""
+
+from pathlib import Path
+
+from cprtrack.errors import InputError
+
+
+def partial_path(path: Path) -> Path:
+    return path.with_suffix(f".partial{path.suffix}")
+
+
+def claim(path: Path, suffix: str, overwrite: bool) -> None:
+    """Refuse, before any work is done, an output that would be misnamed or would replace a result."""
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise InputError(f"{path}: the output must be a file whose name ends in {suffix}")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path}: already exists; give --overwrite to replace it, or choose another name")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """The file either keeps what it had or gets all of `content`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.writing")
+    try:
+        unfinished.write_bytes(content)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -1,0 +1,80 @@
+"""A recipe: every setting of a tracking run, from TOML, from options, or from both (docs/recipes.md)."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from cprtrack.errors import InputError
+from cprtrack.text import read_text
+
+FORMAT_VERSION = 1
+MAX_ANIMALS = 1000
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+Stage = dict[str, Any]  # `use` names it, and the other keys are its options
+
+
+class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
+    format_version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
+    model: str | None = None
+    species: Literal["mouse", "fish"] = "mouse"
+    animals: Annotated[int, Meta(ge=1, le=MAX_ANIMALS)] = 1
+    fps: Positive | None = None
+    start_s: Seconds = 0
+    end_s: Positive | None = None
+    arena: tuple[str, ...] = ()
+    holes: tuple[str, ...] = ()
+    px_per_cm: Positive | None = None
+    causal: bool = False
+    seed: Annotated[int, Meta(ge=0)] = 0
+    source: Stage = {}
+    detector: Stage = {}
+    estimator: Stage = {}
+    selector: Stage = {}
+    refiner: Stage = {}
+    writers: tuple[Stage, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.end_s is not None and self.end_s <= self.start_s:
+            raise ValueError("the end must come after the start")
+
+
+def make_recipe(path: str | Path | None = None, **settings: Any) -> Recipe:
+    """The file's settings, overridden by those of `settings` that are not None."""
+    fields = _read(Path(path)) if path else {}
+    recipe = _convert(fields, str(path))
+    if recipe.model and path:
+        fields["model"] = str(Path(path).parent / recipe.model)
+    return _convert(
+        fields | {key: value for key, value in settings.items() if value is not None}, "the settings"
+    )
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such recipe")
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+def _convert(fields: dict[str, Any], where: str) -> Recipe:
+    fields = {key.lower(): value for key, value in fields.items()}
+    for key in ("arena", "holes"):
+        if isinstance(fields.get(key), str):
+            fields[key] = [fields[key]]
+    if isinstance(fields.get("species"), str):
+        fields["species"] = fields["species"].lower()
+    try:
+        return msgspec.convert(
+            msgspec.to_builtins(
+                fields, enc_hook=lambda value: value.item() if hasattr(value, "item") else str(value)
+            ),
+            Recipe,
+        )
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where}: {str(error).replace('$.', '')}; see docs/recipes.md") from None

@@ -1,0 +1,1 @@
+"""Stages that choose among the restarts."""

@@ -1,0 +1,19 @@
+"""Read the text files that users edit."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from cprtrack.errors import InputError
+
+MAX_BYTES = 200_000_000
+
+
+def read_text(path: Path) -> str:
+    """In the encodings that editors and spreadsheets save, with any line endings."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**6} MB for a text file")
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise InputError(f"{path}: not a text file; save it as UTF-8")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")

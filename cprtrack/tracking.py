@@ -1,0 +1,121 @@
+"""Track a video: `track` does it all, and `prepare` gives the parts to those who drive the loop."""
+
+import math
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from tqdm import tqdm
+
+from cprtrack.assembly import make_stage
+from cprtrack.cpr.model import Model
+from cprtrack.cpr.storage import save_model
+from cprtrack.job import Job
+from cprtrack.outputs import claim
+from cprtrack.pipeline import Pipeline
+from cprtrack.recipe import make_recipe
+from cprtrack.sources import Video, open_source
+from cprtrack.writers.table import CsvWriter
+
+STAGES = ("detector", "estimator", "selector", "refiner")
+
+
+@dataclass(frozen=True)
+class Summary:
+    output: Path
+    frames: int
+    rows: dict[str, int]  # by status
+    model: Path | None  # where a model learned from the video was saved
+
+
+def prepare(video: Video, output: str | Path | None = None, **settings: Any) -> tuple[Job, Pipeline]:
+    """Learn what is needed from the video, and build its pipeline. With no `output`, nothing is written.
+
+    `settings` are `model`, `overwrite`, `pipeline` (a recipe file), and the keys of a recipe, which
+    override the file's. A stage is given as a recipe's table, or as a ready object.
+    """
+    ready = {role: settings.pop(role) for role in STAGES if not isinstance(settings.get(role), dict | None)}
+    extra = settings.pop("writers", ())
+    job = open_job(video, output, **settings)
+    pipeline, writers = assemble(job, **ready), []
+    if job.output is not None:
+        names = job.model.point_names if pipeline.refiner is not None else ()
+        writers.append(CsvWriter(job.output, job.model.body, names, _record(job), job.recipe.px_per_cm))
+    for writer in (*job.recipe.writers, *extra):
+        writers.append(
+            make_stage("writer", writer, job.folder, job=job) if isinstance(writer, dict) else writer
+        )
+    return job, replace(pipeline, writers=writers)
+
+
+def open_job(
+    video: Video,
+    output: str | Path | None = None,
+    *,
+    model: Model | str | Path | None = None,
+    pipeline: str | Path | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Job:
+    """Check the settings, the output and the input, and do nothing slow."""
+    given, path = model if isinstance(model, Model) else None, None if output is None else Path(output)
+    recipe = make_recipe(pipeline, model=None if given else model, **settings)
+    folder = Path(pipeline).resolve().parent if pipeline else None
+    if recipe.source:
+        source = make_stage("source", recipe.source, folder, video=video, recipe=recipe)
+    else:
+        source = open_source(video, recipe.fps, (recipe.start_s, recipe.end_s or math.inf))
+    job = Job(
+        str(video) if isinstance(video, str | Path) else "the frames",
+        source,
+        recipe,
+        given,
+        path,
+        overwrite,
+        folder,
+    )
+    if path is not None:
+        claim(path, ".csv", overwrite)
+        if job.self_trained:
+            claim(path.with_suffix(".model.npz"), ".npz", overwrite)
+    return job
+
+
+def assemble(job: Job, **ready: Any) -> Pipeline:
+    """The job's pipeline, without writers."""
+    return Pipeline(
+        *(ready.get(r) or make_stage(r, getattr(job.recipe, r), job.folder, job=job) for r in STAGES)
+    )
+
+
+def track(video: Video, output: str | Path, *, progress: bool = False, **settings: Any) -> Summary:
+    """Write the poses of a whole video to a CSV. `settings` are those of `prepare`."""
+    job, pipeline = prepare(video, output, **settings)
+    bar = tqdm(
+        job.source.frames(),
+        total=job.source.frame_count,
+        unit=" frames",
+        leave=False,
+        disable=None if progress else True,
+    )
+    with bar:
+        pipeline.run(bar)
+    table, saved = pipeline.writers[0], None
+    assert isinstance(table, CsvWriter)
+    if job.self_trained:
+        save_model(job.model, saved := table.path.with_suffix(".model.npz"))
+    return Summary(table.path, table.frames, dict(table.counts), saved)
+
+
+def _record(job: Job) -> dict[str, Any]:
+    model = {"path": job.recipe.model, "body": job.model.body.name, "points": job.model.point_names}
+    notes = {key: value for key, value in job.model.notes.items() if key != "settings"}
+    return {
+        "cprtrack": version("cprtrack"),
+        "input": job.name,
+        "model": model | notes,
+        "settings": msgspec.to_builtins(job.recipe),
+        "length_px": round(job.length_px, 2),
+    }
