@@ -17,6 +17,7 @@ from cprtrack.outputs import claim
 from cprtrack.pipeline import Pipeline
 from cprtrack.recipe import make_recipe
 from cprtrack.sources import Video, open_source
+from cprtrack.sources.ahead import read_ahead
 from cprtrack.writers.table import CsvWriter
 
 STAGES = ("detector", "estimator", "selector", "refiner")
@@ -94,7 +95,7 @@ def track(video: Video, output: str | Path, *, progress: bool = False, **setting
     """Write the poses of a whole video to a CSV. `settings` are those of `prepare`."""
     job, pipeline = prepare(video, output, **settings)
     bar = tqdm(
-        job.source.frames(),
+        read_ahead(job.source.frames()),
         total=job.source.frame_count,
         unit=" frames",
         leave=False,

@@ -1,5 +1,7 @@
 """The `cprtrack` command. Its modules import the heavy libraries only once a command runs."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -40,6 +42,8 @@ def main() -> None:
     """Track the pose of mice and fish in video."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and idle threads spin
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    gc.set_threshold(100_000)  # importing numba and scipy would set off hundreds of idle collections
+    atexit.register(gc.freeze)
     signal.signal(
         signal.SIGTERM, signal.default_int_handler
     )  # a scheduler's stop closes files as Ctrl-C does

@@ -87,9 +87,9 @@ class Augmenter:
             (image,), truth = warp.images(self.side, example.image), poses[index, :0]
             if len(example.poses):
                 truth = warp.poses(example.poses, self.examples.body)
-                points[index] = warp.points(
-                    example.points[self.mirror_order] if warp.squeeze < 0 else example.points
-                )
+            if len(example.points) and self.examples.skeleton:
+                order = self.mirror_order if warp.squeeze < 0 else slice(None)
+                points[index] = warp.points(example.points[order])
             while (
                 self.vary
                 and self.neighbours

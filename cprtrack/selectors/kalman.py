@@ -30,14 +30,14 @@ class KalmanSelector:
         self._motions = [Motion(length_px) for _ in range(animals)]
         self._last = np.full((animals, 2, body.columns), np.nan)  # see `weigh_headings`
         self._costs, self._seen_s = np.zeros((animals, 2)), np.full(animals, -np.inf)
-        self._time_s = np.array(-np.inf)
+        self._time_s, self._all_absent = np.array(-np.inf), np.full(animals, Status.ABSENT)
         self._predicted, self._variances = np.full((animals, body.columns), np.nan), np.ones((animals, 2))
 
     def predict(self, time_s: float) -> Prediction:
         elapsed_s = time_s - float(self._time_s)
         if not elapsed_s >= 0:
             raise InputError(f"a frame at {time_s} s follows one at {self._time_s} s; times must not go back")
-        self._time_s[...], self._predicted = time_s, np.full(self._predicted.shape, np.nan)
+        self._time_s[...], self._predicted = time_s, self._predicted.copy()
         for animal, (motion, (cost, turned_cost)) in enumerate(
             zip(self._motions, self._costs.tolist(), strict=True)
         ):
@@ -65,7 +65,7 @@ class KalmanSelector:
         ways, looks, origins = weigh_headings(
             poses, scores, merits, chosen, self._sigmas, self._last, self._costs, unseen_s
         )
-        status = np.full(len(chosen), Status.ABSENT.value)
+        status = self._all_absent.copy()
         for animal, (choice, other, costs) in enumerate(
             zip(chosen.tolist(), touching.tolist(), self._costs.tolist(), strict=True)
         ):

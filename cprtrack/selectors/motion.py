@@ -12,6 +12,7 @@ SPEED = np.array([3.0, 3.0, 6.0])  # the velocity's standard deviation, per seco
 PERSISTENCE_S = np.array([0.25, 0.25, 0.06])  # how long a velocity lasts
 MEASUREMENT = np.array([0.03, 0.03, 0.08])
 JUMP_SIGMAS = 12.0  # a position further from the prediction starts the filter afresh
+_IDENTITY = np.eye(3)
 
 
 @lru_cache(maxsize=256)
@@ -32,9 +33,7 @@ class Motion:
         self.length_px, self._units = length_px, np.array([length_px, length_px, 1])
         self.filter = KalmanFilter(dim_x=6, dim_z=3)
         self.filter.H, self.filter.R = np.eye(3, 6), np.diag((MEASUREMENT * self._units) ** 2)
-        self.stop()
-
-    def stop(self) -> None:
+        self.filter.inv = lambda diagonal: _IDENTITY / diagonal.diagonal()  # the three axes are independent
         self.filter.x = np.full(6, np.nan)
 
     def predict(self, elapsed_s: float) -> tuple[float, float, float, float, float]:
@@ -54,5 +53,5 @@ class Motion:
         # Head and tail are settled elsewhere: a flip is no turn, so move the state across it.
         turn = wrap(2 * (heading - state[ANGLE])) / 2
         state[ANGLE] = heading - turn
-        kalman.update(np.array([x, y, heading]))
+        kalman.update(np.array([x, y, heading]), H=kalman.H)
         return True

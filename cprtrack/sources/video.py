@@ -20,6 +20,7 @@ _LUMA_FIRST = {"gray", "nv12", "nv21"} | {
 }
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _FULL_RANGE = 2
+LARGE_PIXELS, MOST_THREADS = 1_500_000, 4
 SKIP_FRAMES = 12  # decoded and dropped at each sampled place, at most, to move on from the place before
 MISSING_END_S = 0.1  # and two frames: less than this is a container's rounding
 
@@ -121,7 +122,11 @@ class VideoFile:
         """With `whole`, use more cores, and check that the file is as long as it says."""
         stream, count, cause = container.streams.video[0], 0, None
         if not stream.codec_context.is_open:
-            stream.thread_type, stream.thread_count = "AUTO", min(os.cpu_count() or 1, 4) if whole else 1
+            # With small frames the pipeline needs a core to itself, and sharing it slows both.
+            cores = (os.cpu_count() or 1) - (stream.width * stream.height < LARGE_PIXELS)
+            stream.thread_type, stream.thread_count = "AUTO", min(max(cores, 1), MOST_THREADS) if whole else 1
+            # Deblocking is an eighth of decoding. Skipping it where no other frame refers cannot drift.
+            stream.codec_context.options = {"skip_loop_filter": "noref"}
         ends: dict[int, int] = {}
         # AVI stamps frames in the order of decoding, which is not the order of display.
         stamps: list[int] | None = [] if container.format.name == "avi" else None

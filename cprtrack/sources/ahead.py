@@ -1,0 +1,37 @@
+"""Decode on another core while the pipeline works."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from cprtrack.errors import InputError
+from cprtrack.records import Frame
+
+BATCH_PIXELS = 4_000_000  # frames change hands in batches, since each hand-over costs a thread switch
+BATCH_FRAMES = 64
+
+
+def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """The same frames, and then the same error, if there is one."""
+    remaining = iter(frames)
+
+    def read() -> tuple[list[Frame], InputError | None]:
+        batch: list[Frame] = []
+        try:
+            for frame in remaining:
+                batch.append(frame)
+                if len(batch) * frame.image.size >= BATCH_PIXELS or len(batch) == BATCH_FRAMES:
+                    break
+        except InputError as error:
+            return batch, error
+        return batch, None
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(read)
+        while True:
+            batch, error = coming.result()
+            coming = pool.submit(read)
+            yield from batch
+            if error is not None:
+                raise error
+            if not batch:
+                return
