@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from cprtrack.compiled import kernel
+from cprtrack.cpr.patches import SIDE
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.cpr.model import Model
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, as_points, compose
 from cprtrack.pose.compare import blend
 from cprtrack.records import Patches
 
+SHORTEST, LONGEST, SIZE_COST = -0.6, 0.4, 20.0  # log ratios of length, and log odds for each unit beyond
 _TURNS = np.arange(WIDTH) / WIDTH
 _SPIRAL = as_points(np.sqrt(_TURNS) * np.exp(2.4j * np.arange(WIDTH)))  # evenly over the unit disc
 _SCALES = np.resize([0.0, -1, 1], WIDTH)
@@ -36,7 +39,21 @@ def around(poses: np.ndarray) -> np.ndarray:
 def regress(model: Model, patches: Patches, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Poses (G, K, D) and the verifier's scores (G, K)."""
     poses = model.cascade.run(patches, starts)
-    return poses, np.ascontiguousarray(model.verifier.score(patches, poses)[..., 0])
+    return poses, _sized(
+        model.verifier.score(patches, poses), poses, patches.images.shape[1] / SIDE, patches.placement
+    )
+
+
+@kernel
+def _sized(scores: np.ndarray, poses: np.ndarray, length: float, placement: np.ndarray) -> np.ndarray:
+    """The verifier is blind to scale, so charge for a length far from the one that the patch was cut for."""
+    sized = np.empty(poses.shape[:2], np.float32)
+    for patch in range(len(poses)):
+        usual = np.log(length * placement[patch, 2])
+        for k in range(poses.shape[1]):
+            ratio = poses[patch, k, LOG_LENGTH] - usual
+            sized[patch, k] = scores[patch, k, 0] - SIZE_COST * max(0.0, ratio - LONGEST, SHORTEST - ratio)
+    return sized
 
 
 def best(model: Model, poses: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cprtrack.compiled import kernel
-from cprtrack.pose.algebra import ANGLE, BASE, LOG_LENGTH, X, Y
+from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.compare import label_at
 
 REACH = 1.0  # body lengths, and three standard deviations, within which a blob may be an animal's own
@@ -74,6 +74,8 @@ def seed(
                 place = here + scatter * min(0.06 * length + spread[animal], 0.3 * length)
                 start[ANGLE] += 0.3 * wobble + (np.pi if k % 16 >= 6 else 0)
                 start[BASE:] *= k % 2
+                for column in (LOG_LENGTH, LOG_ASPECT):  # or an error of size would feed on itself
+                    start[column] += 0.3 * (typical[column] - start[column])
             else:
                 start[:] = typical
                 place = there + scatter * length * (0.1 if alone else 0.3)

@@ -13,6 +13,7 @@ from cprtrack.stages import State
 CELLS_ACROSS = 6  # an animal's width
 TILE_LENGTHS = 2.5  # light is taken to be even over a tile this many animals long
 LEAST_SIZE = 0.15  # of an animal: smaller blobs are droppings and noise
+MOST_SIZE = 1.8  # per animal: a blob larger than all of them together is an arm or a shadow
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -36,7 +37,7 @@ class BackgroundDetector:
             / self.step**2
             * ((1 - 1.5 / cells) * (1 - 1.5 * self.step / scene.length_px) if self._erode else 1)
         )
-        self._time_s = np.nan
+        self._most_area, self._time_s = (1 + MOST_SIZE * scene.animals) * self._area, np.nan
 
     def detect(self, frame: Frame) -> Detections:
         rows, columns = self._background.shape
@@ -46,7 +47,9 @@ class BackgroundDetector:
         elapsed_s, self._time_s = frame.time_s - self._time_s, frame.time_s
         rate = min(elapsed_s / self.memory_s, 0.05) if elapsed_s > 0 else 0.0
         mask = subtract(image, self._background, gain, self._threshold, float(self.scene.sign), rate)
-        labels, blobs = label(cv2.erode(mask, _CROSS) if self._erode else mask, LEAST_SIZE * self._area)
+        labels, blobs = label(
+            cv2.erode(mask, _CROSS) if self._erode else mask, LEAST_SIZE * self._area, self._most_area
+        )
         positions = blobs[:, :2] * self.step + (self.step - 1) / 2
         return Detections(
             positions, blobs[:, 2].copy(), blobs[:, 3] / self._area, Foreground(labels, self.step)

@@ -59,10 +59,10 @@ def subtract(
 
 
 @kernel
-def label(core: np.ndarray, least_area: float) -> tuple[np.ndarray, np.ndarray]:
+def label(core: np.ndarray, least_area: float, most_area: float) -> tuple[np.ndarray, np.ndarray]:
     """Connected regions of an eroded mask, which this clears. Returns labels and blobs (n, 4).
 
-    The labels are grown back by a cell. Regions under `least_area` cells are left out.
+    The labels are grown back by a cell. Regions of too few or too many cells are left out.
     """
     rows, columns = core.shape
     labels, queue, flat = np.zeros((rows, columns), np.int32), np.empty(core.size, np.int32), core.ravel()
@@ -82,7 +82,7 @@ def label(core: np.ndarray, least_area: float) -> tuple[np.ndarray, np.ndarray]:
                     if core[i, j]:
                         core[i, j], queue[size] = 0, i * columns + j
                         size += 1
-        if size < least_area:
+        if not least_area <= size <= most_area:
             continue
         angle = np.arctan2(2 * (xy - x * y / size), xx - yy - (x * x - y * y) / size) / 2
         blobs[count] = x / size, y / size, angle, float(size)

@@ -28,6 +28,7 @@ class Scene:
     animal_grey: float
     contrast: float
     noise: float
+    animals: int
     length_px: float = 0.0
     width_px: float = 0.0
     area_px: float = 0.0
@@ -78,9 +79,9 @@ def survey(frames: Iterable[Frame], animals: int = 1, arenas: Arenas | None = No
     clear = np.count_nonzero(sign * (ranked - extreme[..., None]) < max(0.25 * contrast, 5 * noise), axis=-1)
     rank = clear // 2 if sign > 0 else len(images) - 1 - clear // 2
     background = np.take_along_axis(ranked, rank[..., None], axis=-1)[..., 0].astype(np.float32)
-    scene = Scene(background, step, sign, grey, contrast, noise)
+    scene = Scene(background, step, sign, grey, contrast, noise, animals)
     scene = _without_sitter(scene, _masks(scene, images, inside))
-    return _measured(scene, _masks(scene, [images[index] for index in seen], inside), animals)
+    return _measured(scene, _masks(scene, [images[index] for index in seen], inside))
 
 
 def _ranked(images: list[np.ndarray]) -> np.ndarray:
@@ -121,12 +122,12 @@ def _without_sitter(scene: Scene, masks: list[np.ndarray]) -> Scene:
     return scene.without(cv2.dilate(sitters[labels].astype(np.uint8), np.ones((9, 9), np.uint8)))
 
 
-def _measured(scene: Scene, masks: list[np.ndarray], animals: int) -> Scene | None:
+def _measured(scene: Scene, masks: list[np.ndarray]) -> Scene | None:
     """Take the animals' size from each frame's largest blobs, without their tails."""
     sizes = []
     for mask in masks:
         outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        for outline in sorted(outlines, key=cv2.contourArea)[-animals:]:
+        for outline in sorted(outlines, key=cv2.contourArea)[-scene.animals :]:
             left, top, columns, rows = cv2.boundingRect(outline)
             blob = cv2.drawContours(
                 np.zeros((rows + 2, columns + 2), np.uint8), [outline], 0, 1, -1, offset=(1 - left, 1 - top)

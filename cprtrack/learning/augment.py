@@ -14,6 +14,7 @@ from cprtrack.records import Patches
 MOST_ANIMALS = 4  # whose poses are kept per patch
 NEIGHBOUR_SHARE = 0.5
 CABLE_SHARE = 0.25
+OBJECT_SHARE, DECOY_SHARE = 0.12, 0.5  # of patches with an animal, and of those without
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,8 @@ class Augmenter:
             ):
                 image, neighbour = self._paste(image, example, warp)
                 truth = np.concatenate([truth[:1], neighbour, truth[1:]])
+            if self.vary and self.rng.random() < (OBJECT_SHARE if len(truth) else DECOY_SHARE):
+                self._add_object(image, beside=len(truth) > 0)
             images[index] = self._relight(image) if self.vary else image
             poses[index, : len(truth)] = truth[:MOST_ANIMALS]
         return Batch(unplaced(images), poses, points, self.length)
@@ -141,6 +144,39 @@ class Augmenter:
         return cv2.blendLinear(pixels, image, opacity, 1 - opacity), warp.poses(
             other.poses[:1], self.examples.body
         )
+
+    def _add_object(self, image: np.ndarray, beside: bool) -> None:
+        """A bar with a blunt end, such as an arm or a wall: as dark as an animal, or over part of one."""
+        rng, direction = self.rng, np.exp(2j * np.pi * self.rng.random())
+        example, width = self._evenly(self.examples.animals, 1)[0], self.length * rng.uniform(0.15, 1.0)
+        own, floor = (
+            float(example.image[len(example.image) // 2, len(example.image) // 2]),
+            np.median(image[::8, ::8]),
+        )
+        grey = own + (rng.random() if beside else 0.4 * rng.random()) * (floor - own)
+        gap = (
+            width / 2 + self.length * rng.uniform(0.15, 0.7)
+            if beside
+            else self.length * rng.uniform(-0.3, 0.3)
+        )
+        end = complex(self.side, self.side) / 2 + gap * direction
+        strokes = [(end + self.side * direction * np.exp(1j * rng.normal(0, 0.6)), width)]
+        for _ in range(0 if beside else rng.integers(5)):  # fingers
+            strokes.append(
+                (
+                    end - (0.5 * self.length + width / 2) * direction * np.exp(1j * rng.normal(0, 0.6)),
+                    0.2 * self.length,
+                )
+            )
+        for other, thickness in strokes:
+            cv2.line(
+                image,
+                (round(end.real), round(end.imag)),
+                (round(other.real), round(other.imag)),
+                grey,
+                max(1, round(thickness)),
+                cv2.LINE_AA,
+            )
 
     def _relight(self, image: np.ndarray) -> np.ndarray:
         rng, side = self.rng, self.side

@@ -125,7 +125,7 @@ def empty_crops(
     free = np.ones(small.shape, np.uint8)
     free[cells] = 0
     unlike = np.abs(small.ravel() - (np.median(small[cells]) if len(occupied) else small.min()))
-    chance = (cv2.distanceTransform(free, cv2.DIST_L2, 5).ravel() * step > 0.95 * length_px) * (
+    chance = (cv2.distanceTransform(free, cv2.DIST_L2, 5).ravel() > 0.95 * length_px / step) * (
         0.02 + np.exp(-((unlike / (unlike.mean() + 1) * 2) ** 2))
     )
     if not chance.any():

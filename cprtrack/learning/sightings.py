@@ -56,15 +56,14 @@ def collect(
                 Sighting(outline, forward / max(later.time_s - frame.time_s, 1e-9), (first, second))
             )
         # Animal-sized blobs are left alone. Anything else, such as an arm, is worth learning to refuse.
-        empty += empty_crops(frame, _animal_places(found, animals), length_px, 2, rng)
+        empty += empty_crops(frame, _animal_places(found), length_px, 2, rng)
     return sightings, empty
 
 
-def _animal_places(found: Detections, animals: int) -> np.ndarray:
+def _animal_places(found: Detections) -> np.ndarray:
     """Cells (n, 2) of the blobs that could be made of animals."""
-    assert found.foreground is not None and found.sizes is not None
-    plausible = np.append(False, found.sizes < 1.6 * animals)[found.foreground.labels]
-    cells = np.argwhere(plausible)[:, ::-1]
+    assert found.foreground is not None
+    cells = np.argwhere(found.foreground.labels)[:, ::-1]
     return (cells[:: len(cells) // 400 + 1] + 0.5) * found.foreground.step
 
 

@@ -8,7 +8,7 @@ from cprtrack.pose.compare import SPINE, label_at, overlap, spines
 
 # All costs are negative log odds.
 FOREGROUND = 3.0  # gained by a pose that lies wholly on the foreground, and lost by one wholly off it
-KEEP, ACQUIRE = -3.5, 0.5  # the evidence that it takes to continue a track, and to begin one
+KEEP, ACQUIRE = -3.5, 2.0  # the evidence that it takes to continue a track, and to begin one
 OVERLAP_COST, FREE_OVERLAP = 20.0, 0.3
 TOUCH = 1.15  # bodies this much enlarged that meet are in contact
 NONE = -1
@@ -50,7 +50,7 @@ def choose(
                 cost += _surprise(
                     (wrap(2 * (pose[ANGLE] - expected[ANGLE])) / 2) ** 2 / variances[animal, 1], 1
                 )
-            near = known and gap < np.exp(2 * expected[LOG_LENGTH])
+            near = known and max(gap, variances[animal, 0]) < np.exp(2 * expected[LOG_LENGTH])
             merits[animal, k] = evidence - cost if evidence > (KEEP if near else ACQUIRE) else -np.inf
         floors[animal] = min(merits[animal].max(), 2.0) - (1 - FREE_OVERLAP) * OVERLAP_COST * 0.8
     chosen = np.array([row.argmax() if row.max() > -np.inf else NONE for row in merits])

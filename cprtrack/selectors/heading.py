@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cprtrack.compiled import kernel
+from cprtrack.compiled import helper, kernel
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y, wrap
 from cprtrack.pose.bodies import turned_round
 from cprtrack.pose.compare import blend
@@ -10,11 +10,16 @@ from cprtrack.selectors.choice import NONE
 
 # All costs are negative log odds.
 FLIP_COST, FLIP_S = 24.0, 0.5  # of half a turn in no time; it halves when the animal has FLIP_S to turn in
-LOOK_S = 0.1  # views this far apart count as independent
-CLEAREST = 6.0  # the most that one view counts
+LOOK_S, LOOK_LENGTHS = 0.35, 0.15  # views this far apart in time, or in place, count as independent
+MISLED = 0.01  # the chance that the verifier rejects a right pose outright
 TRAVEL = 6.0  # for each body length moved head first
 FASTEST = 4.0  # body lengths per second; more is a jump, and says no more
 UNSEEN_SCORE = -6.0  # of a way round that no restart found
+
+
+@helper
+def _belief(score: float) -> float:
+    return np.log(MISLED + 1 / (1 + np.exp(-score)))
 
 
 @kernel
@@ -53,9 +58,10 @@ def weigh_headings(
         else:
             way[1], looks[animal, 1] = blend(own, scores[animal], second, sigmas), scores[animal, second]
         elapsed_s, fresh = unseen_s[animal], np.isnan(last[animal, 0, X])
-        lead = min(max(looks[animal, 0] - looks[animal, 1], -CLEAREST), CLEAREST) * min(
-            1.0, elapsed_s / LOOK_S
-        )
+        # A frozen animal shows the same view again, and a misleading one must not add up.
+        shift = np.hypot(way[0, X] - last[animal, 0, X], way[0, Y] - last[animal, 0, Y]) / length
+        novelty = 1.0 if fresh else min(1.0, elapsed_s / LOOK_S + shift / LOOK_LENGTHS)
+        lead = novelty * (_belief(looks[animal, 0]) - _belief(looks[animal, 1]))
         for now in range(2):
             totals[now] = 0.0 if fresh else np.inf
             for before in range(0 if fresh else 2):

@@ -9,6 +9,7 @@ import numpy as np
 from cprtrack.labels.model import Labels, Still
 from cprtrack.pose.algebra import as_complex
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART
+from cprtrack.pose.skeleton import FISH_POINTS
 from cprtrack.records import Frame
 from cprtrack.simulate import animals
 from cprtrack.simulate.arena import Arena
@@ -28,9 +29,7 @@ class Simulation:
     def __init__(self, scenario: Scenario):
         rng, mice = np.random.default_rng(scenario.seed), scenario.species == "mouse"
         self.scenario, self.frame_count = scenario, scenario.frame_count
-        self.body, self.point_names = (
-            (ELLIPSE, animals.MOUSE_POINTS) if mice else (THREE_PART, animals.FISH_POINTS)
-        )
+        self.body, self.point_names = (ELLIPSE, animals.MOUSE_POINTS) if mice else (THREE_PART, FISH_POINTS)
         self._arena, self._movement = Arena(scenario, rng), move(scenario, rng)
         self._fur = [
             rng.normal(0, 4) + 5 * animals.texture((64, 64), scenario.length_px / 30, rng)

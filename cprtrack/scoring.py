@@ -1,0 +1,52 @@
+"""Score tracks against a reference: found, flips, identity switches and IDF1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from cprtrack.pose.algebra import ANGLE, wrap
+
+UNMATCHED = -1
+
+
+@dataclass(frozen=True)
+class TrackScore:
+    found: float  # the share of the reference's rows that have a pose in reach
+    flips: int  # of those, the rows whose heading is over 90 degrees off
+    switches: list[tuple[int, int, int]]  # frame, and the identities that an animal went from and to
+    idf1: float
+    matches: np.ndarray  # (frames, reference animals): the matched identity, or UNMATCHED
+
+    def table(self) -> str:
+        rows = {
+            "found": f"{self.found:.2%}",
+            "flipped rows": self.flips,
+            "identity switches": len(self.switches),
+            "IDF1": f"{self.idf1:.4f}",
+        }
+        return "\n".join(f"{name}: {value}" for name, value in rows.items())
+
+
+def score_tracks(reference: np.ndarray, poses: np.ndarray, radius_px: float) -> TrackScore:
+    """Both are (frames, animals, 3 or more): x, y, heading in radians; NaN where there is no measurement.
+
+    As in CLEAR MOT, a pair stands for as long as it stays within the radius.
+    """
+    matches, standing = np.full(reference.shape[:2], UNMATCHED), np.full(reference.shape[1], UNMATCHED)
+    together, switches, flips = np.zeros((reference.shape[1], poses.shape[1])), [], 0
+    for frame, (wanted, given) in enumerate(zip(reference, poses, strict=True)):
+        gaps = np.linalg.norm(wanted[:, None, :2] - given[:, :2], axis=-1)
+        near = gaps <= radius_px
+        together += near
+        cost = np.where(near, gaps - 2 * radius_px * (standing[:, None] == np.arange(len(given))), 1e9)
+        for animal, identity in zip(*linear_sum_assignment(cost), strict=True):
+            if near[animal, identity]:
+                if standing[animal] not in (UNMATCHED, identity):
+                    switches.append((frame, int(standing[animal]), int(identity)))
+                matches[frame, animal] = standing[animal] = identity
+                flips += int(abs(wrap(wanted[animal, ANGLE] - given[identity, ANGLE])) > np.pi / 2)
+    expected, claimed = (int(np.isfinite(rows[..., 0]).sum()) for rows in (reference, poses))
+    right = together[linear_sum_assignment(together, maximize=True)].sum()
+    found = np.count_nonzero(matches != UNMATCHED) / max(expected, 1)
+    return TrackScore(found, flips, switches, float(2 * right / max(expected + claimed, 1)), matches)
