@@ -1,5 +1,7 @@
 """Where in the picture the animals may be."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from cprtrack.errors import InputError
 
 SHAPES = "rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,X3,Y3,..."
+MOST_ROWS, MOST_COLUMNS = 26, 48
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Shape:
                 return cls(numbers)
         raise InputError(f"{text!r} is not a shape; write {SHAPES}")
 
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest x and y."""
+        if len(self.numbers) == 3:
+            return np.subtract(self.numbers[:2], self.numbers[2]), np.add(self.numbers[:2], self.numbers[2])
+        corners = np.reshape(self.numbers, (-1, 2))
+        return corners.min(axis=0), corners.max(axis=0)
+
     def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         if len(self.numbers) == 3:
             return np.hypot(x - self.numbers[0], y - self.numbers[1]) <= self.numbers[2]
@@ -47,20 +57,80 @@ class Shape:
 
 @dataclass(frozen=True)
 class Arenas:
-    """The union of `shapes`, or the whole frame if there are none, less the `holes`."""
+    """Shapes, less the `holes`. With `names`, each is an arena of its own; without, they form one.
+
+    With no shapes, the arena is the whole frame.
+    """
 
     shapes: tuple[Shape, ...] = ()
     holes: tuple[Shape, ...] = ()
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(
+        cls, arena: Sequence[str], holes: Sequence[str], regions: Sequence[str], wells: str | None
+    ) -> "Arenas | None":
+        """From a recipe's settings. None if they set no limit."""
+        named = _wells(wells) if wells else []
+        for text in regions:
+            name, _, shape = text.rpartition("=")
+            if not name.strip() or name.strip() in dict(named):
+                raise InputError(f"{text!r} is not a region; write NAME=SHAPE, with a name of its own")
+            named.append((name.strip(), Shape.parse(shape)))
+        if arena and named:
+            raise InputError("give either one arena, or wells and regions")
+        shapes = tuple(shape for _, shape in named) or tuple(map(Shape.parse, arena))
+        return cls(shapes, tuple(map(Shape.parse, holes)), tuple(dict(named))) if shapes or holes else None
+
+    def homes(self, animals: int) -> np.ndarray:
+        """The arena of each animal, as in `grid`, when every arena holds `animals`."""
+        return np.repeat(np.arange(1, max(1, len(self.names)) + 1), animals)
 
     def grid(self, shape: tuple[int, ...], step: float) -> np.ndarray:
-        """For cells of `step` pixels: 1 inside, 0 outside."""
-        y, x = ((index + 0.5) * step - 0.5 for index in np.indices(shape, sparse=True))
+        """For cells of `step` pixels: the arena's number from 1, or 0 outside."""
+        y, x = ((np.arange(count) + 0.5) * step - 0.5 for count in shape)
         cells = np.full(shape, not self.shapes, np.int16)
-        for value, shapes in ((1, self.shapes), (0, self.holes)):
-            for region in shapes:
-                cells[region.contains(x, y)] = value
-        if not cells.any():
+        numbers = [
+            *(range(1, len(self.shapes) + 1) if self.names else [1] * len(self.shapes)),
+            *[0] * len(self.holes),
+        ]
+        for number, region in zip(numbers, self.shapes + self.holes, strict=True):
+            columns, rows = (
+                slice(np.searchsorted(axis, low), np.searchsorted(axis, high, "right"))
+                for axis, low, high in zip((x, y), *region.bounds(), strict=True)
+            )
+            cells[rows, columns][region.contains(x[columns], y[rows, None])] = number
+        if (
+            missing := np.flatnonzero(
+                np.bincount(cells.ravel(), minlength=len(self.names) + 2)[1 : max(1, len(self.names)) + 1]
+                == 0
+            )
+        ).size:
+            name = self.names[missing[0]] if self.names else "the arena"
             raise InputError(
-                f"the arena leaves nothing of the {shape[1] * step} x {shape[0] * step} px frame"
+                f"{name} covers nothing of the {shape[1] * step:.0f} x {shape[0] * step:.0f} px frame"
             )
         return cells
+
+
+def _wells(text: str) -> list[tuple[str, Shape]]:
+    """Square cells, named A1, A2, ..., between the centres of the first well and the last."""
+    found = re.fullmatch(r"\s*(\d+)\s*x\s*(\d+)" + r"[\s:,;]+(\d+\.?\d*)" * 4 + r"\s*", text.lower())
+    rows, columns, *corners = map(float, found.groups()) if found else (0, 0)
+    if not (1 <= rows <= MOST_ROWS and 1 <= columns <= MOST_COLUMNS and rows * columns > 1):
+        raise InputError(
+            f"{text!r} is not a plate; write ROWSxCOLUMNS:X,Y,X,Y, with the centres of the first well and the last"
+        )
+    first, counts = np.array(corners[:2]), np.array([columns, rows])
+    pitch = (corners[2:] - first) / np.maximum(counts - 1, 1)
+    half_x, half_y = np.where(counts > 1, np.abs(pitch), np.abs(pitch).max()) / 2
+    wells = []
+    for row, column in np.ndindex(int(rows), int(columns)):
+        x, y = first + pitch * (column, row)
+        wells.append(
+            (
+                f"{chr(ord('A') + row)}{column + 1}",
+                Shape.parse(f"rectangle:{x - half_x},{y - half_y},{x + half_x},{y + half_y}"),
+            )
+        )
+    return wells

@@ -35,14 +35,12 @@ def _background(job: Job, memory_s: Positive = 30) -> stages.Detector:
 def _learned(job: Job) -> stages.Detector:
     if job.model.finder is None:
         raise InputError("this model has no learned detector; train it from labels")
-    return LearnedDetector(job.model.finder, job.length_px, 2 * job.recipe.animals + 1)
+    return LearnedDetector(job.model.finder, job.length_px, 2 * job.animals + 1)
 
 
 def _kalman(job: Job, look_ahead_s: Seconds = 1.5, max_gap_s: Seconds = 0.25) -> stages.Selector:
-    recipe = job.recipe
-    return KalmanSelector(
-        job.model.body, recipe.animals, job.length_px, 0 if recipe.causal else look_ahead_s, max_gap_s
-    )
+    ahead_s = 0 if job.recipe.causal else look_ahead_s
+    return KalmanSelector(job.model.body, job.animals, job.length_px, ahead_s, max_gap_s, job.homes)
 
 
 def _overlay(job: Job) -> stages.Writer:
@@ -61,8 +59,8 @@ ROLES: dict[str, tuple[type, dict[str, Callable[..., Any]]]] = {
         stages.Selector,
         {
             "kalman": _kalman,
-            "clustering": lambda job: Clustering(job.model.body, job.recipe.animals),
-            "first": lambda job: FirstRestart(job.model.body, job.recipe.animals),
+            "clustering": lambda job: Clustering(job.model.body, job.animals),
+            "first": lambda job: FirstRestart(job.model.body, job.animals),
         },
     ),
     "refiner": (stages.Refiner, {"keypoints": lambda job: job.model.keypoints, "none": lambda: None}),

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cprtrack.arenas import Arenas, Shape
+from cprtrack.arenas import Arenas
 from cprtrack.cpr import search
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.patches import cut
@@ -17,7 +17,7 @@ from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene, survey
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
-from cprtrack.recipe import Recipe
+from cprtrack.recipe import MAX_ANIMALS, Recipe
 from cprtrack.records import Frame
 from cprtrack.stages import Source
 from cprtrack.stills import find_poses
@@ -43,8 +43,37 @@ class Job:
 
     @cached_property
     def arenas(self) -> Arenas | None:
-        shapes, holes = (tuple(map(Shape.parse, texts)) for texts in (self.recipe.arena, self.recipe.holes))
-        return Arenas(shapes, holes) if shapes or holes else None
+        return Arenas.parse(self.recipe.arena, self.recipe.holes, self.recipe.regions, self.recipe.wells)
+
+    @cached_property
+    def homes(self) -> np.ndarray:
+        """Each animal's arena, numbered from 1."""
+        each = self._count() if self.recipe.animals == "auto" else self.recipe.animals
+        if len(homes := (self.arenas or Arenas()).homes(each)) > MAX_ANIMALS:
+            raise InputError(f"{self.name}: {len(homes)} animals are more than the limit of {MAX_ANIMALS}")
+        return homes
+
+    @property
+    def animals(self) -> int:
+        """In all arenas together."""
+        return len(self.homes)
+
+    def _count(self) -> int:
+        """The animals in the fullest arena of a frame in which few are hidden."""
+        if (scene := self.moving_scene) is None:
+            raise InputError(
+                f"{self.name}: nothing in it moves, so animals cannot be counted; give --animals N"
+            )
+        cells, counts = (self.arenas or Arenas()).grid(self.frames[0].image.shape, 1), []
+        for found in map(BackgroundDetector(scene, self.arenas, np.inf).detect, self.frames):
+            x, y = found.positions.astype(int).T
+            sizes = np.asarray(found.sizes)  # a lone animal may stretch, and several in a heap overlap
+            counts.append(
+                np.bincount(cells[y, x], np.where(sizes < 1.5, sizes > 0.35, np.rint(sizes + 0.1)), 1).max()
+            )
+        count = max(1, int(np.quantile(counts, 0.6, method="nearest")))
+        log.info(f"Counted {count} animal(s) in an arena; if that is wrong, give --animals N.")
+        return count
 
     @cached_property
     def _survey(self) -> tuple[Scene | None, list[Frame]]:
@@ -56,7 +85,7 @@ class Job:
             return frame
 
         frames = (keeping(*numbered) for numbered in enumerate(self.source.sample(SCENE_FRAMES)))
-        scene = survey(frames, self.recipe.animals, self.arenas)
+        scene = survey(frames, None if self.recipe.animals == "auto" else self.animals, self.arenas)
         return scene, kept or [next(iter(self.source.frames()))]
 
     @property
@@ -87,7 +116,7 @@ class Job:
             if scene is None:
                 raise InputError("nothing in it moves and stands out from the floor")
             log.info(f"Learning a {recipe.species} model from {self.name}.")
-            return self_train(self.source, scene, recipe.species, recipe.animals, self.arenas, recipe.seed)
+            return self_train(self.source, scene, recipe.species, self.homes, self.arenas, recipe.seed)
         except InputError as error:
             raise InputError(
                 f"{self.name}: cannot learn a model: {error}. `cprtrack check` shows what is seen; "
@@ -126,7 +155,7 @@ class Job:
         assert self.moving_scene is not None
         found = map(BackgroundDetector(self.moving_scene, self.arenas, np.inf).detect, self.frames)
         return [
-            d.positions[np.argsort(np.abs(np.log(d.sizes)))[: self.recipe.animals]]
+            d.positions[np.argsort(np.abs(np.log(d.sizes)))[: self.animals]]
             for d in found
             if d.sizes is not None
         ]
@@ -134,7 +163,7 @@ class Job:
     @cached_property
     def scene(self) -> Scene | None:
         """`moving_scene`, less any animal that the model finds sitting in its background."""
-        scene, animals = self.moving_scene, self.recipe.animals
+        scene, animals = self.moving_scene, self.animals
         if (
             scene is None
             or self.model.finder is None

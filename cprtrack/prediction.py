@@ -10,8 +10,9 @@ from tqdm import tqdm
 
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.storage import load_model
+from cprtrack.errors import InputError
 from cprtrack.outputs import claim
-from cprtrack.recipe import make_recipe
+from cprtrack.recipe import MAX_ANIMALS
 from cprtrack.records import Frame, Poses
 from cprtrack.sources.images import as_grey, images_in, read_image
 from cprtrack.stills import find_poses
@@ -31,7 +32,8 @@ def predict(
     progress: bool = False,
 ) -> list[Poses]:
     """One result per image. An image is a file, a folder of files, or a grey or BGR array."""
-    animals = make_recipe(animals=animals).animals
+    if not 1 <= animals <= MAX_ANIMALS:
+        raise InputError(f"the number of animals must be 1 to {MAX_ANIMALS}, not {animals}")
     if output is not None:
         claim(Path(output), ".csv", overwrite)
     loaded, stills = model if isinstance(model, Model) else load_model(model), list[Image]()

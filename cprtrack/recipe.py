@@ -21,12 +21,14 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     format_version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
     model: str | None = None
     species: Literal["mouse", "fish"] = "mouse"
-    animals: Annotated[int, Meta(ge=1, le=MAX_ANIMALS)] = 1
+    animals: Annotated[int, Meta(ge=1, le=MAX_ANIMALS)] | Literal["auto"] = 1  # in each arena
     fps: Positive | None = None
     start_s: Seconds = 0
     end_s: Positive | None = None
     arena: tuple[str, ...] = ()
     holes: tuple[str, ...] = ()
+    regions: tuple[str, ...] = ()
+    wells: str | None = None
     px_per_cm: Positive | None = None
     causal: bool = False
     seed: Annotated[int, Meta(ge=0)] = 0
@@ -64,11 +66,12 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _convert(fields: dict[str, Any], where: str) -> Recipe:
     fields = {key.lower(): value for key, value in fields.items()}
-    for key in ("arena", "holes"):
+    for key in ("arena", "holes", "regions"):
         if isinstance(fields.get(key), str):
             fields[key] = [fields[key]]
-    if isinstance(fields.get("species"), str):
-        fields["species"] = fields["species"].lower()
+    for key in ("species", "animals"):
+        if isinstance(word := fields.get(key), str):
+            fields[key] = int(word) if word.isdecimal() else word.lower()
     try:
         return msgspec.convert(
             msgspec.to_builtins(

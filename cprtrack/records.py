@@ -88,6 +88,17 @@ class Status(IntEnum):
     ABSENT = 3
 
 
+@dataclass(frozen=True, order=True)
+class Event:
+    """An episode in which identity or heading was in doubt."""
+
+    start_s: float
+    end_s: float
+    kind: str  # "identity" or "heading"
+    animals: tuple[int, ...]
+    margin: float  # log odds for what was written over the next best reading; 0 is a toss-up
+
+
 @dataclass(frozen=True, slots=True)
 class Poses:
     """One frame's result. An absent animal's numbers are NaN, and its confidence is 0."""
@@ -99,3 +110,4 @@ class Poses:
     confidence: np.ndarray  # (A,)
     points: np.ndarray | None = None  # (A, N, 3): x, y, confidence
     patches: Patches | None = None  # for the refiner
+    events: tuple[Event, ...] = ()  # those settled by now, which may lie well before this frame

@@ -18,6 +18,7 @@ from cprtrack.pipeline import Pipeline
 from cprtrack.recipe import make_recipe
 from cprtrack.sources import Video, open_source
 from cprtrack.sources.ahead import read_ahead
+from cprtrack.writers.events import EventWriter
 from cprtrack.writers.table import CsvWriter
 
 STAGES = ("detector", "estimator", "selector", "refiner")
@@ -43,7 +44,11 @@ def prepare(video: Video, output: str | Path | None = None, **settings: Any) -> 
     pipeline, writers = assemble(job, **ready), []
     if job.output is not None:
         names = job.model.point_names if pipeline.refiner is not None else ()
-        writers.append(CsvWriter(job.output, job.model.body, names, _record(job), job.recipe.px_per_cm))
+        arenas = [job.arenas.names[home - 1] for home in job.homes] if job.arenas and job.arenas.names else []
+        writers.append(
+            CsvWriter(job.output, job.model.body, names, _record(job), job.recipe.px_per_cm, None, arenas)
+        )
+        writers.append(EventWriter(job.output.with_suffix(".events.csv")))
     for writer in (*job.recipe.writers, *extra):
         writers.append(
             make_stage("writer", writer, job.folder, job=job) if isinstance(writer, dict) else writer
@@ -118,5 +123,6 @@ def _record(job: Job) -> dict[str, Any]:
         "input": job.name,
         "model": model | notes,
         "settings": msgspec.to_builtins(job.recipe),
+        "animals": job.animals,
         "length_px": round(job.length_px, 2),
     }

@@ -18,7 +18,7 @@ def _given(context: click.Context, option: click.Parameter, value: Any) -> Any:
 _recipe = together(
     click.argument("video", type=PATH),
     click.option("--model", type=PATH, help="A trained model. Without it, one is learned from the video."),
-    click.option("--animals", type=int, help="How many there are.  [default: 1]"),
+    click.option("--animals", metavar="N|auto", help="How many there are in each arena.  [default: 1]"),
     click.option(
         "--species",
         type=click.Choice(["mouse", "fish"], case_sensitive=False),
@@ -32,10 +32,22 @@ _recipe = together(
         multiple=True,
         metavar="SHAPE",
         callback=_given,
-        help="Track only inside rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,... (pixels; may be repeated).",
+        help="Track only inside rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or "
+        "polygon:X1,Y1,X2,Y2,... (pixels; may be repeated).",
     ),
     click.option(
         "--hole", "holes", multiple=True, metavar="SHAPE", callback=_given, help="Leave out this part."
+    ),
+    click.option(
+        "--wells", metavar="PLATE", help="A plate: ROWSxCOLUMNS:X,Y,X,Y, with the centres of A1 and the last."
+    ),
+    click.option(
+        "--region",
+        "regions",
+        multiple=True,
+        metavar="NAME=SHAPE",
+        callback=_given,
+        help="One of several arenas.",
     ),
     click.option("--seed", type=int, help="For learning without a model.  [default: 0]"),
     click.option("--pipeline", type=PATH, help="A TOML recipe of settings and stages. Options override it."),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cprtrack.cpr.kernels import BINS, MAX_DEPTH, run_cascade
+from cprtrack.parallel import by_rows
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Patches
 
@@ -46,7 +47,10 @@ class Cascade:
             )
         arrays = self.body.part_table, self.points, self.pairs, self.thresholds, self.leaves
         poses = np.ascontiguousarray(poses, np.float32)
-        return run_cascade(patches.images, patches.placement, poses, *arrays, columns)
+        images, placement = patches.images, patches.placement
+        return by_rows(
+            lambda rows: run_cascade(images[rows], placement[rows], poses[rows], *arrays, columns), len(poses)
+        )
 
     def check(self, outputs: int) -> None:
         """Raise ValueError unless the kernels, which check no bounds, can run this safely."""

@@ -1,5 +1,7 @@
 """The estimator stage: CPR from 16 starts per animal, each scored by the verifier."""
 
+from functools import cache
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -24,6 +26,9 @@ class CprEstimator:
         self.model, self.length_px, self.arenas = model, length_px or model.length_px, arenas
         self._typical = model.typical.copy()
         self._typical[LOG_LENGTH] = np.log(self.length_px)
+        self._homes = cache(
+            lambda animals: (arenas or Arenas()).homes(animals // max(1, len(arenas.names) if arenas else 1))
+        )
         self._cells: np.ndarray | None = None
 
     def estimate(self, frame: Frame, detections: Detections, prediction: Prediction) -> Candidates:
@@ -33,8 +38,15 @@ class CprEstimator:
         )
         angles = np.full(len(positions), np.nan) if detections.angles is None else detections.angles
         sizes = np.ones(len(positions)) if detections.sizes is None else detections.sizes
+        homes, lie_in = self._homes(len(prediction.poses)), self._arena_at(frame, positions)
         blobs = own_blobs(
-            prediction.poses, prediction.spread_px, positions, foreground.labels, foreground.step
+            prediction.poses,
+            prediction.spread_px,
+            homes,
+            positions,
+            lie_in,
+            foreground.labels,
+            foreground.step,
         )
         starts, centres = seed(
             prediction.poses, prediction.spread_px, blobs, positions, angles, sizes, self._typical, WIDTH
@@ -45,7 +57,7 @@ class CprEstimator:
         found = Candidates(
             frame.index, frame.time_s, poses, scores, patches, detections.foreground, self.model.calibration
         )
-        self._confine(frame, poses, scores)
+        self._confine(frame, poses, scores, homes)
         if len(positions) and (len(scores) > 1 or scores.max() < POOR_SCORE):
             self._search_free_blobs(frame, found, prediction, blobs, positions, sizes)
         return found
@@ -67,8 +79,9 @@ class CprEstimator:
         room = np.maximum(1, np.rint(sizes)) - np.bincount(
             blobs[placed & (best >= POOR_SCORE)], minlength=len(sizes)
         )
-        free = np.flatnonzero(room > 0)
-        if not len(needy) or not len(free):
+        homes, lie_in = self._homes(len(best)), self._arena_at(frame, positions)
+        free = np.flatnonzero((room > 0) & (lie_in[:, None] == homes[needy]).any(axis=1))
+        if not len(free):
             return
         free = free[np.argsort(np.abs(np.log(sizes[free])), kind="stable")][: len(needy) + SPARE_BLOBS]
         free = np.repeat(free, np.minimum(room[free], len(needy)).astype(int))
@@ -79,13 +92,13 @@ class CprEstimator:
         poses, scores = search.regress(
             self.model, patches, search.all_headings(self.model, places, self.length_px)
         )
-        self._confine(frame, poses, scores)
+        self._confine(frame, poses, scores, lie_in[free])
         travel = np.linalg.norm(prediction.poses[needy, None, :2] - places, axis=-1) / self.length_px
         gain = (
             np.maximum(scores.max(axis=1), -20)
             - np.where(crowded, POOR_SCORE - BETTER_BY, np.maximum(best, -12))[needy, None]
         )
-        gain = gain - BETTER_BY
+        gain = np.where(homes[needy, None] == lie_in[free], gain - BETTER_BY, -1)
         worth = np.where(
             gain > 0, 100 + np.minimum(gain, 4) - 4 * np.log1p(np.nan_to_num(travel, nan=20) ** 2), 0
         )
@@ -112,11 +125,16 @@ class CprEstimator:
         row, column = cells[int((found.frame * 0.382 + slot * 0.618) % 1 * len(cells))]
         return (np.array([column, row]) + 0.5) * found.foreground.step - 0.5
 
-    def _confine(self, frame: Frame, poses: np.ndarray, scores: np.ndarray) -> None:
-        """Rule out the restarts that end outside the arena."""
+    def _arena_at(self, frame: Frame, places: np.ndarray) -> np.ndarray:
+        """The arena's number at each place (..., 2), or 0."""
+        if self.arenas is None:
+            return np.ones(places.shape[:-1], np.int16)
+        if self._cells is None:
+            self._cells = self.arenas.grid(frame.image.shape, 1)
+        x, y = np.rint(places[..., 0]).astype(int), np.rint(places[..., 1]).astype(int)
+        return self._cells[y.clip(0, self._cells.shape[0] - 1), x.clip(0, self._cells.shape[1] - 1)]
+
+    def _confine(self, frame: Frame, poses: np.ndarray, scores: np.ndarray, homes: np.ndarray) -> None:
+        """Rule out the restarts that end outside their animal's arena."""
         if self.arenas is not None:
-            if self._cells is None:
-                self._cells = self.arenas.grid(frame.image.shape, 1)
-            x, y = np.rint(poses[..., 0]).astype(int), np.rint(poses[..., 1]).astype(int)
-            rows, columns = self._cells.shape
-            scores[self._cells[y.clip(0, rows - 1), x.clip(0, columns - 1)] == 0] = -np.inf
+            scores[self._arena_at(frame, poses[..., :2]) != homes[:, None]] = -np.inf

@@ -22,6 +22,7 @@ class KeypointModel:
     cascade: Cascade
     shape: np.ndarray  # (N, 2) the mean, in the body's frame
     calibration: np.ndarray  # (N, 3) weights of 1, the pose's log odds and the log spread of the starts
+    offset_px: tuple[float, float] = (0.0, 0.0)  # by which the labels lie beside what they mark
 
     @cached_property
     def _jitter(self) -> np.ndarray:
@@ -47,8 +48,18 @@ class KeypointModel:
         if poses.patches is None:
             raise ValueError("keypoints need an estimator whose candidates carry patches")
         points = self.locate(poses.patches, poses.poses, poses.confidence)
+        points[..., :2] += self.offset_px
         moved = self.on_ends(poses.poses, points)
-        return Poses(poses.frame, poses.time_s, moved, poses.status, poses.confidence, points[..., :3])
+        return Poses(
+            poses.frame,
+            poses.time_s,
+            moved,
+            poses.status,
+            poses.confidence,
+            points[..., :3],
+            None,
+            poses.events,
+        )
 
 
 @kernel

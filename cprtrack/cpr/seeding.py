@@ -12,9 +12,15 @@ NO_BLOB = -1
 
 @kernel
 def own_blobs(
-    predicted: np.ndarray, spread: np.ndarray, positions: np.ndarray, labels: np.ndarray, step: float
+    predicted: np.ndarray,
+    spread: np.ndarray,
+    homes: np.ndarray,
+    positions: np.ndarray,
+    lie_in: np.ndarray,
+    labels: np.ndarray,
+    step: float,
 ) -> np.ndarray:
-    """For each predicted pose, the blob under most of its axis, or else the nearest in reach."""
+    """For each predicted pose, the blob under most of its axis, or else the nearest in reach in its arena."""
     blobs, votes = np.full(len(predicted), NO_BLOB), np.zeros(len(positions) + 1, np.int64)
     for animal, pose in enumerate(predicted):
         if np.isnan(pose[X]) or not len(positions):
@@ -29,7 +35,7 @@ def own_blobs(
         nearest = (REACH * abs(along) + 3 * spread[animal]) ** 2
         for blob in range(len(positions)):
             gap = (positions[blob, X] - pose[X]) ** 2 + (positions[blob, Y] - pose[Y]) ** 2
-            if gap < nearest:
+            if gap < nearest and lie_in[blob] == homes[animal]:
                 blobs[animal], nearest = blob, gap
     return blobs
 

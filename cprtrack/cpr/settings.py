@@ -28,7 +28,9 @@ class TrainingSettings(Struct, frozen=True, forbid_unknown_fields=True):
     verifier: CascadeSettings = CascadeSettings(
         phases=3, ferns=128, margin=(0.3, 0.12), rate=0.15, batch=8192
     )
-    keypoints: CascadeSettings = CascadeSettings(phases=8, ferns=96, margin=(0.25, 0.07), rate=0.25)
+    keypoints: CascadeSettings = CascadeSettings(
+        phases=10, ferns=96, tries=64, margin=(0.25, 0.05), rate=0.25
+    )
     finder: CascadeSettings = CascadeSettings(phases=1, ferns=192, features=96, margin=(0.2, 0.2))
     augment: bool = True  # vary the images, and not only the initial poses
     # How far the initial poses lie from the truth: the heading in degrees, the position in body widths.

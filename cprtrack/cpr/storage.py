@@ -28,6 +28,7 @@ class _Keypoints(Struct):
     skeleton: Skeleton
     shape: list[tuple[float, float]]
     calibration: list[tuple[float, float, float]]
+    offset_px: tuple[float, float]
 
 
 class _Header(Struct):
@@ -53,7 +54,9 @@ def to_bytes(model: Model) -> bytes:
         model.typical.tolist(),
         model.calibration,
         model.upright,
-        _Keypoints(points.skeleton, points.shape.tolist(), points.calibration.tolist()) if points else None,
+        _Keypoints(points.skeleton, points.shape.tolist(), points.calibration.tolist(), points.offset_px)
+        if points
+        else None,
         model.notes,
     )
     cascades = {
@@ -126,7 +129,7 @@ def _assemble(header: _Header, stored: Any) -> Model:
             raise ValueError("its keypoints do not fit its skeleton")
         refiner = cascade("keypoints", keypoint_body(count), 2 * count)
         keypoints = KeypointModel(
-            points.skeleton, refiner, np.array(points.shape), np.array(points.calibration)
+            points.skeleton, refiner, np.array(points.shape), np.array(points.calibration), points.offset_px
         )
     finder = cascade("finder", ELLIPSE, 1) if "finder.leaves" in stored else None
     pose, verifier = cascade("pose", body, body.columns), cascade("verifier", body, 1)

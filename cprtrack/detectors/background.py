@@ -10,7 +10,7 @@ from cprtrack.detectors.scene import THRESHOLD, Scene
 from cprtrack.records import Detections, Foreground, Frame
 from cprtrack.stages import State
 
-CELLS_ACROSS = 6  # an animal's width
+CELLS = 60  # to an animal
 TILE_LENGTHS = 2.5  # light is taken to be even over a tile this many animals long
 LEAST_SIZE = 0.15  # of an animal: smaller blobs are droppings and noise
 MOST_SIZE = 1.8  # per animal: a blob larger than all of them together is an arm or a shadow
@@ -22,7 +22,7 @@ class BackgroundDetector:
 
     def __init__(self, scene: Scene, arenas: Arenas | None = None, memory_s: float = 30.0):
         self.scene, self.memory_s = scene, memory_s
-        factor = max(1, int(scene.width_px / CELLS_ACROSS / scene.step))
+        factor = max(1, round(np.sqrt(scene.area_px / CELLS) / scene.step))
         self.step = factor * scene.step
         self._background = np.array(shrink(scene.background, factor), np.float32)
         self._threshold = THRESHOLD * scene.full_contrast(self._background)
@@ -37,7 +37,7 @@ class BackgroundDetector:
             / self.step**2
             * ((1 - 1.5 / cells) * (1 - 1.5 * self.step / scene.length_px) if self._erode else 1)
         )
-        self._most_area, self._time_s = (1 + MOST_SIZE * scene.animals) * self._area, np.nan
+        self._most_area, self._time_s = (1 + MOST_SIZE * (scene.animals or np.inf)) * self._area, np.nan
 
     def detect(self, frame: Frame) -> Detections:
         rows, columns = self._background.shape

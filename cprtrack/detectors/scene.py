@@ -28,7 +28,7 @@ class Scene:
     animal_grey: float
     contrast: float
     noise: float
-    animals: int
+    animals: int | None  # if known
     length_px: float = 0.0
     width_px: float = 0.0
     area_px: float = 0.0
@@ -50,7 +50,7 @@ def relit(image: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray:
     return (image + np.float32(2)) / gain - np.float32(2)
 
 
-def survey(frames: Iterable[Frame], animals: int = 1, arenas: Arenas | None = None) -> Scene | None:
+def survey(frames: Iterable[Frame], animals: int | None = 1, arenas: Arenas | None = None) -> Scene | None:
     """None if nothing in the frames moves."""
     images, step = [], 1
     for frame in frames:
@@ -127,7 +127,9 @@ def _measured(scene: Scene, masks: list[np.ndarray]) -> Scene | None:
     sizes = []
     for mask in masks:
         outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        for outline in sorted(outlines, key=cv2.contourArea)[-scene.animals :]:
+        areas = np.array([cv2.contourArea(outline) + len(outline) / 2 for outline in outlines])
+        count = scene.animals or np.count_nonzero(areas > 0.15 * areas.max(initial=0))
+        for outline in (outlines[index] for index in np.argsort(-areas)[:count]):
             left, top, columns, rows = cv2.boundingRect(outline)
             blob = cv2.drawContours(
                 np.zeros((rows + 2, columns + 2), np.uint8), [outline], 0, 1, -1, offset=(1 - left, 1 - top)

@@ -1,6 +1,6 @@
 """Make many training patches from few examples: another day's light, camera, posture and company."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -12,8 +12,10 @@ from cprtrack.pose.bodies import Body, three_part_from
 from cprtrack.records import Patches
 
 MOST_ANIMALS = 4  # whose poses are kept per patch
+SLENDER = 0.25  # width over length; such animals swim over each other
 NEIGHBOUR_SHARE = 0.5
 CABLE_SHARE = 0.25
+EDGE_SHARE = 0.15
 OBJECT_SHARE, DECOY_SHARE = 0.12, 0.5  # of patches with an animal, and of those without
 
 
@@ -45,8 +47,10 @@ class _Warp:
 
     def points(self, points: np.ndarray) -> np.ndarray:
         body = (as_complex(points) - self.origin) / self.forward
-        across = self.squeeze * body.imag + self.bend * body.real**2
-        return as_points(self.target + self.turned * (body.real + 1j * across))
+        along, across = body.real, body.imag
+        return as_points(
+            self.target + self.turned * (along + 1j * (self.squeeze * across + self.bend * along**2))
+        )
 
     def poses(self, poses: np.ndarray, body: Body) -> np.ndarray:
         line, aspect = self.points(body.midline(poses)), np.exp(poses[:, LOG_ASPECT]) * abs(self.squeeze)
@@ -101,7 +105,7 @@ class Augmenter:
                 truth = np.concatenate([truth[:1], neighbour, truth[1:]])
             if self.vary and self.rng.random() < (OBJECT_SHARE if len(truth) else DECOY_SHARE):
                 self._add_object(image, beside=len(truth) > 0)
-            images[index] = self._relight(image) if self.vary else image
+            images[index] = self._cut_off(self._relight(image)) if self.vary else image
             poses[index, : len(truth)] = truth[:MOST_ANIMALS]
         return Batch(unplaced(images), poses, points, self.length)
 
@@ -133,14 +137,34 @@ class Augmenter:
         """Lay another animal against this one, over or under it. Return the image and its pose (1, D)."""
         other, pose = self.examples.animals[self.rng.integers(len(self.examples.animals))], own.poses[0]
         aspect, direction = np.exp(pose[LOG_ASPECT]), np.exp(2j * np.pi * self.rng.random())
+        slender = aspect < SLENDER
         reach = direction.real * (0.6 + aspect / 2) + 1j * direction.imag * (0.2 + aspect)
-        offset = reach * self.rng.uniform(0.5, 1.1) * np.exp(pose[LOG_LENGTH]) * own_warp.turned
+        offset = (
+            reach
+            * self.rng.uniform(0.15 if slender else 0.5, 1.1)
+            * np.exp(pose[LOG_LENGTH])
+            * own_warp.turned
+        )
         warp = self._warp(other, own_warp.target + complex(offset))
+        if self.rng.random() < 0.4:  # animals often travel together
+            warp = replace(
+                warp,
+                turned=own_warp.turned
+                * complex(np.exp(self.rng.normal(0, 0.08) + 1j * self.rng.normal(0, 0.5)))
+                * own.length
+                / other.length,
+            )
         assert other.mask is not None and own.mask is not None
         pixels, mask = warp.images(self.side, other.image, other.mask)
         opacity = mask.astype(np.float32) / 255
         if self.rng.random() < 0.5:
             opacity *= 1 - own_warp.images(self.side, own.mask)[0].astype(np.float32) / 255
+        if slender:  # they are translucent: neither hides the other
+            dark = cv2.mean(other.image, other.mask)[0] < cv2.mean(other.image)[0]
+            opacity, pixels = (
+                mask.astype(np.float32) / 255,
+                (np.minimum if dark else np.maximum)(pixels, image),
+            )
         return cv2.blendLinear(pixels, image, opacity, 1 - opacity), warp.poses(
             other.poses[:1], self.examples.body
         )
@@ -177,6 +201,16 @@ class Augmenter:
                 max(1, round(thickness)),
                 cv2.LINE_AA,
             )
+
+    def _cut_off(self, image: np.ndarray) -> np.ndarray:
+        """Now and then, put the frame's edge close by: beyond it, a patch repeats the last pixels."""
+        if self.rng.random() < EDGE_SHARE:
+            turned, edge = (
+                np.rot90(image, self.rng.integers(4)),
+                round(self.side / 2 + self.length * self.rng.uniform(0.03, 0.5)),
+            )
+            turned[edge:] = turned[edge]
+        return image
 
     def _relight(self, image: np.ndarray) -> np.ndarray:
         rng, side = self.rng, self.side

@@ -173,7 +173,8 @@ def with_mask(example: Example, body: Body) -> Example:
     cv2.polylines(
         near, [np.rint(body.midline(pose)).astype(np.int32)], False, 255, max(1, round(1.3 * width))
     )
-    opacity = np.clip(2.5 * _likeness(example) - 0.75, 0, 1) * near
+    faintest = 0.3 if body.columns == BASE else 0.05  # a fish's tail
+    opacity = np.clip((_likeness(example) - faintest) / (0.1 + faintest), 0, 1) * near
     return replace(
         example, mask=cv2.morphologyEx(opacity.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     )

@@ -10,7 +10,7 @@ from cprtrack.cpr.cascade import Cascade
 from cprtrack.cpr.keypoints import KeypointModel
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.cpr.model import Model
-from cprtrack.cpr.patches import FINDER_BODY_PX, shrink, shrink_factor
+from cprtrack.cpr.patches import FINDER_BODY_PX, shrink, shrink_factor, unplaced
 from cprtrack.cpr.settings import TrainingSettings
 from cprtrack.cpr.training import train_cascade, train_scorer
 from cprtrack.learning.augment import Augmenter, Batch
@@ -47,7 +47,20 @@ def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> 
         model = replace(
             model, keypoints=_fit_keypoints(model, examples.skeleton, batch.first(count), settings, rng)
         )
+        model = _with_label_offset(model, examples)
     return model
+
+
+def _with_label_offset(model: Model, examples: Examples) -> Model:
+    """Tools and people put every label a little to one side, and turning the patches averages that away."""
+    assert model.keypoints is not None
+    shifts = []
+    for example in examples.animals[:: len(examples.animals) // 500 + 1]:
+        patches = unplaced(np.array(example.image[None]))
+        found = model.keypoints.locate(patches, example.poses[:1], np.ones(1))[0, :, :2]
+        shifts.append((example.points - found) * example.step)
+    offset = np.clip(np.nan_to_num(np.nanmedian(np.concatenate(shifts), axis=0)), -1, 1)
+    return replace(model, keypoints=replace(model.keypoints, offset_px=(float(offset[0]), float(offset[1]))))
 
 
 def fit_cascade(

@@ -37,10 +37,10 @@ log = logging.getLogger(__name__)
 
 
 def self_train(
-    source: Source, scene: Scene, species: str, animals: int, arenas: Arenas | None = None, seed: int = 0
+    source: Source, scene: Scene, species: str, homes: np.ndarray, arenas: Arenas | None = None, seed: int = 0
 ) -> Model:
     """Raises InputError, with the cause, where the video does not show what it takes."""
-    sightings, empty = collect(source, scene, species, animals, arenas)
+    sightings, empty = collect(source, scene, species, len(homes), arenas)
     if len(sightings) < 3:
         raise InputError(f"no lone {species} shows a clean outline; check --species, --animals and --arena")
     if (length_px := np.median([s.outline.length for s in sightings])) < MIN_LENGTH_PX:
@@ -59,7 +59,7 @@ def self_train(
         own = [s.examples[way] for s, way, kept in zip(sightings, ways, keep, strict=True) if kept]
         return Examples([with_mask(example, body) for example in own + extra], empty, body, skeleton)
 
-    settings = TrainingSettings(neighbours=animals > 1, seed=seed)
+    settings = TrainingSettings(neighbours=bool(np.bincount(homes).max() > 1), seed=seed)
     sure = np.abs(odds) >= min(SURE, np.median(np.abs(odds)))
     draft = fit(examples((odds < 0).astype(int), sure, None), _small(settings), finder=False)
     ways, agreed = _review(draft, sightings, odds)

@@ -3,14 +3,19 @@
 import numpy as np
 
 from cprtrack.compiled import helper, kernel
-from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y, wrap
+from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, wrap
 from cprtrack.pose.compare import SPINE, label_at, overlap, spines
 
 # All costs are negative log odds.
 FOREGROUND = 3.0  # gained by a pose that lies wholly on the foreground, and lost by one wholly off it
 KEEP, ACQUIRE = -3.5, 2.0  # the evidence that it takes to continue a track, and to begin one
-OVERLAP_COST, FREE_OVERLAP = 20.0, 0.3
-TOUCH = 1.15  # bodies this much enlarged that meet are in contact
+REVERSAL = 3.0  # the most that a restart pays for facing backwards; `heading` has the last word
+LENGTH_CHANGE = 0.1  # from frame to frame, as a log ratio
+OVERLAP_COST, FREE_OVERLAP = 12.0, 0.3
+EXPLAINED = 12.0  # gained by covering an animal's area of foreground that no other covers
+UNSEEN = 8.0  # of leaving an animal without a pose
+NEAR, TOUCH = 2.0, 1.15  # bodies this much enlarged that meet are chosen together, or are in contact
+MOST_CELLS = 256
 NONE = -1
 
 
@@ -21,63 +26,84 @@ def _surprise(squared_sigmas: float, dimensions: int) -> float:
 
 
 @kernel
-def choose(
+def judge(
     poses: np.ndarray,
     scores: np.ndarray,
     predicted: np.ndarray,
     variances: np.ndarray,
+    heading_costs: np.ndarray,
     labels: np.ndarray,
     step: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each animal's restart or NONE (A,), whom it touches or NONE (A,), and all restarts' merits (A, K).
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each restart's merit (A, K), which is -inf if it is no animal, and each animal's best or NONE (A,).
 
-    variances (A, 2) are those of a measured position and heading. A pose costs the same turned round.
+    variances (A, 2) are those of a measured position and heading.
     """
-    animals, restarts = scores.shape
-    bodies = spines(poses.reshape(-1, poses.shape[2])).reshape(animals, restarts, SPINE, 3)
-    merits, floors = np.empty((animals, restarts)), np.empty(animals)
-    for animal in range(animals):
-        expected, known = predicted[animal], not np.isnan(predicted[animal, X])
-        for k in range(restarts):
+    merits, chosen = np.empty(scores.shape), np.full(len(scores), NONE)
+    for animal in range(len(scores)):
+        expected, bodies = predicted[animal], spines(poses[animal])
+        reversal = min(REVERSAL, abs(heading_costs[animal, 0] - heading_costs[animal, 1]))
+        for k in range(scores.shape[1]):
             pose, evidence, cost = poses[animal, k], np.float64(scores[animal, k]), 0.0
-            if labels.size:
-                for point in range(SPINE - 2):  # the tail is too thin to count on
-                    on = label_at(labels, step, bodies[animal, k, point, X], bodies[animal, k, point, Y]) > 0
-                    evidence += (1 if on else -1) * FOREGROUND / (SPINE - 2)
+            for point in range(SPINE - 2 if labels.size else 0):  # the tail is too thin to count on
+                on = label_at(labels, step, bodies[k, point, X], bodies[k, point, Y]) > 0
+                evidence += (1 if on else -1) * FOREGROUND / (SPINE - 2)
             gap = (pose[X] - expected[X]) ** 2 + (pose[Y] - expected[Y]) ** 2
-            if known:
-                cost = _surprise(gap / variances[animal, 0], 2)
-                cost += _surprise(
-                    (wrap(2 * (pose[ANGLE] - expected[ANGLE])) / 2) ** 2 / variances[animal, 1], 1
+            if not np.isnan(gap):
+                turn = abs(wrap(pose[ANGLE] - expected[ANGLE]))
+                ahead, behind = turn**2 / variances[animal, 1], (np.pi - turn) ** 2 / variances[animal, 1]
+                cost = _surprise(gap / variances[animal, 0], 2) + min(
+                    _surprise(ahead, 1), _surprise(behind, 1) + reversal
                 )
-            near = known and max(gap, variances[animal, 0]) < np.exp(2 * expected[LOG_LENGTH])
-            merits[animal, k] = evidence - cost if evidence > (KEEP if near else ACQUIRE) else -np.inf
-        floors[animal] = min(merits[animal].max(), 2.0) - (1 - FREE_OVERLAP) * OVERLAP_COST * 0.8
-    chosen = np.array([row.argmax() if row.max() > -np.inf else NONE for row in merits])
-    near_pairs = _near_pairs(poses, chosen)
-    for _ in range(2):
-        for a, b in near_pairs:
-            _settle_pair(a, b, bodies, merits, floors, chosen, near_pairs)
-    touching = np.full(animals, NONE)
-    for a, b in near_pairs:
-        if (
-            min(chosen[a], chosen[b]) != NONE
-            and overlap(bodies[a, chosen[a]], bodies[b, chosen[b]], TOUCH) > 0
-        ):
-            touching[a], touching[b] = b, a
-    return chosen, touching, merits
+                cost += _surprise(((pose[LOG_LENGTH] - expected[LOG_LENGTH]) / LENGTH_CHANGE) ** 2, 1)
+            reach = np.exp(2 * expected[LOG_LENGTH])
+            needed = KEEP if gap < reach and variances[animal, 0] < reach else ACQUIRE
+            merits[animal, k] = evidence - cost if evidence > needed else -np.inf
+            if merits[animal, k] > (-np.inf if chosen[animal] == NONE else merits[animal, chosen[animal]]):
+                chosen[animal] = k
+    return merits, chosen
 
 
-@helper
-def _near_pairs(poses: np.ndarray, chosen: np.ndarray) -> list[tuple[int, int]]:
+@kernel
+def reconcile(
+    poses: np.ndarray, merits: np.ndarray, chosen: np.ndarray, labels: np.ndarray, step: int
+) -> np.ndarray:
+    """Change `chosen` so that no two animals share a body and the foreground is explained.
+
+    Returns the pairs (n, 2) that then touch.
+    """
+    bodies = spines(poses.reshape(-1, poses.shape[2])).reshape(*merits.shape, SPINE, 3)
     pairs = [(0, 0) for _ in range(0)]
     for a in range(len(chosen)):
         for b in range(a if chosen[a] != NONE else 0):
             first, second = poses[a, chosen[a]], poses[b, chosen[b]]
-            gap = (first[X] - second[X]) ** 2 + (first[Y] - second[Y]) ** 2
-            if chosen[b] != NONE and gap < 1.5 * np.exp(first[LOG_LENGTH] + second[LOG_LENGTH]):
-                pairs.append((a, b))
-    return pairs
+            if (
+                chosen[b] != NONE
+                and abs(first[X] - second[X]) + abs(first[Y] - second[Y]) < 2 * np.exp(first[LOG_LENGTH])
+                and overlap(bodies[a, chosen[a]], bodies[b, chosen[b]], NEAR) > 0
+            ):
+                pairs.append((b, a))
+    for _ in range(2):
+        before = chosen.copy()
+        for a, b in pairs:
+            others = [p + q - own for p, q in pairs for own in (a, b) if own in (p, q) and (p, q) != (a, b)]
+            fixed = [bodies[other, chosen[other]] for other in others if chosen[other] != NONE]
+            area = 0.6 * np.exp(
+                2 * poses[a, merits[a].argmax(), LOG_LENGTH] + poses[a, merits[a].argmax(), LOG_ASPECT]
+            )
+            chosen[a], chosen[b] = _best_pair(
+                bodies[a], bodies[b], merits[a], merits[b], fixed, area, labels, step
+            )
+        if (chosen == before).all():
+            break
+    touching, count = np.empty((len(pairs), 2), np.intp), 0
+    for a, b in pairs:
+        if (
+            min(chosen[a], chosen[b]) != NONE
+            and overlap(bodies[a, chosen[a]], bodies[b, chosen[b]], TOUCH) > 0
+        ):
+            touching[count], count = (a, b), count + 1
+    return touching[:count]
 
 
 @helper
@@ -86,32 +112,69 @@ def _clash(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel
-def _settle_pair(
-    a: int,
-    b: int,
-    bodies: np.ndarray,
-    merits: np.ndarray,
-    floors: np.ndarray,
-    chosen: np.ndarray,
-    pairs: list[tuple[int, int]],
-) -> None:
-    """Give two animals their best restarts together, with the others fixed. One may go without."""
-    restarts = merits.shape[1]
-    values = np.empty((2, restarts + 1))
-    for side, animal in enumerate((a, b)):
-        values[side, :restarts], values[side, restarts] = merits[animal], floors[animal]
-        for first, second in pairs:
-            other = first + second - animal
-            if animal in (first, second) and other != a and other != b and chosen[other] != NONE:
-                for k in range(restarts):
-                    values[side, k] -= _clash(bodies[animal, k], bodies[other, chosen[other]])
-    best, order = -np.inf, np.argsort(-values[1])
-    for i in np.argsort(-values[0]):
-        for j in order:
-            total = values[0, i] + values[1, j]
-            if total <= best:
-                break
-            if i < restarts and j < restarts:
-                total -= _clash(bodies[a, i], bodies[b, j])
+def _covers(body: np.ndarray, x: float, y: float) -> bool:
+    spacing = ((body[0, X] - body[1, X]) ** 2 + (body[0, Y] - body[1, Y]) ** 2) / 4
+    for point in range(SPINE):  # noqa: SIM110 (numba has no `any` of a generator)
+        if (x - body[point, X]) ** 2 + (y - body[point, Y]) ** 2 < 1.1 * body[point, 2] ** 2 + spacing:
+            return True
+    return False
+
+
+@kernel
+def _best_pair(
+    first: np.ndarray,
+    second: np.ndarray,
+    first_merits: np.ndarray,
+    second_merits: np.ndarray,
+    fixed: list[np.ndarray],
+    area: float,
+    labels: np.ndarray,
+    step: int,
+) -> tuple[int, int]:
+    """Two animals' best restarts together, beside the `fixed` bodies. Either may go without."""
+    restarts, stride = len(first), max(1, int(np.sqrt(3 * area / MOST_CELLS) / step + 0.99))
+    centre, reach = (
+        (first[first_merits.argmax(), SPINE // 2] + second[second_merits.argmax(), SPINE // 2]) / (2 * step),
+        0.0,
+    )
+    for point in range(1, SPINE):
+        reach += (
+            1.8
+            * np.hypot(
+                first[0, point, X] - first[0, point - 1, X], first[0, point, Y] - first[0, point - 1, Y]
+            )
+            / step
+        )
+    values, covered, cells = np.empty((2, restarts + 1)), np.zeros((2, restarts + 1, MOST_CELLS), np.uint8), 0
+    for row in range(max(0, int(centre[Y] - reach)), min(labels.shape[0], int(centre[Y] + reach)), stride):
+        for column in range(
+            max(0, int(centre[X] - reach)), min(labels.shape[1], int(centre[X] + reach)), stride
+        ):
+            x, y, free = (
+                (column + 0.5) * step - 0.5,
+                (row + 0.5) * step - 0.5,
+                labels[row, column] > 0 and cells < MOST_CELLS,
+            )
+            for body in fixed:
+                free = free and not _covers(body, x, y)
+            for k in range(restarts if free else 0):
+                covered[0, k, cells], covered[1, k, cells] = _covers(first[k], x, y), _covers(second[k], x, y)
+            cells += free
+    for side, (bodies, merits) in enumerate(((first, first_merits), (second, second_merits))):
+        values[side, restarts] = min(merits.max(), 0.0) - UNSEEN
+        for k in range(restarts):
+            values[side, k] = merits[k]
+            for body in fixed:
+                values[side, k] -= _clash(bodies[k], body)
+    best, pair = -np.inf, (NONE, NONE)
+    for i in range(restarts + 1):
+        for j in range(restarts + 1):
+            union = 0
+            for cell in range(cells):
+                union += covered[0, i, cell] | covered[1, j, cell]
+            total = values[0, i] + values[1, j] + EXPLAINED * union * (stride * step) ** 2 / area
+            if total > best and i < restarts and j < restarts:
+                total -= _clash(first[i], second[j])
             if total > best:
-                best, chosen[a], chosen[b] = total, i if i < restarts else NONE, j if j < restarts else NONE
+                best, pair = total, (i if i < restarts else NONE, j if j < restarts else NONE)
+    return pair

@@ -1,7 +1,6 @@
 """Video files, decoded by PyAV with no colour conversion."""
 
 import heapq
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,6 +11,7 @@ import cv2
 import numpy as np
 
 from cprtrack.errors import InputError
+from cprtrack.parallel import cores
 from cprtrack.records import Frame
 from cprtrack.sources.common import WHOLE, Span, check_size, needs_rate, to_8_bits, white_level
 
@@ -123,8 +123,8 @@ class VideoFile:
         stream, count, cause = container.streams.video[0], 0, None
         if not stream.codec_context.is_open:
             # With small frames the pipeline needs a core to itself, and sharing it slows both.
-            cores = (os.cpu_count() or 1) - (stream.width * stream.height < LARGE_PIXELS)
-            stream.thread_type, stream.thread_count = "AUTO", min(max(cores, 1), MOST_THREADS) if whole else 1
+            spare = cores() - (stream.width * stream.height < LARGE_PIXELS)
+            stream.thread_type, stream.thread_count = "AUTO", min(max(spare, 1), MOST_THREADS) if whole else 1
             # Deblocking is an eighth of decoding. Skipping it where no other frame refers cannot drift.
             stream.codec_context.options = {"skip_loop_filter": "noref"}
         ends: dict[int, int] = {}

@@ -1,0 +1,30 @@
+"""The events file: each episode in which identity or heading was in doubt."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cprtrack.records import Poses
+from cprtrack.stages import State
+from cprtrack.writers.rows import RowFile
+
+
+class EventWriter:
+    def __init__(self, path: Path):
+        self._rows = RowFile(path, ("start_s", "end_s", "kind", "animals", "margin"))
+
+    def write(self, poses: Poses) -> None:
+        for event in poses.events:
+            animals = " ".join(map(str, event.animals))
+            self._rows.write(
+                f"{event.start_s:.6f},{event.end_s:.6f},{event.kind},{animals},{event.margin:.2f}\n"
+            )
+
+    def close(self, finished: bool) -> None:
+        self._rows.close(finished)
+
+    def state(self) -> State:
+        return {"size": np.array(self._rows.sync())}
+
+    def restore(self, state: State) -> None:
+        self._rows.resume_at(int(state["size"]))

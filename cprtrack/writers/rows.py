@@ -1,0 +1,60 @@
+"""A CSV that grows under a partial name, and takes its own when it is finished."""
+
+import csv
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from cprtrack.outputs import partial_path
+
+_FORMULA = tuple("=+-@\t\r")  # a spreadsheet runs a cell that begins with one of these
+
+
+def cell(text: str, guard: str = "'") -> str:
+    """Users' text, quoted as need be, and with `guard` before it if it looks like a formula."""
+    line = io.StringIO()
+    csv.writer(line).writerow([guard + text if text.startswith(_FORMULA) else text])
+    return line.getvalue().removesuffix("\r\n")
+
+
+class RowFile:
+    """Nothing is touched until there is something to write."""
+
+    def __init__(self, path: Path, header: Sequence[str]):
+        self.path, self._header = path, ",".join(map(cell, header))
+        self._file: BinaryIO | None = None
+
+    @property
+    def begun(self) -> bool:
+        return self._file is not None
+
+    def write(self, lines: str) -> None:
+        if self._file is None:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file, lines = partial_path(self.path).open("wb"), f"{self._header}\n{lines}"
+        self._file.write(lines.encode(errors="surrogateescape"))
+
+    def sync(self) -> int:
+        """Put everything on disk, and return the size."""
+        self.write("")
+        assert self._file is not None
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        return self._file.tell()
+
+    def resume_at(self, size: int) -> None:
+        self.close(finished=False)
+        if partial_path(self.path).stat().st_size < size:
+            raise ValueError(f"{partial_path(self.path)} is shorter than when the state was saved")
+        self._file = partial_path(self.path).open("r+b")
+        self._file.truncate(self._file.seek(size))
+
+    def close(self, finished: bool) -> None:
+        if finished:
+            self.sync()
+        if self._file is not None:
+            self._file.close()
+        if finished:
+            partial_path(self.path).replace(self.path)
