@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cprtrack.pipeline import Pipeline
     from cprtrack.prediction import predict
     from cprtrack.records import Frame, Poses, Status
+    from cprtrack.scoring import evaluate_tracks
     from cprtrack.tracking import prepare, track
     from cprtrack.training import train
 
@@ -22,6 +23,7 @@ __all__ = [
     "Status",
     "check",
     "evaluate",
+    "evaluate_tracks",
     "load_model",
     "predict",
     "prepare",
@@ -37,6 +39,7 @@ _MODULES = {
     "pipeline": ("Pipeline",),
     "prediction": ("predict",),
     "records": ("Frame", "Poses", "Status"),
+    "scoring": ("evaluate_tracks",),
     "tracking": ("prepare", "track"),
     "training": ("train",),
 }

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from cprtrack.cpr.keypoints import TOLERANCE
 from cprtrack.cpr.model import Model
-from cprtrack.cpr.settings import PRESETS, TrainingSettings
+from cprtrack.cpr.settings import TrainingSettings, settings_for
 from cprtrack.drawing import draw_points, draw_pose, in_colour, sheet, write
 from cprtrack.errors import InputError
 from cprtrack.labels.files import LabelInput, read_labels
@@ -102,12 +103,13 @@ def evaluate(
     *,
     folds: int = 4,
     axis: tuple[str, str] | None = None,
-    settings: TrainingSettings = PRESETS["default"],
+    preset: str | TrainingSettings = "auto",
+    **changes: Any,
 ) -> Evaluation:
     """Hold out whole recordings or, if there is only one, contiguous blocks: neighbours look alike."""
     read = read_labels(labels)
     examples, (fold_of, split) = from_labels(read, axis), split_into(read, folds)
-    truths = poses_of(read, examples.skeleton)
+    truths, settings = poses_of(read, examples.skeleton), settings_for(preset, read.crowded, **changes)
 
     def hold_out(fold: int) -> list[Outcome]:
         model = fit(examples.of_stills(np.flatnonzero(fold_of != fold)), settings)

@@ -1,10 +1,13 @@
 """Score tracks against a reference: found, flips, identity switches and IDF1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from cprtrack.errors import InputError
+from cprtrack.labels.tracks import read_tracks
 from cprtrack.pose.algebra import ANGLE, wrap
 
 UNMATCHED = -1
@@ -50,3 +53,15 @@ def score_tracks(reference: np.ndarray, poses: np.ndarray, radius_px: float) -> 
     right = together[linear_sum_assignment(together, maximize=True)].sum()
     found = np.count_nonzero(matches != UNMATCHED) / max(expected, 1)
     return TrackScore(found, flips, switches, float(2 * right / max(expected + claimed, 1)), matches)
+
+
+def evaluate_tracks(poses: str | Path, reference: str | Path, radius_px: float | None = None) -> TrackScore:
+    """Score a pose CSV on the frames that the reference CSV has rows for."""
+    given, wanted = read_tracks(Path(poses)), read_tracks(Path(reference))
+    if radius_px is None:
+        lengths = np.concatenate([given.values[..., 3], wanted.values[..., 3]], axis=None)
+        if np.isnan(lengths).all():
+            raise InputError(f"{poses}: it has no lengths to take a matching radius from; give --radius")
+        radius_px = float(np.nanmedian(lengths)) / 3
+    score = score_tracks(wanted.values, given.at(wanted.frames), radius_px)
+    return replace(score, switches=[(int(wanted.frames[index]), *pair) for index, *pair in score.switches])  # type: ignore[misc]

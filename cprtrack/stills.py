@@ -10,10 +10,10 @@ from cprtrack.errors import InputError
 from cprtrack.pose.compare import overlap, spines
 from cprtrack.records import Frame, Poses, Status, calibrated
 
-LEAST_SCORE = -4.0  # a pose that the verifier likes less is no animal
-OVERLAP_COST = 25.0
-FREE_OVERLAP = 0.25
-SAME_POSE = 3.0  # normalised distance
+LEAST_SCORE = -5.0  # a pose that the verifier likes less is no animal
+OVERLAP_COST, FREE_OVERLAP = 12.0, 0.3
+SHORTLIST = 8  # poses per animal that get a second look
+SAME_POSE = 2.0  # normalised distance
 
 
 def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None = None) -> Poses:
@@ -25,8 +25,9 @@ def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None
     found, scores = search.regress(
         model, cut(frame, places, length), search.all_headings(model, places, length)
     )
-    rough = _distinct(model, found.reshape(-1, model.body.columns), scores.ravel(), 8 * animals)
+    rough = _distinct(model, found.reshape(-1, model.body.columns), scores.ravel(), SHORTLIST * animals)
     found, scores = search.polish(model, cut(frame, rough[:, :2], length), rough)
+    scores = search.second_opinion(model, cut(frame, found[:, :2], length), found, scores)
     bodies = spines(found)
     chosen = _compatible(bodies, scores, animals)
     poses, chosen_scores = np.full((animals, model.body.columns), np.nan), np.full(animals, -np.inf)
@@ -35,7 +36,7 @@ def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None
     for animal, own in enumerate(chosen):
         touching = any(overlap(bodies[own], bodies[other], 1.1) > 0 for other in chosen if other != own)
         status[animal] = Status.CONTACT if touching else Status.TRACKED
-    confidence = calibrated(chosen_scores, model.calibration)
+    confidence = calibrated(chosen_scores, model.still_calibration)
     result = Poses(
         frame.index,
         frame.time_s,

@@ -22,22 +22,14 @@ _training = together(
     ),
     click.option(
         "--preset",
-        type=click.Choice(["default", "large", "paper"]),
-        default="default",
-        help="The model's size. 'large' suits clutter and contact, and is slower.",
+        type=click.Choice(["auto", "standard", "large", "paper"]),
+        default="auto",
+        help="The model's size. auto (the default) is large where stills show several animals.",
     ),
     click.option("--upright", is_flag=True, help="The subject keeps its orientation, as faces do."),
     click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
     overwrite,
 )
-
-
-def _settings(preset: str, **changes: Any) -> Any:
-    from msgspec import structs
-
-    from cprtrack.cpr.settings import PRESETS
-
-    return structs.replace(PRESETS[preset], **changes)
 
 
 @click.command()
@@ -47,9 +39,7 @@ def train(
     labels: tuple[Path, ...], output: Path, axis: tuple[str, str] | None, overwrite: bool, **settings: Any
 ) -> None:
     """Train a model on LABELS: DeepLabCut files or projects, SLEAP, COCO, or pose CSVs."""
-    notes = cprtrack.train(
-        labels, output, axis=axis, settings=_settings(**settings), overwrite=overwrite
-    ).notes
+    notes = cprtrack.train(labels, output, axis=axis, overwrite=overwrite, **settings).notes
     click.echo(f"Wrote {output}, trained on {notes['animals']} animals.", err=True)
     if not (held_out := notes.get("held_out")):
         click.echo("There are too few stills to hold any out, so its error is unknown.", err=True)
@@ -80,6 +70,16 @@ def predict(images: tuple[Path, ...], output: Path, **settings: Any) -> None:
 
 @click.command()
 @_training
+@click.option(
+    "--reference",
+    type=PATH,
+    help="Score the pose CSV given as LABELS against these tracks, in place of cross-validating.",
+)
+@click.option(
+    "--radius",
+    type=click.FloatRange(0, min_open=True),
+    help="Pixels within which a pose matches the reference.  [default: a third of the length]",
+)
 @click.option("--folds", type=click.IntRange(2), default=4, show_default=True)
 @click.option(
     "-o",
@@ -93,15 +93,21 @@ def evaluate(
     labels: tuple[Path, ...],
     output: Path,
     folds: int,
+    reference: Path | None,
+    radius: float | None,
     axis: tuple[str, str] | None,
     overwrite: bool,
     **settings: Any,
 ) -> None:
-    """Cross-validate training on LABELS, by recording or by contiguous block."""
+    """Cross-validate training on LABELS, by recording or by contiguous block; or score tracks."""
+    if reference is not None:
+        for poses in labels:
+            click.echo(f"{poses}\n{cprtrack.evaluate_tracks(poses, reference, radius).table()}")
+        return
     from cprtrack.drawing import png
 
     claim(output, ".png", overwrite)
-    evaluation = cprtrack.evaluate(labels, folds=folds, axis=axis, settings=_settings(**settings))
+    evaluation = cprtrack.evaluate(labels, folds=folds, axis=axis, **settings)
     click.echo(evaluation.table())
     write_whole(output, png(evaluation.worst()))
     click.echo(f"Wrote {output}: the worst frames, with labels in green and estimates in red.", err=True)

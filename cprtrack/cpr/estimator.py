@@ -10,12 +10,13 @@ from cprtrack.cpr import search
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.patches import cut
-from cprtrack.cpr.seeding import NO_BLOB, own_blobs, seed
+from cprtrack.cpr.seeding import NO_BLOB, own_blobs, seed, unexplained
 from cprtrack.pose.algebra import LOG_LENGTH
-from cprtrack.records import NO_FOREGROUND, Candidates, Detections, Frame, Prediction
+from cprtrack.records import NO_FOREGROUND, Candidates, Detections, Frame, Patches, Prediction
 
 POOR_SCORE = -3.0  # an animal whose restarts all score less is looked for on the blobs that nobody explains
 BETTER_BY = 2.0  # and moves there if that scores this much more
+SHARED = 6  # restarts that an animal in a heap gives up for poses found where nobody was
 SPARE_BLOBS = 3  # tried per frame, beyond one for each missing animal
 
 
@@ -60,7 +61,35 @@ class CprEstimator:
         self._confine(frame, poses, scores, homes)
         if len(positions) and (len(scores) > 1 or scores.max() < POOR_SCORE):
             self._search_free_blobs(frame, found, prediction, blobs, positions, sizes)
+        if len(scores) > 1 and foreground.labels.size:
+            best = poses[np.arange(len(poses)), scores.argmax(axis=1)]
+            if len(places := unexplained(best, blobs, foreground.labels, foreground.step)):
+                self._share_out(frame, found, centres, places)
         return found
+
+    def _search(self, frame: Frame, places: np.ndarray) -> tuple[Patches, np.ndarray, np.ndarray]:
+        """Patches, poses and scores from every heading at each place."""
+        patches = cut(frame, places, self.length_px)
+        poses, scores = search.regress(
+            self.model, patches, search.all_headings(self.model, places, self.length_px)
+        )
+        self._confine(frame, poses, scores, self._arena_at(frame, places))
+        return patches, poses, scores
+
+    def _share_out(self, frame: Frame, found: Candidates, centres: np.ndarray, places: np.ndarray) -> None:
+        """In a heap, restarts flock to the plainest body. Offer what lies at the bare places to those near."""
+        _, poses, scores = self._search(frame, places)
+        near = np.linalg.norm(places[:, None] - centres, axis=-1) < 0.8 * self.length_px
+        near &= (self._arena_at(frame, places)[:, None] == self._homes(len(centres))) & (
+            found.scores.max(axis=1) > -np.inf
+        )
+        for animal in np.flatnonzero(near.any(axis=0)):
+            offered, merit = np.concatenate(poses[near[:, animal]]), np.concatenate(scores[near[:, animal]])
+            best, worst = (
+                np.argsort(-merit, kind="stable")[:SHARED],
+                np.argsort(found.scores[animal], kind="stable")[:SHARED],
+            )
+            found.poses[animal, worst], found.scores[animal, worst] = offered[best], merit[best]
 
     def _search_free_blobs(
         self,
@@ -88,11 +117,7 @@ class CprEstimator:
         places = np.array(
             [self._place(found, blob, positions, sizes, slot) for slot, blob in enumerate(free)]
         )
-        patches = cut(frame, places, self.length_px)
-        poses, scores = search.regress(
-            self.model, patches, search.all_headings(self.model, places, self.length_px)
-        )
-        self._confine(frame, poses, scores, lie_in[free])
+        patches, poses, scores = self._search(frame, places)
         travel = np.linalg.norm(prediction.poses[needy, None, :2] - places, axis=-1) / self.length_px
         gain = (
             np.maximum(scores.max(axis=1), -20)

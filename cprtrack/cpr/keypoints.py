@@ -20,6 +20,7 @@ JITTER = (0.025, 0.025, 0.06, 0.04)  # of the 16 starts: x and y in body lengths
 class KeypointModel:
     skeleton: Skeleton
     cascade: Cascade
+    verifier: Cascade | None  # the log odds that the points are right, from the pixels around them
     shape: np.ndarray  # (N, 2) the mean, in the body's frame
     calibration: np.ndarray  # (N, 3) weights of 1, the pose's log odds and the log spread of the starts
     offset_px: tuple[float, float] = (0.0, 0.0)  # by which the labels lie beside what they mark
@@ -33,6 +34,17 @@ class KeypointModel:
         """Points (A, N, 4) for poses (A, D): x, y, confidence, and log spread in body lengths."""
         found = self.cascade.run(patches, _starts(poses, self.shape, self._jitter))
         return _summarise(found, confidence, self.calibration)
+
+    def place_once(self, patches: Patches, poses: np.ndarray) -> np.ndarray:
+        """Keypoint poses (G, K, 5 + 2N), from one start for each of the poses (G, K, D)."""
+        starts = _starts(poses.reshape(-1, poses.shape[-1]).astype(float), self.shape, 0 * self._jitter[:1])
+        return self.cascade.run(patches, starts.reshape(*poses.shape[:2], -1))
+
+    def verify(self, patches: Patches, poses: np.ndarray) -> np.ndarray:
+        """(G,) the mean log odds of the points placed on poses (G, D): dearer than the pose's, and sharper."""
+        assert self.verifier is not None
+        found = self.cascade.run(patches, _starts(poses, self.shape, self._jitter))
+        return self.verifier.score(patches, found).mean(axis=(1, 2))
 
     @cached_property
     def _ends(self) -> np.ndarray:

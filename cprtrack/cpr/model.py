@@ -19,6 +19,7 @@ class Model:
     keypoints: KeypointModel | None
     typical: np.ndarray  # (D,) the labels' median pose, at the origin
     calibration: tuple[float, float] = (1.0, 0.0)  # see `Candidates`
+    still_calibration: tuple[float, float] = (1.0, 0.0)  # the same, for `search.second_opinion`
     upright: bool = False  # restarts keep near the typical heading
     notes: dict[str, Any] = field(default_factory=dict)  # how it was trained, and its held-out error
 

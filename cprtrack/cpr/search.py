@@ -6,11 +6,13 @@ from cprtrack.compiled import kernel
 from cprtrack.cpr.patches import SIDE
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.cpr.model import Model
-from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, as_points, compose
+from cprtrack.pose.bodies import blob_lead
+from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, as_points, axis, compose
 from cprtrack.pose.compare import blend
 from cprtrack.records import Patches
 
 SHORTEST, LONGEST, SIZE_COST = -0.6, 0.4, 20.0  # log ratios of length, and log odds for each unit beyond
+POINTS_SHARE = 0.8
 _TURNS = np.arange(WIDTH) / WIDTH
 _SPIRAL = as_points(np.sqrt(_TURNS) * np.exp(2.4j * np.arange(WIDTH)))  # evenly over the unit disc
 _SCALES = np.resize([0.0, -1, 1], WIDTH)
@@ -22,6 +24,7 @@ def all_headings(model: Model, positions: np.ndarray, length_px: float) -> np.nd
     starts[..., :2] = positions[:, None] + 0.12 * length_px * _SPIRAL
     starts[..., ANGLE] += (_TURNS - 0.5) * (0.6 if model.upright else 2 * np.pi)
     starts[..., LOG_LENGTH] = np.log(length_px) + 0.1 * _SCALES
+    starts[..., :2] -= blob_lead(model.typical) * as_points(axis(starts))
     return starts
 
 
@@ -67,3 +70,10 @@ def polish(model: Model, patches: Patches, poses: np.ndarray) -> tuple[np.ndarra
     """Restart close to poses (G, D). The mean score is steadier than any one restart's."""
     found, scores = regress(model, patches, around(poses))
     return best(model, found, scores)[0], np.sort(scores, axis=1)[:, WIDTH // 2 :].mean(axis=1)
+
+
+def second_opinion(model: Model, patches: Patches, poses: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Better scores (G,) for poses (G, D), where there is time: from how well their points fit."""
+    if model.keypoints is None or model.keypoints.verifier is None:
+        return scores
+    return scores + POINTS_SHARE * (model.keypoints.verify(patches, poses) - scores)

@@ -4,9 +4,11 @@ import numpy as np
 
 from cprtrack.compiled import kernel
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
-from cprtrack.pose.compare import label_at
+from cprtrack.pose.bodies import blob_lead
+from cprtrack.pose.compare import covers, label_at, spines
 
 REACH = 1.0  # body lengths, and three standard deviations, within which a blob may be an animal's own
+UNEXPLAINED = 0.08  # of length times width: this much bare foreground may be an animal that was missed
 NO_BLOB = -1
 
 
@@ -92,5 +94,36 @@ def seed(
                     else pose[ANGLE] + (k + 0.5) * np.pi / 4
                 )
                 start[LOG_LENGTH] += 0.1 * (k % 3 - 1)
+                place -= blob_lead(typical) * length * np.exp(1j * start[ANGLE])
             start[X], start[Y] = place.real, place.imag
     return starts, centres
+
+
+@kernel
+def unexplained(best: np.ndarray, blobs: np.ndarray, labels: np.ndarray, step: int) -> np.ndarray:
+    """Places (n, 2) in blobs that several animals share, where none of their `best` poses (A, D) lies."""
+    bodies, places, count = spines(best), np.empty((len(best), 2)), 0
+    for animal, blob in enumerate(blobs):
+        sharing = np.flatnonzero(blobs == blob)
+        if blob == NO_BLOB or len(sharing) < 2:
+            continue
+        length, bare = np.exp(best[animal, LOG_LENGTH]), [0j for _ in range(0)]
+        reach, x, y = 0.9 * length / step, best[animal, X] / step, best[animal, Y] / step
+        for row in range(max(0, int(y - reach)), min(labels.shape[0], int(y + reach))):
+            for column in range(max(0, int(x - reach)), min(labels.shape[1], int(x + reach))):
+                cell, free = (
+                    complex(column + 0.5, row + 0.5) * step - (0.5 + 0.5j),
+                    labels[row, column] == blob + 1,
+                )
+                for other in sharing:
+                    free = free and not covers(bodies[other], cell.real, cell.imag)
+                if free:
+                    bare.append(cell)
+        if len(bare) * step**2 < UNEXPLAINED * length**2 * np.exp(best[animal, LOG_ASPECT]):
+            continue
+        cells = np.array(bare)
+        place = cells[np.argmax(np.array([(np.abs(cells - cell) < 0.2 * length).sum() for cell in cells]))]
+        place = cells[np.abs(cells - place) < 0.35 * length].mean()
+        if (np.hypot(places[:count, X] - place.real, places[:count, Y] - place.imag) > 0.3 * length).all():
+            places[count], count = (place.real, place.imag), count + 1
+    return places[:count]

@@ -1,8 +1,10 @@
 """How large a model is, and how it is trained."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
+
+from cprtrack.errors import InputError
 
 
 class CascadeSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,6 +33,9 @@ class TrainingSettings(Struct, frozen=True, forbid_unknown_fields=True):
     keypoints: CascadeSettings = CascadeSettings(
         phases=10, ferns=96, tries=64, margin=(0.25, 0.05), rate=0.25
     )
+    point_verifier: CascadeSettings | None = CascadeSettings(
+        phases=4, ferns=128, margin=(0.35, 0.12), batch=8192
+    )
     finder: CascadeSettings = CascadeSettings(phases=1, ferns=192, features=96, margin=(0.2, 0.2))
     augment: bool = True  # vary the images, and not only the initial poses
     # How far the initial poses lie from the truth: the heading in degrees, the position in body widths.
@@ -42,11 +47,12 @@ class TrainingSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 PRESETS = {
-    "default": TrainingSettings(),
+    "standard": TrainingSettings(),
     "large": TrainingSettings(
-        pose=CascadeSettings(samples=128_000, phases=16, ferns=96),
-        verifier=CascadeSettings(samples=128_000, phases=6, ferns=192, margin=(0.3, 0.12), batch=8192),
-        keypoints=CascadeSettings(samples=128_000, phases=12, ferns=128, margin=(0.3, 0.07)),
+        pose=CascadeSettings(samples=64_000, phases=14, ferns=64),
+        verifier=CascadeSettings(samples=96_000, phases=4, ferns=128, margin=(0.3, 0.12), batch=8192),
+        keypoints=CascadeSettings(samples=96_000, phases=16, ferns=128, tries=64, margin=(0.38, 0.06)),
+        point_verifier=CascadeSettings(phases=8, ferns=192, margin=(0.4, 0.12), batch=8192),
     ),
     "paper": TrainingSettings(
         pose=CascadeSettings(
@@ -64,3 +70,12 @@ PRESETS = {
         start_radius=0.5,
     ),
 }
+
+
+def settings_for(preset: str | TrainingSettings, crowded: bool, **changes: Any) -> TrainingSettings:
+    """A preset with some fields changed. "auto" is "large" where stills show several animals."""
+    if isinstance(preset, str):
+        if preset not in ("auto", *PRESETS):
+            raise InputError(f"no preset is called {preset!r}; use auto, {', '.join(PRESETS)}")
+        preset = PRESETS[preset if preset != "auto" else "large" if crowded else "standard"]
+    return structs.replace(preset, **changes)

@@ -38,6 +38,7 @@ class _Header(Struct):
     sigmas: list[Annotated[float, Meta(gt=0)]]
     typical: list[Annotated[float, Meta(ge=-10, le=10)]]
     calibration: tuple[Annotated[float, Meta(gt=0)], float]
+    still_calibration: tuple[Annotated[float, Meta(gt=0)], float]
     upright: bool
     keypoints: _Keypoints | None
     notes: dict[str, Any]
@@ -53,6 +54,7 @@ def to_bytes(model: Model) -> bytes:
         list(model.body.sigmas),
         model.typical.tolist(),
         model.calibration,
+        model.still_calibration,
         model.upright,
         _Keypoints(points.skeleton, points.shape.tolist(), points.calibration.tolist(), points.offset_px)
         if points
@@ -64,6 +66,7 @@ def to_bytes(model: Model) -> bytes:
         "verifier": model.verifier,
         "finder": model.finder,
         "keypoints": points.cascade if points else None,
+        "point_verifier": points.verifier if points else None,
     }
     arrays = {
         f"{role}.{name}": getattr(cascade, name)
@@ -128,8 +131,14 @@ def _assemble(header: _Header, stored: Any) -> Model:
         ):
             raise ValueError("its keypoints do not fit its skeleton")
         refiner = cascade("keypoints", keypoint_body(count), 2 * count)
+        judge = cascade("point_verifier", refiner.body, count) if "point_verifier.leaves" in stored else None
         keypoints = KeypointModel(
-            points.skeleton, refiner, np.array(points.shape), np.array(points.calibration), points.offset_px
+            points.skeleton,
+            refiner,
+            judge,
+            np.array(points.shape),
+            np.array(points.calibration),
+            points.offset_px,
         )
     finder = cascade("finder", ELLIPSE, 1) if "finder.leaves" in stored else None
     pose, verifier = cascade("pose", body, body.columns), cascade("verifier", body, 1)
@@ -140,6 +149,7 @@ def _assemble(header: _Header, stored: Any) -> Model:
         keypoints,
         np.array(header.typical),
         header.calibration,
+        header.still_calibration,
         header.upright,
         header.notes,
     )

@@ -25,5 +25,9 @@ class Labels:
     names: tuple[str, ...] = ()  # of the points
     body: Body = ELLIPSE
 
+    @property
+    def crowded(self) -> bool:
+        return any(len(np.asarray(s.points if s.poses is None else s.poses)) > 1 for s in self.stills)
+
     def subset(self, indices: Sequence[int] | np.ndarray) -> "Labels":
         return replace(self, stills=tuple(self.stills[index] for index in indices))

@@ -15,6 +15,7 @@ MOST_ANIMALS = 4  # whose poses are kept per patch
 SLENDER = 0.25  # width over length; such animals swim over each other
 NEIGHBOUR_SHARE = 0.5
 CABLE_SHARE = 0.25
+CLUTTER_SHARE = 0.3
 EDGE_SHARE = 0.15
 OBJECT_SHARE, DECOY_SHARE = 0.12, 0.5  # of patches with an animal, and of those without
 
@@ -103,6 +104,8 @@ class Augmenter:
             ):
                 image, neighbour = self._paste(image, example, warp)
                 truth = np.concatenate([truth[:1], neighbour, truth[1:]])
+            if self.vary and len(truth) and self.examples.empty and self.rng.random() < CLUTTER_SHARE:
+                image = self._clutter(image, example, warp)
             if self.vary and self.rng.random() < (OBJECT_SHARE if len(truth) else DECOY_SHARE):
                 self._add_object(image, beside=len(truth) > 0)
             images[index] = self._cut_off(self._relight(image)) if self.vary else image
@@ -128,7 +131,10 @@ class Augmenter:
         turn = rng.normal(0, 0.15) if self.upright else rng.uniform(-np.pi, np.pi)
         mirror = -1 if self.mirror_order is not None and rng.random() < 0.5 else 1
         turned = complex(forward * scale * np.exp(rng.normal(0, 0.08) + 1j * turn))
-        squeeze, bend = mirror * float(np.exp(rng.normal(0, 0.07))), rng.normal(0, 0.2) / example.length
+        squeeze, bend = (
+            mirror * float(np.exp(rng.normal(0, 0.07))),
+            rng.normal(0, 0.2 if len(self.examples.body.parts) == 1 else 0.5) / example.length,
+        )
         return _Warp(
             origin, forward, target + complex(*rng.random(2)), turned, squeeze, 0 if self.upright else bend
         )
@@ -160,14 +166,21 @@ class Augmenter:
         if self.rng.random() < 0.5:
             opacity *= 1 - own_warp.images(self.side, own.mask)[0].astype(np.float32) / 255
         if slender:  # they are translucent: neither hides the other
-            dark = cv2.mean(other.image, other.mask)[0] < cv2.mean(other.image)[0]
             opacity, pixels = (
                 mask.astype(np.float32) / 255,
-                (np.minimum if dark else np.maximum)(pixels, image),
+                _overlaid(pixels, image, other),
             )
         return cv2.blendLinear(pixels, image, opacity, 1 - opacity), warp.poses(
             other.poses[:1], self.examples.body
         )
+
+    def _clutter(self, image: np.ndarray, own: Example, warp: _Warp) -> np.ndarray:
+        """Lay another part of the scene round the animal, leaving what stands out more, such as its tail."""
+        assert own.mask is not None
+        other = self.examples.empty[self.rng.integers(len(self.examples.empty))]
+        (scene,) = self._warp(other, warp.target).images(self.side, other.image)
+        body = warp.images(self.side, own.mask)[0].astype(np.float32) / 255
+        return cv2.blendLinear(image, _overlaid(image, scene, own), body, 1 - body)
 
     def _add_object(self, image: np.ndarray, beside: bool) -> None:
         """A bar with a blunt end, such as an arm or a wall: as dark as an animal, or over part of one."""
@@ -222,9 +235,9 @@ class Augmenter:
                 image[side // 2, side // 2]
                 + rng.random() * (np.mean(image[::8, ::8]) - image[side // 2, side // 2])
             )
-            thickness = max(1, round(self.length * rng.uniform(0.01, 0.04)))
+            thickness = max(1, round(self.length * rng.uniform(0.01, 0.06)))
             cv2.polylines(image, [curve.astype(np.int32)], False, grey, thickness, cv2.LINE_AA)
-        curve = 255 * (np.arange(256, dtype=np.float32) / 255) ** float(np.exp(rng.normal(0, 0.15)))
+        curve = 255 * (np.arange(256, dtype=np.float32) / 255) ** float(np.exp(rng.normal(0, 0.35)))
         grey_levels = cv2.LUT(image, curve * float(np.exp(rng.normal(-0.05, 0.2))) + rng.normal(0, 4))
         blur = rng.uniform(-0.9, 0.9)  # below zero, it sharpens
         grey_levels = cv2.addWeighted(
@@ -233,6 +246,12 @@ class Augmenter:
         top, left = rng.integers(side, size=2)
         noise = self.noise[top : top + side, left : left + side]
         return cv2.addWeighted(grey_levels, 1, noise, rng.exponential(1.0), 0, dtype=cv2.CV_8U)
+
+
+def _overlaid(first: np.ndarray, second: np.ndarray, animal: Example) -> np.ndarray:
+    """At each pixel, whichever is further towards the animal's grey."""
+    dark = cv2.mean(animal.image, animal.mask)[0] < cv2.mean(animal.image)[0]
+    return np.minimum(first, second) if dark else np.maximum(first, second)
 
 
 def _mirror_order(examples: Examples) -> np.ndarray | None:

@@ -7,16 +7,16 @@ import numpy as np
 
 from cprtrack.cpr import search
 from cprtrack.cpr.cascade import Cascade
-from cprtrack.cpr.keypoints import KeypointModel
+from cprtrack.cpr.keypoints import TOLERANCE, KeypointModel
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.patches import FINDER_BODY_PX, shrink, shrink_factor, unplaced
-from cprtrack.cpr.settings import TrainingSettings
+from cprtrack.cpr.settings import CascadeSettings, TrainingSettings
 from cprtrack.cpr.training import train_cascade, train_scorer
 from cprtrack.learning.augment import Augmenter, Batch
 from cprtrack.learning.examples import Examples
 from cprtrack.learning.starts import in_disc, initial_poses, nudged
-from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, to_body
+from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, compose, to_body, to_image
 from cprtrack.pose.bodies import ELLIPSE, FAILURE_DISTANCE, Body, keypoint_body, turned_round
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches
@@ -48,7 +48,31 @@ def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> 
             model, keypoints=_fit_keypoints(model, examples.skeleton, batch.first(count), settings, rng)
         )
         model = _with_label_offset(model, examples)
+        if settings.point_verifier:
+            model = _with_point_verifier(model, augmenter.batch(count), settings.point_verifier, rng)
     return model
+
+
+def _with_point_verifier(
+    model: Model, batch: Batch, settings: CascadeSettings, rng: np.random.Generator
+) -> Model:
+    """Teach it the points as they fall on the poses that the verifier likes, and on those turned round."""
+    assert model.keypoints is not None
+    starts = search.all_headings(model, rough_positions(batch, 0.3, rng), batch.length)
+    poses, scores = search.regress(model, batch.patches, starts)
+    poses = np.take_along_axis(poses, np.argsort(-scores, axis=1)[:, np.arange(WIDTH) % 10, None], axis=1)
+    poses[:, 10:] = turned_round(poses[:, 10:])
+    poses = compose(poses, rng.standard_normal(poses.shape) * np.array(model.body.sigmas) * 0.7)
+    placed = model.keypoints.place_once(batch.patches, poses)
+    points = to_image(placed, placed[..., BASE:].reshape(*poses.shape[:2], -1, 2))
+    errors = np.linalg.norm(points - batch.points[:, None], axis=-1) / batch.length
+    distances = np.nan_to_num(model.body.distance(batch.poses[:, None], poses[:, :, None]), nan=1e3)
+    errors[(distances.argmin(axis=-1) > 0) & (distances.min(axis=-1) < 2 * FAILURE_DISTANCE)] = (
+        np.nan
+    )  # a neighbour's
+    right = 1 / (1 + (errors / TOLERANCE) ** 4)
+    verifier = train_scorer(model.keypoints.cascade.body, batch.patches, placed, right, settings, rng)
+    return replace(model, keypoints=replace(model.keypoints, verifier=verifier))
 
 
 def _with_label_offset(model: Model, examples: Examples) -> Model:
@@ -137,4 +161,4 @@ def _fit_keypoints(
     cascade = train_cascade(
         keypoint_body(count), batch.patches, starts, goals, settings.keypoints, rng, 2 * count
     )
-    return KeypointModel(skeleton, cascade, shape, np.tile([-6.0, 0.5, -2.0], (count, 1)))
+    return KeypointModel(skeleton, cascade, None, shape, np.tile([-6.0, 0.5, -2.0], (count, 1)))

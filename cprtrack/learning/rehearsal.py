@@ -1,4 +1,4 @@
-"""Train twice, side by side: on everything, and without a block of labels that then measures and calibrates."""
+"""Train twice, side by side: on everything, and without some labels, which then measure and calibrate."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from cprtrack.learning.augment import Batch
 from cprtrack.learning.examples import Examples
 from cprtrack.learning.fit import augmenter_for, fit, rough_positions
 from cprtrack.pose.algebra import LOG_LENGTH
-from cprtrack.pose.bodies import FAILURE_DISTANCE
+from cprtrack.pose.bodies import FAILURE_DISTANCE, turned_round
 from cprtrack.records import calibrated
 
 HELD_OUT_SHARE = 0.2
@@ -30,6 +30,7 @@ class Trial:
     """A model's results on a batch, from rough positions."""
 
     scores: np.ndarray  # (G,)
+    still_scores: np.ndarray  # (G,)
     distances: np.ndarray  # (G,) normalised, to the nearest animal; huge if there is none
     errors: np.ndarray  # (G, N) in body lengths; NaN if unlabelled, or if the pose is a neighbour's
     spreads: np.ndarray  # (G, N)
@@ -42,7 +43,10 @@ class Trial:
 def try_on(model: Model, batch: Batch, rng: np.random.Generator) -> Trial:
     starts = search.all_headings(model, rough_positions(batch, ROUGH, rng), batch.length)
     rough = search.best(model, *search.regress(model, batch.patches, starts))[0]
-    poses, scores = search.polish(model, batch.patches, rough)
+    ways = [search.polish(model, batch.patches, way) for way in (rough, turned_round(rough))]
+    opinions = np.array([search.second_opinion(model, batch.patches, *way) for way in ways])
+    better = opinions.argmax(axis=0), np.arange(len(rough))
+    poses, scores = (np.array(both)[better] for both in zip(*ways, strict=True))
     errors = spreads = np.empty((len(poses), 0))
     if model.keypoints:
         points = model.keypoints.locate(batch.patches, poses, np.ones(len(poses)))
@@ -53,7 +57,7 @@ def try_on(model: Model, batch: Batch, rng: np.random.Generator) -> Trial:
         errors[gaps.argmin(axis=1) > 0], spreads = np.nan, points[..., 3]
         poses = model.keypoints.on_ends(poses, points)
     distances = np.nan_to_num(model.body.distance(batch.poses, poses[:, None]), nan=1e3).min(axis=1)
-    return Trial(scores, distances, errors, spreads)
+    return Trial(scores, opinions[better], distances, errors, spreads)
 
 
 def train_model(examples: Examples, settings: TrainingSettings) -> Model:
@@ -95,10 +99,7 @@ def train_model(examples: Examples, settings: TrainingSettings) -> Model:
 
 def calibrate(model: Model, trial: Trial) -> Model:
     """Platt scaling: make the confidences match how often the trial's poses and points were right."""
-    slope, offset = logistic(
-        np.stack([trial.scores, np.ones(len(trial.scores))], axis=-1), trial.right, np.array([1.0, 0])
-    )
-    calibration, keypoints = (max(float(slope), 0.2), float(offset)), model.keypoints
+    calibration, keypoints = _platt(trial.scores, trial.right), model.keypoints
     if keypoints:
         chance = np.clip(calibrated(trial.scores, calibration), 1e-3, 1 - 1e-3)[:, None]
         features = np.stack(np.broadcast_arrays(1.0, np.log(chance / (1 - chance)), trial.spreads), axis=-1)
@@ -106,7 +107,17 @@ def calibrate(model: Model, trial: Trial) -> Model:
         shared = logistic(features[known], right[known], keypoints.calibration[0])
         own = [logistic(features[k, point], right[k, point], shared) for point, k in enumerate(known.T)]
         keypoints = replace(keypoints, calibration=np.array(own))
-    return replace(model, calibration=calibration, keypoints=keypoints)
+    return replace(
+        model,
+        calibration=calibration,
+        still_calibration=_platt(trial.still_scores, trial.right),
+        keypoints=keypoints,
+    )
+
+
+def _platt(scores: np.ndarray, right: np.ndarray) -> tuple[float, float]:
+    slope, offset = logistic(np.stack([scores, np.ones(len(scores))], axis=-1), right, np.array([1.0, 0]))
+    return max(float(slope), 0.2), float(offset)
 
 
 def logistic(features: np.ndarray, outcomes: np.ndarray, prior: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def self_train(
         own = [s.examples[way] for s, way, kept in zip(sightings, ways, keep, strict=True) if kept]
         return Examples([with_mask(example, body) for example in own + extra], empty, body, skeleton)
 
-    settings = TrainingSettings(neighbours=bool(np.bincount(homes).max() > 1), seed=seed)
+    settings = TrainingSettings(point_verifier=None, neighbours=bool(np.bincount(homes).max() > 1), seed=seed)
     sure = np.abs(odds) >= min(SURE, np.median(np.abs(odds)))
     draft = fit(examples((odds < 0).astype(int), sure, None), _small(settings), finder=False)
     ways, agreed = _review(draft, sightings, odds)

@@ -10,7 +10,10 @@ from cprtrack.pose.algebra import (
     ANGLE,
     BASE,
     HEAD_BEND,
+    LOG_LENGTH,
     TAIL_BEND,
+    X,
+    Y,
     as_complex,
     as_points,
     axis,
@@ -89,6 +92,18 @@ def keypoint_body(count: int) -> Body:
     """A frame of aspect 1, followed by each point's two coordinates in that frame."""
     parts = tuple(Part(length=0.0, shift_column=BASE + 2 * point) for point in range(count))
     return Body("keypoints", parts, _BASE_SIGMAS + _BASE_SIGMAS[:2] * count)
+
+
+@helper
+def blob_lead(pose: np.ndarray) -> float:
+    """How far a blob's centre lies ahead of the pose's, in body lengths: a fish's tail is faint."""
+    return 0.17 if pose.shape[-1] > BASE else 0.0
+
+
+@helper
+def blob_centre(pose: np.ndarray) -> complex:
+    """The place that stays put when one pose (D,) is mistaken for its reverse."""
+    return complex(pose[X], pose[Y]) + blob_lead(pose) * np.exp(complex(pose[LOG_LENGTH], pose[ANGLE]))
 
 
 @helper

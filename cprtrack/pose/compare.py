@@ -5,7 +5,7 @@ import numpy as np
 from cprtrack.compiled import helper, kernel
 from cprtrack.pose.algebra import ANGLE, HEAD_BEND, LOG_ASPECT, LOG_LENGTH, TAIL_BEND, X, Y, wrap
 
-BLEND_DISTANCE = 2.0  # the width of the kernel over which agreeing restarts are averaged
+BLEND_DISTANCE = 1.5  # the width of the kernel over which agreeing restarts are averaged
 SPINE = 7  # points along the midline
 
 
@@ -96,3 +96,13 @@ def label_at(labels: np.ndarray, step: float, x: float, y: float) -> int:
     return (
         labels[int(row), int(column)] if 0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] else 0
     )
+
+
+@kernel
+def covers(body: np.ndarray, x: float, y: float) -> bool:
+    """Whether a place lies on a spine's discs."""
+    spacing = ((body[0, X] - body[1, X]) ** 2 + (body[0, Y] - body[1, Y]) ** 2) / 4
+    for point in range(SPINE):  # noqa: SIM110 (numba has no `any` of a generator)
+        if (x - body[point, X]) ** 2 + (y - body[point, Y]) ** 2 < 1.1 * body[point, 2] ** 2 + spacing:
+            return True
+    return False

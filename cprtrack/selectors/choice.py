@@ -4,12 +4,15 @@ import numpy as np
 
 from cprtrack.compiled import helper, kernel
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, wrap
-from cprtrack.pose.compare import SPINE, label_at, overlap, spines
+from cprtrack.pose.bodies import blob_centre
+from cprtrack.pose.compare import SPINE, covers, label_at, overlap, spines
 
 # All costs are negative log odds.
 FOREGROUND = 3.0  # gained by a pose that lies wholly on the foreground, and lost by one wholly off it
 KEEP, ACQUIRE = -3.5, 2.0  # the evidence that it takes to continue a track, and to begin one
 REVERSAL = 3.0  # the most that a restart pays for facing backwards; `heading` has the last word
+CLARITY = 0.2  # the share of a positive score that counts
+OTHER_BLOB = 5.0  # of leaving the blob that lies under the prediction for another
 LENGTH_CHANGE = 0.1  # from frame to frame, as a log ratio
 OVERLAP_COST, FREE_OVERLAP = 12.0, 0.3
 EXPLAINED = 12.0  # gained by covering an animal's area of foreground that no other covers
@@ -43,12 +46,15 @@ def judge(
     for animal in range(len(scores)):
         expected, bodies = predicted[animal], spines(poses[animal])
         reversal = min(REVERSAL, abs(heading_costs[animal, 0] - heading_costs[animal, 1]))
+        there = blob_centre(expected)
+        own_blob = label_at(labels, step, there.real, there.imag)
         for k in range(scores.shape[1]):
             pose, evidence, cost = poses[animal, k], np.float64(scores[animal, k]), 0.0
             for point in range(SPINE - 2 if labels.size else 0):  # the tail is too thin to count on
                 on = label_at(labels, step, bodies[k, point, X], bodies[k, point, Y]) > 0
                 evidence += (1 if on else -1) * FOREGROUND / (SPINE - 2)
-            gap = (pose[X] - expected[X]) ** 2 + (pose[Y] - expected[Y]) ** 2
+            place = blob_centre(pose)
+            gap, blob = abs(place - there) ** 2, label_at(labels, step, place.real, place.imag)
             if not np.isnan(gap):
                 turn = abs(wrap(pose[ANGLE] - expected[ANGLE]))
                 ahead, behind = turn**2 / variances[animal, 1], (np.pi - turn) ** 2 / variances[animal, 1]
@@ -56,8 +62,11 @@ def judge(
                     _surprise(ahead, 1), _surprise(behind, 1) + reversal
                 )
                 cost += _surprise(((pose[LOG_LENGTH] - expected[LOG_LENGTH]) / LENGTH_CHANGE) ** 2, 1)
+                cost += OTHER_BLOB * (0 < blob != own_blob > 0)
             reach = np.exp(2 * expected[LOG_LENGTH])
             needed = KEEP if gap < reach and variances[animal, 0] < reach else ACQUIRE
+            # Past even odds, a plainer view is hardly more of an animal: it must not lure tracks off a heap.
+            cost += (1 - CLARITY) * np.log1p(np.exp(min(scores[animal, k], 30.0)))
             merits[animal, k] = evidence - cost if evidence > needed else -np.inf
             if merits[animal, k] > (-np.inf if chosen[animal] == NONE else merits[animal, chosen[animal]]):
                 chosen[animal] = k
@@ -112,15 +121,6 @@ def _clash(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel
-def _covers(body: np.ndarray, x: float, y: float) -> bool:
-    spacing = ((body[0, X] - body[1, X]) ** 2 + (body[0, Y] - body[1, Y]) ** 2) / 4
-    for point in range(SPINE):  # noqa: SIM110 (numba has no `any` of a generator)
-        if (x - body[point, X]) ** 2 + (y - body[point, Y]) ** 2 < 1.1 * body[point, 2] ** 2 + spacing:
-            return True
-    return False
-
-
-@kernel
 def _best_pair(
     first: np.ndarray,
     second: np.ndarray,
@@ -156,9 +156,9 @@ def _best_pair(
                 labels[row, column] > 0 and cells < MOST_CELLS,
             )
             for body in fixed:
-                free = free and not _covers(body, x, y)
+                free = free and not covers(body, x, y)
             for k in range(restarts if free else 0):
-                covered[0, k, cells], covered[1, k, cells] = _covers(first[k], x, y), _covers(second[k], x, y)
+                covered[0, k, cells], covered[1, k, cells] = covers(first[k], x, y), covers(second[k], x, y)
             cells += free
     for side, (bodies, merits) in enumerate(((first, first_merits), (second, second_merits))):
         values[side, restarts] = min(merits.max(), 0.0) - UNSEEN

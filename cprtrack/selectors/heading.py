@@ -3,8 +3,8 @@
 import numpy as np
 
 from cprtrack.compiled import helper, kernel
-from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y, wrap
-from cprtrack.pose.bodies import turned_round
+from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, wrap
+from cprtrack.pose.bodies import blob_centre, turned_round
 from cprtrack.pose.compare import blend
 from cprtrack.selectors.choice import NONE
 
@@ -48,7 +48,7 @@ def weigh_headings(
         own, way, second = poses[animal], ways[animal], NONE
         length = np.exp(own[first, LOG_LENGTH])
         for k in range(len(own)):
-            same_place = np.hypot(own[k, X] - own[first, X], own[k, Y] - own[first, Y]) < 0.25 * length
+            same_place = abs(blob_centre(own[k]) - blob_centre(own[first])) < 0.3 * length
             opposite = same_place and abs(wrap(own[k, ANGLE] - own[first, ANGLE])) > 0.75 * np.pi
             if opposite and merits[animal, k] > (-np.inf if second == NONE else merits[animal, second]):
                 second = k
@@ -59,7 +59,7 @@ def weigh_headings(
             way[1], looks[animal, 1] = blend(own, scores[animal], second, sigmas), scores[animal, second]
         elapsed_s, fresh = unseen_s[animal], np.isnan(last[animal, 0, X])
         # A frozen animal shows the same view again, and a misleading one must not add up.
-        shift = np.hypot(way[0, X] - last[animal, 0, X], way[0, Y] - last[animal, 0, Y]) / length
+        shift = abs(blob_centre(way[0]) - blob_centre(last[animal, 0])) / length
         novelty = 1.0 if fresh else min(1.0, elapsed_s / LOOK_S + shift / LOOK_LENGTHS)
         lead = novelty * (_belief(looks[animal, 0]) - _belief(looks[animal, 1]))
         for now in range(2):
@@ -67,7 +67,7 @@ def weigh_headings(
             for before in range(0 if fresh else 2):
                 old = last[animal, before]
                 turn = wrap(way[now, ANGLE] - old[ANGLE]) / np.pi
-                moved = complex(way[now, X] - old[X], way[now, Y] - old[Y]) / length
+                moved = (blob_centre(way[now]) - blob_centre(old)) / length
                 near = abs(moved) < 1 and elapsed_s < FLIP_S
                 forward = (moved * np.exp(-1j * way[now, ANGLE])).real if near else 0.0
                 total = costs[animal, before] - TRAVEL / 2 * min(

@@ -12,6 +12,7 @@ from cprtrack.selectors.looks import Looks
 CERTAIN = 25.0  # no track is ever surer, so that the looks can mend an old mistake
 FOUND_AGAIN = 2.0  # the most that a track that was lost has in favour of its old identity
 REPORTED = 20.0  # an episode with a smaller margin is an event
+TANGLED = 2.0
 REVIEW_S = 0.2
 STRETCH_S = 3.0  # an undisturbed track's views join its identity's this often
 CLEAR_SCORE = -1.0
@@ -36,10 +37,10 @@ def _meet(
         cost = unlike * min(max(1 + min(scores[a], scores[b]) / 4, 0.3), 1.5)
         meeting = meetings[a, b]
         if np.isnan(meeting[0]):
-            meeting[0] = time_s
+            meeting[0], meeting[4] = time_s, cost
         if not (cost > meeting[3] and time_s - meeting[1] < REVIEW_S):
             meeting[2], meeting[3] = time_s, cost
-        meeting[1] = time_s
+        meeting[1], meeting[4] = time_s, min(meeting[4], cost)
         for identity in range(len(doubt)):
             own, other = doubt[a, identity], doubt[b, identity]
             doubt[a, identity], doubt[b, identity] = min(own, other + cost), min(other, own + cost)
@@ -53,8 +54,9 @@ class Identities:
         self.of_track = np.arange(count)
         self._doubt = CERTAIN * (1 - np.eye(count))  # (tracks, identities), less the recent views
         self._costs = self._doubt.copy()  # with them, at the last review
-        # Per pair of tracks, the lower first: start, end, the time and the cost of the likeliest exchange.
-        self._meetings = np.full((count, count, 4), np.nan)
+        # Per pair of tracks, the lower first: start, end, the time and cost of the likeliest exchange in
+        # their last contact, and the least such cost since the start.
+        self._meetings = np.full((count, count, 5), np.nan)
         self._lost_s = np.full((count, 2), np.nan)  # the last sight before a gap, and the first after
         self._clear_s, self._reviewed_s = np.full(count, np.nan), np.array(-np.inf)
 
@@ -128,6 +130,8 @@ class Identities:
         ):
             own, other = identity[a], identity[b]
             margin = costs[a, other] + costs[b, own] - costs[a, own] - costs[b, other]
+            if self._meetings[a, b, 4] < TANGLED:  # whatever came of it, the rows within may be mixed up
+                margin = min(margin, 2 * self._meetings[a, b, 4])
             if margin < REPORTED:
                 events.append(
                     Event(

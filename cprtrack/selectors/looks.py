@@ -10,9 +10,9 @@ _ACROSS = (-0.55, 0.0, 0.55)  # of the half width
 _STATIONS = 2 * SPINE - 1
 FEATURES = 2 + len(_ACROSS) * _STATIONS
 INDEPENDENT_S = 0.15  # views this far apart count as independent
-PERSISTENT = 0.6  # the share of the variance that a short stretch of views does not average out
+PERSISTENT = 0.5  # the share of the variance that a short stretch of views does not average out
 MEMORY_VIEWS = 400
-PRIOR_VIEWS, PRIOR_SPREAD = 30, 0.03
+PRIOR_VIEWS, PRIOR_SPREAD = 30, 0.02
 
 
 @helper
@@ -104,7 +104,7 @@ class Looks:
         # A mean of few views lies further from everything: take that expected excess off.
         excess = 1 / np.maximum(history, 1e-9)
         costs = (squared - FEATURES * excess) / (
-            2 * (PERSISTENT + 1 / np.maximum(views, 1e-9) + 8 * excess.max(where=history > 1, initial=0))
+            2 * (PERSISTENT + 1 / np.maximum(views, 1e-9) + 2 * excess.max(where=history > 1, initial=0))
         )
         costs = np.where(history > 1, costs, costs.min(axis=1, keepdims=True, where=history > 1, initial=1e9))
         return np.where(views > 0, costs - costs.min(axis=1, keepdims=True), 0)
