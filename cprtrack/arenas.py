@@ -119,7 +119,7 @@ def _wells(text: str) -> list[tuple[str, Shape]]:
     rows, columns, *corners = map(float, found.groups()) if found else (0, 0)
     if not (1 <= rows <= MOST_ROWS and 1 <= columns <= MOST_COLUMNS and rows * columns > 1):
         raise InputError(
-            f"{text!r} is not a plate; write ROWSxCOLUMNS:X,Y,X,Y, with the centres of the first well and the last"
+            f"{text!r} is not a plate; write ROWSxCOLUMNS:X,Y,X,Y, with the first and last centres"
         )
     first, counts = np.array(corners[:2]), np.array([columns, rows])
     pitch = (corners[2:] - first) / np.maximum(counts - 1, 1)

@@ -54,7 +54,7 @@ def draw_points(picture: np.ndarray, points: np.ndarray, radius: float, colour: 
 
 
 def draw_poses(picture: np.ndarray, body: Body, poses: Poses) -> None:
-    for animal in np.flatnonzero(poses.status != Status.ABSENT):
+    for animal in np.flatnonzero(poses.status != Status.ABSENT).tolist():
         pose, length = poses.poses[animal], np.exp(poses.poses[animal, LOG_LENGTH])
         draw_pose(
             picture,

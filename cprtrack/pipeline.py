@@ -60,7 +60,7 @@ class Pipeline:
         finished = False
         with ExitStack() as closing:
             for writer in self.writers:  # the first closes last, and learns of the others' failures
-                closing.push(lambda failure, *_, writer=writer: writer.close(finished and not failure))  # type: ignore[misc]
+                closing.push(lambda failure, *_, writer=writer: writer.close(finished and not failure))
             if error is None or isinstance(error, InputError):
                 self.flush()
             finished = error is None

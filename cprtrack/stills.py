@@ -51,7 +51,7 @@ def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None
 
 def _distinct(model: Model, poses: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` poses, best first, no two of them the same."""
-    kept, left = [], np.argsort(-scores, kind="stable")
+    kept, left = list[int](), np.argsort(-scores, kind="stable")
     while len(left) and len(kept) < count:
         kept.append(left[0])
         left = left[model.body.distance(poses[left[0]], poses[left]) > SAME_POSE]
@@ -68,7 +68,7 @@ def _compatible(bodies: np.ndarray, scores: np.ndarray, animals: int) -> list[in
         )
     best: tuple[float, list[int]] = 0.0, []
     for pick in np.argsort(-scores)[:8]:
-        gains, chosen, total = scores - LEAST_SCORE, [], 0.0
+        gains, chosen, total = scores - LEAST_SCORE, list[int](), 0.0
         while len(chosen) < animals and gains[pick] > 0:
             chosen.append(int(pick))
             total, gains = total + gains[pick], gains - clash[pick]

@@ -18,6 +18,7 @@ from cprtrack.pipeline import Pipeline
 from cprtrack.recipe import make_recipe
 from cprtrack.sources import Video, open_source
 from cprtrack.sources.ahead import read_ahead
+from cprtrack.stages import Writer
 from cprtrack.writers.events import EventWriter
 from cprtrack.writers.table import CsvWriter
 
@@ -41,7 +42,7 @@ def prepare(video: Video, output: str | Path | None = None, **settings: Any) -> 
     ready = {role: settings.pop(role) for role in STAGES if not isinstance(settings.get(role), dict | None)}
     extra = settings.pop("writers", ())
     job = open_job(video, output, **settings)
-    pipeline, writers = assemble(job, **ready), []
+    pipeline, writers = assemble(job, **ready), list[Writer]()
     if job.output is not None:
         names = job.model.point_names if pipeline.refiner is not None else ()
         arenas = [job.arenas.names[home - 1] for home in job.homes] if job.arenas and job.arenas.names else []

@@ -9,7 +9,8 @@ from cprtrack.compiled import kernel
 from cprtrack.cpr.cascade import Cascade
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
-from cprtrack.pose.skeleton import Skeleton
+from cprtrack.pose.bodies import three_part_from
+from cprtrack.pose.skeleton import FISH_POINTS, Skeleton
 from cprtrack.records import Patches, Poses
 
 TOLERANCE = 0.1  # body lengths: a point this close to its label is right
@@ -41,7 +42,7 @@ class KeypointModel:
         return self.cascade.run(patches, starts.reshape(*poses.shape[:2], -1))
 
     def verify(self, patches: Patches, poses: np.ndarray) -> np.ndarray:
-        """(G,) the mean log odds of the points placed on poses (G, D): dearer than the pose's, and sharper."""
+        """(G,) the mean log odds of the points placed on poses (G, D): slow, but sharp."""
         assert self.verifier is not None
         found = self.cascade.run(patches, _starts(poses, self.shape, self._jitter))
         return self.verifier.score(patches, found).mean(axis=(1, 2))
@@ -52,8 +53,12 @@ class KeypointModel:
         return np.array(self.skeleton.ends(np.eye(len(self.shape))))
 
     def on_ends(self, poses: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Move each ellipse's axis onto its end points. Three-part poses stay as they are."""
-        return _on_ends(poses, points, self._ends) if poses.shape[1] == BASE else poses
+        """Move an ellipse's axis onto its end points, and three parts onto a midline, if it has one."""
+        if poses.shape[1] == BASE:
+            return _on_ends(poses, points, self._ends)
+        if self.skeleton.names == FISH_POINTS:
+            return three_part_from(points[:, ::2, :2], np.exp(poses[:, LOG_ASPECT]))
+        return poses
 
     def refine(self, poses: Poses) -> Poses:
         """The refiner stage."""

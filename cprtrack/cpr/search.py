@@ -3,11 +3,11 @@
 import numpy as np
 
 from cprtrack.compiled import kernel
-from cprtrack.cpr.patches import SIDE
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.cpr.model import Model
-from cprtrack.pose.bodies import blob_lead
+from cprtrack.cpr.patches import SIDE
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, as_points, axis, compose
+from cprtrack.pose.bodies import blob_lead
 from cprtrack.pose.compare import blend
 from cprtrack.records import Patches
 

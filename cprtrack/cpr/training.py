@@ -37,7 +37,7 @@ def train_cascade(
     sigmas = np.array(body.sigmas, np.float32)[columns]
     poses, truth = starts.astype(np.float32), truth.astype(np.float32)
     errors = between(poses, truth)[..., columns] / sigmas
-    weights, phases = np.isfinite(errors).astype(np.float32), []
+    weights, phases = np.isfinite(errors).astype(np.float32), list[Cascade]()
     for index in range(settings.phases):
         errors = np.nan_to_num(errors)
         sample = _Sample(body, patches, poses if pose_indexed else starts, settings, index, rng)
@@ -47,10 +47,7 @@ def train_cascade(
             size = np.sqrt((errors**2).mean(axis=-1, keepdims=True)) + 1e-6
             phase = sample.boost(errors, weights * np.minimum(1, ROBUST_SIGMAS * np.median(size) / size))
         phase.leaves[...] *= sigmas[:, None]
-        if pose_indexed:
-            poses = phase.run(patches, poses)
-        else:
-            poses = compose(poses, phase.score(patches, starts))
+        poses = phase.run(patches, poses) if pose_indexed else compose(poses, phase.score(patches, starts))
         before, errors = errors, between(poses, truth)[..., columns] / sigmas
         if phases and _loss(errors, settings) >= _loss(before, settings):  # equation 6
             break

@@ -31,7 +31,7 @@ class LearnedDetector:
         )
         patches = Patches(image, np.array([[(step - 1) / 2, (step - 1) / 2, step]], np.float32))
         scores = self.finder.score(patches, windows.reshape(1, -1, BASE)).reshape(windows.shape[:2])
-        scores, positions = cv2.GaussianBlur(scores, (3, 3), 0.6), []
+        scores, positions = cv2.GaussianBlur(scores, (3, 3), 0.6), list[np.ndarray]()
         while len(positions) < self.count and scores.max() > LEAST_SCORE:
             row, column = divmod(int(scores.argmax()), len(columns))
             positions.append(windows[row, column, :2])

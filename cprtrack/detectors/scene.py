@@ -112,7 +112,7 @@ def _without_sitter(scene: Scene, masks: list[np.ndarray]) -> Scene:
     cross, beside, moving = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), np.zeros(count), 0
     for mask in masks:
         near = cv2.dilate(cv2.erode(mask, cross), np.ones((7, 7), np.uint8)).view(bool)
-        moving += near.any()
+        moving += bool(near.any())
         beside[np.unique(labels[near])] += 1
     rows, columns = like.shape
     small = (boxes[:, 2] < 0.6 * columns) & (boxes[:, 3] < 0.6 * rows) & (boxes[:, 4] > 8)

@@ -65,7 +65,7 @@ def crop(
 def from_labels(labels: Labels, axis: tuple[str, str] | None = None) -> Examples:
     skeleton = Skeleton.named(labels.names, axis) if labels.names else None
     all_poses = poses_of(labels, skeleton)
-    lengths = defaultdict(list)
+    lengths = defaultdict[str, list[float]](list)
     for still, poses in zip(labels.stills, all_poses, strict=True):
         lengths[still.recording] += [float(np.exp(v)) for v in poses[:, LOG_LENGTH] if np.isfinite(v)]
     typical = {recording: float(np.median(values)) for recording, values in lengths.items() if values}
@@ -120,7 +120,7 @@ def empty_crops(
     """Crops around places away from the `occupied` ones (n, 2), preferring those that are of their grey."""
     step = shrink_factor(length_px, 4)
     small = shrink(frame.image, step).astype(np.float32)
-    places = (np.stack(np.indices(small.shape)[::-1], axis=-1).reshape(-1, 2) + 0.5) * step
+    places = (np.indices(small.shape).reshape(2, -1).T[:, ::-1] + 0.5) * step
     cells = tuple(np.clip(occupied[:, ::-1] // step, 0, np.array(small.shape) - 1).astype(int).T)
     free = np.ones(small.shape, np.uint8)
     free[cells] = 0

@@ -25,16 +25,10 @@ EMPTY_SHARE = 0.2
 FINDER_RADIUS = 0.22  # body lengths from an animal's centre, at which the finder's target falls to 1/e
 
 
-def augmenter_for(examples: Examples, settings: TrainingSettings, rng: np.random.Generator) -> Augmenter:
-    crowded = any(len(example.poses) > 1 for example in examples.animals)
-    neighbours = crowded if settings.neighbours is None else settings.neighbours
-    return Augmenter(examples, rng, settings.augment, neighbours, settings.upright)
-
-
 def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> Model:
     """An uncalibrated model."""
     rng = np.random.default_rng(settings.seed)
-    augmenter = augmenter_for(examples, settings, rng)
+    augmenter = Augmenter(examples, settings, rng)
     cascade = fit_cascade(augmenter, settings, rng)
     # Fresh patches, so that the cascade errs on them much as it will on new images.
     count = -(-settings.verifier.samples // WIDTH)

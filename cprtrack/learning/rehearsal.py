@@ -11,9 +11,9 @@ from cprtrack.cpr import search
 from cprtrack.cpr.keypoints import TOLERANCE
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.settings import TrainingSettings
-from cprtrack.learning.augment import Batch
+from cprtrack.learning.augment import Augmenter, Batch
 from cprtrack.learning.examples import Examples
-from cprtrack.learning.fit import augmenter_for, fit, rough_positions
+from cprtrack.learning.fit import fit, rough_positions
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import FAILURE_DISTANCE, turned_round
 from cprtrack.records import calibrated
@@ -74,11 +74,9 @@ def train_model(examples: Examples, settings: TrainingSettings) -> Model:
     with ThreadPoolExecutor(1) as pool:
         whole = pool.submit(fit, examples, settings)
         rehearsal = fit(examples.of_stills(np.setdiff1d(stills, spared)), settings, finder=False)
-        plain = augmenter_for(held_out, msgspec.structs.replace(settings, augment=False), rng)
+        plain = Augmenter(held_out, msgspec.structs.replace(settings, augment=False), rng)
         honest = try_on(rehearsal, plain.batch(len(held_out.animals)), rng)
-        varied = augmenter_for(
-            held_out, msgspec.structs.replace(settings, augment=True, neighbours=False), rng
-        )
+        varied = Augmenter(held_out, msgspec.structs.replace(settings, augment=True, neighbours=False), rng)
         trial = try_on(rehearsal, varied.batch(TRIALS, empty=TRIALS // 20), rng)
         model = calibrate(whole.result(), trial)
     summary = {"animals": len(held_out.animals), "failure_rate": float(1 - honest.right.mean())}

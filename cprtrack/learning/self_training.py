@@ -50,9 +50,7 @@ def self_train(
     body, names = (ELLIPSE, MOUSE_POINTS) if species == "mouse" else (THREE_PART, FISH_POINTS)
     odds, extra = _head_first(sightings), []
     if (postures := _postures(sightings)) < ENOUGH_POSTURES:
-        log.info(
-            f"The video shows the animal in only {postures} poses, so learning starts from a simulated {species}."
-        )
+        log.info(f"The video shows only {postures} poses, so learning starts from a simulated {species}.")
         extra = _simulate(scene, species, sightings, np.random.default_rng(seed))
 
     def examples(ways: np.ndarray, keep: np.ndarray, skeleton: Skeleton | None) -> Examples:
@@ -64,9 +62,7 @@ def self_train(
     draft = fit(examples((odds < 0).astype(int), sure, None), _small(settings), finder=False)
     ways, agreed = _review(draft, sightings, odds)
     if agreed.mean() < LEAST_AGREEMENT:
-        raise InputError(
-            f"what moves has no steady {species} shape ({agreed.mean():.0%} of outlines agree); check --species and --arena"
-        )
+        raise InputError(f"what moves has no steady {species} shape; check --species and --arena")
     model = train_model(examples(ways, agreed, Skeleton.named(names)), settings)
     notes = {
         "species": species,
@@ -98,7 +94,10 @@ def _postures(sightings: list[Sighting]) -> int:
     """How many sightings differ in where their ends are."""
     ends = np.sort(np.array([s.outline.lines[0, [0, -1]] for s in sightings]), axis=1)
     close = np.abs(ends[:, None] - ends).max(axis=-1) < 0.15 * sightings[0].outline.length
-    return int(np.count_nonzero(~np.tril(close, -1).any(axis=1)))
+    distinct = np.zeros(len(close), bool)
+    for index, row in enumerate(close):
+        distinct[index] = not row[distinct].any()
+    return int(distinct.sum())
 
 
 def _review(draft: Model, sightings: list[Sighting], odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +118,7 @@ def _review(draft: Model, sightings: list[Sighting], odds: np.ndarray) -> tuple[
 def _simulate(
     scene: Scene, species: str, sightings: list[Sighting], rng: np.random.Generator
 ) -> list[Example]:
-    """The simulator's animals at this video's size and grey, on its floor, round the places of the real ones."""
+    """The simulator's animals at this video's size and grey, on its floor, near the real ones."""
     examples, fur = [], 0.03 * scene.contrast * simulated.texture((64, 64), 2, rng)
     for index in range(SIMULATED):
         sighting = sightings[rng.integers(len(sightings))]

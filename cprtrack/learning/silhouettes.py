@@ -37,7 +37,7 @@ class Outline:
         """The pose (D,) and points (N, 2) of one reading."""
         points = as_points(self.lines[way])
         if len(points) == len(MOUSE_POINTS):
-            return from_ends(*points, self.width / abs(np.diff(self.lines[way])[0])), points
+            return from_ends(points[0], points[1], self.width / abs(np.diff(self.lines[way])[0])), points
         return three_part_from(points[::2], self.width / self.length), points
 
 

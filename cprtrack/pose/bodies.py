@@ -121,6 +121,6 @@ def three_part_from(joints: np.ndarray, aspect: np.ndarray | float) -> np.ndarra
     points = as_complex(joints)
     head, middle, tail = np.moveaxis(-np.diff(points), -1, 0)
     centre, length = points[..., 1:3].mean(axis=-1), abs(head) + abs(middle) + abs(tail)
-    bends = np.angle(head / middle), np.angle(tail / middle)
+    bends = np.angle(head * middle.conj()), np.angle(tail * middle.conj())
     columns = centre.real, centre.imag, np.angle(middle), np.log(length), np.log(aspect), *bends
     return np.stack(np.broadcast_arrays(*columns), axis=-1)

@@ -102,7 +102,7 @@ def label_at(labels: np.ndarray, step: float, x: float, y: float) -> int:
 def covers(body: np.ndarray, x: float, y: float) -> bool:
     """Whether a place lies on a spine's discs."""
     spacing = ((body[0, X] - body[1, X]) ** 2 + (body[0, Y] - body[1, Y]) ** 2) / 4
-    for point in range(SPINE):  # noqa: SIM110 (numba has no `any` of a generator)
+    for point in range(SPINE):
         if (x - body[point, X]) ** 2 + (y - body[point, Y]) ** 2 < 1.1 * body[point, 2] ** 2 + spacing:
             return True
     return False

@@ -108,12 +108,12 @@ class Identities:
         )
         wanted = linear_sum_assignment(self._costs - 0.25 * (self.of_track[:, None] == tracks))[1]
         exchanges = []
-        while len(wrong := np.flatnonzero(wanted != self.of_track)):
+        while len(wrong := np.flatnonzero(wanted != self.of_track).tolist()):
             # Undo the latest meeting first: it exchanged what the earlier ones left.
             pairs = [(min(a, b), max(a, b)) for a in wrong for b in wrong if self.of_track[b] == wanted[a]]
             since_s, a, b = max((self._crossed_s(a, b, time_s), a, b) for a, b in pairs)
             self.of_track[[a, b]] = self.of_track[[b, a]]
-            exchanges.append((int(a), int(b), since_s))
+            exchanges.append((a, b, since_s))
         return exchanges
 
     def _crossed_s(self, a: int, b: int, time_s: float) -> float:
@@ -133,25 +133,16 @@ class Identities:
             if self._meetings[a, b, 4] < TANGLED:  # whatever came of it, the rows within may be mixed up
                 margin = min(margin, 2 * self._meetings[a, b, 4])
             if margin < REPORTED:
-                events.append(
-                    Event(
-                        *self._meetings[a, b, :2].tolist(),
-                        "identity",
-                        tuple(sorted((int(own), int(other)))),
-                        max(0.0, float(margin)),
-                    )
-                )
+                events.append(_event(self._meetings[a, b], identity[[a, b]], margin))
             self._meetings[a, b, 0] = np.nan
         for track in np.flatnonzero((self._lost_s[:, 1] < until_s) & np.isfinite(self._lost_s[:, 0])):
             margin = np.delete(costs[track], identity[track]).min() - costs[track, identity[track]]
             if margin < REPORTED:
-                events.append(
-                    Event(
-                        *self._lost_s[track].tolist(),
-                        "identity",
-                        (int(identity[track]),),
-                        max(0.0, float(margin)),
-                    )
-                )
+                events.append(_event(self._lost_s[track], identity[[track]], margin))
             self._lost_s[track, 0] = np.nan
         return events
+
+
+def _event(times_s: np.ndarray, animals: np.ndarray, margin: float) -> Event:
+    start_s, end_s = times_s[:2].tolist()
+    return Event(start_s, end_s, "identity", tuple(sorted(animals.tolist())), max(0.0, float(margin)))

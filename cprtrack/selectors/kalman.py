@@ -102,7 +102,7 @@ class KalmanSelector:
         return self._settle(len(self._held.frames), last=True)
 
     def _update_tracks(self, chosen: np.ndarray, ways: np.ndarray, time_s: float) -> np.ndarray:
-        """Feed the filters, put predictions in place of the `ways` that are missing, and return the status."""
+        """Feed the filters, fill the missing `ways` with predictions, and return the status."""
         status = self._all_absent.copy()
         for animal, (choice, (cost, turned_cost), seen_s) in enumerate(
             zip(chosen.tolist(), self._costs.tolist(), self._seen_s.tolist(), strict=True)
@@ -120,7 +120,7 @@ class KalmanSelector:
         return status
 
     def _exchange(self, a: int, b: int, since_s: float, time_s: float) -> None:
-        """Where the rows since then are written already, say that they may have the two the wrong way round."""
+        """Mend the rows still held. The event spans those written already, which stay wrong."""
         self._held.exchange(a, b, since_s)
         oldest_s = self._held.frames[0].time_s if self._held.frames else time_s
         animals = tuple(sorted(self._identities.of_track[[a, b]].tolist()))

@@ -35,7 +35,7 @@ def _add_views(
     recent: np.ndarray,
     scatter: np.ndarray,
 ) -> None:
-    """Add each clear animal's features to its row of `recent`, and their deviation from `usual` to `scatter`."""
+    """Add each clear animal's features to `recent`, and their deviation from `usual` to `scatter`."""
     features, bodies = np.ones(FEATURES + 1), spines(poses)
     for animal in np.flatnonzero(clear):
         image, body, floor = images[animal], bodies[animal], 1.0

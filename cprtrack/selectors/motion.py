@@ -41,7 +41,7 @@ class Motion:
         transition, noise = _transition(round(elapsed_s, 6), self.length_px)
         kalman = self.filter
         kalman.predict(F=transition, Q=noise)
-        return *kalman.x[:3].tolist(), kalman.P[0, 0] + kalman.R[0, 0], kalman.P[2, 2] + kalman.R[2, 2]  # type: ignore[return-value]
+        return *kalman.x[:3].tolist(), kalman.P[0, 0] + kalman.R[0, 0], kalman.P[2, 2] + kalman.R[2, 2]
 
     def update(self, x: float, y: float, heading: float) -> bool:
         """Return whether the measurement continues the track, or starts one."""

@@ -1,6 +1,7 @@
 """Simulated recordings with exact truth."""
 
+from cprtrack.simulate.plate import Plate
 from cprtrack.simulate.recording import Simulation
 from cprtrack.simulate.scenario import Scenario
 
-__all__ = ["Scenario", "Simulation"]
+__all__ = ["Plate", "Scenario", "Simulation"]

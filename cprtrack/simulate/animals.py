@@ -106,8 +106,8 @@ def paint(
     )  # grey x opacity, opacity
     for outline, grey, opacity in figure.strokes:
         corners = as_points((outline - complex(left, top) + 0.5 + 0.5j) * _FINE - 0.5 - 0.5j)
-        shade = greys[0] + grey * (greys[1] - greys[0])
-        cv2.fillPoly(layers, [np.rint(corners * 16).astype(np.int32)], (shade * opacity, opacity), shift=4)
+        tone = greys[0] + grey * (greys[1] - greys[0])
+        cv2.fillPoly(layers, [np.rint(corners * 16).astype(np.int32)], (tone * opacity, opacity), shift=4)
     size = window.shape[::-1]
     shade, cover = cv2.split(
         cv2.GaussianBlur(cv2.resize(layers, size, interpolation=cv2.INTER_AREA), (0, 0), 0.6)

@@ -16,7 +16,7 @@ class Arena:
         if scenario.floor == "bedding":
             self.floor += 22 * texture(shape, length / 50, rng)
         for _ in range(shape[0] * shape[1] // 8000):  # stains
-            centre, axes = rng.integers(scenario.size), rng.integers(1, max(2, length // 12), 2)
+            centre, axes = rng.integers(scenario.size), rng.integers(1, max(2, int(length / 12)), 2)
             cv2.ellipse(
                 self.floor, centre.tolist(), axes.tolist(), 180 * rng.random(), 0, 360, self.shade(0.75), -1
             )

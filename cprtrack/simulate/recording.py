@@ -16,7 +16,7 @@ from cprtrack.simulate.arena import Arena
 from cprtrack.simulate.behaviour import move
 from cprtrack.simulate.scenario import Scenario
 from cprtrack.sources.common import spread
-from cprtrack.writers.encoder import Encoder
+from cprtrack.writers.encoder import encode
 
 DROPPING_S = 1.5
 
@@ -29,7 +29,8 @@ class Simulation:
     def __init__(self, scenario: Scenario):
         rng, mice = np.random.default_rng(scenario.seed), scenario.species == "mouse"
         self.scenario, self.frame_count = scenario, scenario.frame_count
-        self.body, self.point_names = (ELLIPSE, animals.MOUSE_POINTS) if mice else (THREE_PART, FISH_POINTS)
+        self.body = ELLIPSE if mice else THREE_PART
+        self.point_names: tuple[str, ...] = animals.MOUSE_POINTS if mice else FISH_POINTS
         self._arena, self._movement = Arena(scenario, rng), move(scenario, rng)
         self._fur = [
             rng.normal(0, 4) + 5 * animals.texture((64, 64), scenario.length_px / 30, rng)
@@ -75,7 +76,7 @@ class Simulation:
 
     @property
     def visible(self) -> np.ndarray:
-        """(frames, animals): the share of each animal's points that are in the arena and not under the roof."""
+        """(frames, animals): the share of each animal's points that are there and not under the roof."""
         box = np.reshape(self.scenario.shelter_box, (2, 2))
         hidden = ((self.points >= box[0]) & (self.points < box[1])).all(axis=-1) & self.scenario.shelter
         return (np.isfinite(self.points[..., 0]) & ~hidden).mean(axis=-1)
@@ -122,8 +123,4 @@ class Simulation:
 
     def save(self, path: Path, crf: int = 26) -> Path:
         """Write it as H.264, with the artefacts of that quality."""
-        encoder = Encoder(path, crf)
-        for frame in self.frames():
-            encoder.add(frame.image, frame.time_s)
-        encoder.close()
-        return path
+        return encode(path, self.frames(), crf)

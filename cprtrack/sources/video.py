@@ -37,8 +37,8 @@ class VideoFile:
             first = next(self._decode(container), None)
             if first is None:
                 raise InputError(f"{path}: holds no frames; was the recording stopped properly?")
-            self._timed = (
-                first.pts is not None and not container.format.flags & av.format.Flags.no_timestamps.value
+            self._timed = first.pts is not None and av.format.Flags.no_timestamps not in av.format.Flags(
+                container.format.flags
             )
             self._timed &= (
                 not container.format.name.startswith("image2") and "_pipe" not in container.format.name
@@ -175,9 +175,8 @@ class VideoFile:
         name, limited = decoded.format.name, False
         if name in _LUMA_FIRST:
             plane = decoded.planes[0]
-            image = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[
-                : decoded.height, : decoded.width
-            ]  # type: ignore[call-overload]
+            rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+            image = rows[: decoded.height, : decoded.width]
             limited = decoded.color_range != _FULL_RANGE and not name.startswith(("yuvj", "gray"))
         elif self._white:
             image = to_8_bits(decoded.to_ndarray(format="gray16le"), self._white)

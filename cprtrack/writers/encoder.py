@@ -1,11 +1,15 @@
 """Encode H.264, which OpenCV's wheels cannot."""
 
+from collections.abc import Iterable
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+
+from cprtrack.records import Frame
 
 TICK = Fraction(1, 90_000)
 
@@ -32,3 +36,10 @@ class Encoder:
         with self._container:
             if self._last >= 0:
                 self._container.mux(self._stream.encode())
+
+
+def encode(path: Path, frames: Iterable[Frame], crf: int = 23) -> Path:
+    with closing(Encoder(path, crf)) as encoder:
+        for frame in frames:
+            encoder.add(frame.grey(), frame.time_s)
+    return path

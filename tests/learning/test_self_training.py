@@ -1,0 +1,60 @@
+import logging
+
+import numpy as np
+import pytest
+from support import measured, tracked
+
+import cprtrack
+from cprtrack.pose.algebra import wrap
+from cprtrack.simulate import Scenario, Simulation
+
+HAZARDS = {
+    "plain": {},
+    "light on dark": {"light_animals": True},
+    "bedding": {"floor": "bedding"},
+    "grid lines": {"floor": "grid"},
+    "drifting light": {"light": "drifting"},
+    "switched light": {"light": "switched"},
+    "sits for most of it": {"sitting": 0.9},
+    "never leaves its place": {"sitting": 1.0},
+    "wall reflections": {"reflections": True},
+    "droppings": {"droppings": True},
+    "tether": {"tether": True},
+    "arm": {"arm": True, "empty": 0.1},
+    "empty before and after": {"empty": 0.3},
+    "shelter": {"shelter": True},
+}
+
+
+@pytest.mark.parametrize("hazard", HAZARDS)
+def test_no_labels_and_no_settings(hazard, tmp_path):
+    simulation = Simulation(Scenario(seed=21, **HAZARDS[hazard]))
+    results = tracked(simulation.save(tmp_path / "video.mp4"))
+    error, visible = (measured(results) - simulation.poses)[:, 0], simulation.visible[:, 0]
+    assert np.mean(np.linalg.norm(error[visible == 1, :2], axis=-1) < 15) >= 0.99
+    assert np.mean(np.abs(wrap(error[visible == 1, 2])) < np.pi / 4) >= 0.95
+    assert all(np.isnan(results[index].poses).all() for index in np.flatnonzero(visible == 0))
+
+
+def test_a_fish_gets_a_midline(tmp_path):
+    simulation = Simulation(Scenario("fish", seed=22, length_px=60))
+    points = np.array(
+        [r.points[0, :, :2] for r in tracked(simulation.save(tmp_path / "v.mp4"), species="fish")]
+    )
+    errors = np.median(np.linalg.norm(points - simulation.points[:, 0], axis=-1), axis=0)
+    assert errors[0] < 2 and errors.max() < 5
+
+
+def test_a_short_video_starts_from_the_simulator_and_says_so(caplog):
+    simulation = Simulation(Scenario(seconds=2, seed=23))
+    with caplog.at_level(logging.INFO, "cprtrack"):
+        poses = measured(tracked(simulation))
+    assert "simulated mouse" in caplog.text
+    assert (np.abs(wrap(poses - simulation.poses)[..., 2]) < 0.5).all()
+
+
+def test_what_cannot_be_learned_is_refused_with_the_cause():
+    with pytest.raises(cprtrack.InputError, match=r"nothing in it moves.*--model"):
+        tracked(Simulation(Scenario(seconds=2, empty=1)))
+    with pytest.raises(cprtrack.InputError, match=r"cannot learn a model"):
+        tracked(Simulation(Scenario(seconds=4, length_px=9)))

@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import measured, rows, same, tracked
+
+import cprtrack
+from cprtrack.records import Frame, Status
+from cprtrack.scoring import score_tracks
+from cprtrack.simulate import Plate, Scenario, Simulation
+from cprtrack.writers.encoder import encode
+
+MICE = Scenario(animals=2, sociability=0.8, seconds=30, seed=41)
+FISH = Scenario("fish", 10, seconds=15, length_px=44, sociability=0.1, seed=42)
+
+
+@pytest.mark.parametrize("scenario", [MICE, FISH], ids=["mice", "fish"])
+def test_identities_last_through_contact(scenario, request, tmp_path):
+    simulation, model = Simulation(scenario), request.getfixturevalue(f"{scenario.species}_model")
+    results = tracked(simulation.save(tmp_path / "video.mp4"), model=model, animals="auto")
+    score = score_tracks(simulation.poses, measured(results), 0.3 * scenario.length_px)
+    assert len(results[0].poses) == scenario.animals and score.idf1 > 0.97
+    assert np.mean([(poses.status == Status.CONTACT).any() for poses in results]) > 0.2
+    events = [event for poses in results for event in poses.events if event.kind == "identity"]
+    listed = [
+        any(e.start_s - 0.5 < frame / 30 < e.end_s + 0.5 and {a, b} & set(e.animals) for e in events)
+        for frame, a, b in score.switches
+    ]
+    assert sum(listed) >= 0.9 * len(listed)
+
+
+def test_looks_restore_identities_after_a_blackout(mouse_model):
+    simulation = Simulation(replace(MICE, sociability=0))
+    poses = simulation.poses
+    gaps = np.linalg.norm(poses[300, :, None, :2] - poses[400:, None, :, :2], axis=-1)
+    resume = 400 + np.argmax(
+        (gaps[:, 0, 0] + gaps[:, 1, 1] - gaps[:, 0, 1] - gaps[:, 1, 0])[:400]
+    )  # places exchanged
+    shown = [*range(301), *range(resume, resume + 90)]
+    pipeline = cprtrack.prepare(simulation, model=mouse_model, animals=2)[1]
+    results = list(pipeline.track(Frame(n, n / 30, simulation.image(index)) for n, index in enumerate(shown)))
+    assert score_tracks(poses[shown], measured(results), 18).idf1 > 0.97
+    assert any(event.kind == "identity" for poses in results for event in poses.events)
+
+
+def test_wells_keep_their_animals_and_an_empty_one_is_absent(tmp_path):
+    plate = Plate(Scenario("fish", seconds=6, size=(110, 110), length_px=32, seed=43), 2, 3, empty=(4,))
+    cprtrack.track(
+        encode(tmp_path / "plate.mp4", plate.frames()),
+        out := tmp_path / "out.csv",
+        species="fish",
+        wells=plate.wells_option,
+    )
+    table = rows(out)
+    assert [row["arena"] for row in table[:6]] == ["A1", "A2", "A3", "B1", "B2", "B3"]
+    assert {row["status"] for row in table if row["arena"] == "B2"} == {"absent"}
+    found = np.array([[float(row[axis] or "nan") for axis in "xy"] for row in table]).reshape(-1, 6, 2)
+    assert np.mean(np.linalg.norm(found - plate.poses()[..., :2], axis=-1)[:, [0, 1, 2, 3, 5]] < 8) > 0.99
+
+
+def test_the_number_of_cores_changes_nothing(fish_model, monkeypatch):
+    simulation, runs = Simulation(Scenario("fish", 30, seconds=1, size=(800, 600), length_px=44)), []
+    for count in (1, 2):
+        monkeypatch.setattr("cprtrack.parallel.cores", lambda count=count: count)
+        runs.append(tracked(simulation, model=fish_model, animals=30))
+    assert same(*runs)
+
+
+def test_scores_count_misses_flips_and_switches():
+    truth = np.tile([[0.0, 0, 0], [100, 0, 0]], (10, 1, 1))
+    given = truth.copy()
+    given[6:], given[0, 0], given[1, 1, 2] = truth[6:, ::-1], np.nan, 3
+    score = score_tracks(truth, given, 10)
+    assert (score.found, score.flips, score.switches) == (0.95, 1, [(6, 0, 1), (6, 1, 0)])
+    assert score.idf1 == pytest.approx(2 * 11 / 39)

@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import measured, same, tracked
+
+import cprtrack
+from cprtrack.pose.algebra import wrap
+from cprtrack.pose.bodies import ELLIPSE, turned_round
+from cprtrack.records import Candidates, Status
+from cprtrack.selectors.kalman import KalmanSelector
+from cprtrack.selectors.single_frame import Clustering, Oracle
+from cprtrack.simulate import Scenario, Simulation
+
+TIMES = np.arange(150) / 30
+
+
+def walk(speed, turn=0.0):
+    """A 60 px mouse; body lengths and radians per second."""
+    heading = wrap(3 + np.cumsum(np.broadcast_to(turn, TIMES.shape)) / 30)
+    place = np.cumsum(speed * 2 * np.exp(1j * heading))
+    return np.stack(np.broadcast_arrays(place.real, place.imag, heading, np.log(60), -1.0), axis=-1)
+
+
+def select(truth, lead, times=TIMES, **options):
+    """Offer each pose and its reverse; `lead` is how much better the right one looks, or NaN for no animal."""
+    selector, results = KalmanSelector(ELLIPSE, 1, 60, **options), []
+    for frame, (pose, margin) in enumerate(zip(truth, np.broadcast_to(lead, len(truth)), strict=True)):
+        scores = np.nan_to_num([[3 + min(margin, 0) + 0 * margin, 3 - max(margin, 0) + 0 * margin]], nan=-12)
+        selector.predict(times[frame])
+        results += selector.select(
+            Candidates(frame, times[frame], np.array([[pose, turned_round(pose)]]), scores)
+        )
+    return results + selector.flush()
+
+
+def right(results, truth):
+    return np.abs(wrap(measured(results)[:, 0, 2] - truth[:, 2])) < 0.1
+
+
+def test_a_wrong_start_is_mended():
+    truth, lead = walk(1), np.where(TIMES < 0.1, -7, 5)
+    assert right(results := select(truth, lead), truth).all()
+    assert [event.kind for poses in results for event in poses.events] == ["heading"]
+    causal = right(select(truth, lead, look_ahead_s=0), truth)
+    assert not causal[0] and causal[15:].all()
+
+
+@pytest.mark.parametrize("look_ahead_s", [0, 1.5])
+@pytest.mark.parametrize(
+    ("speed", "turn", "lead"),
+    [(0, 0, -4), (-0.7, 0, 0), (0, 25, 0)],
+    ids=["frozen and misleading", "backing up", "spinning"],
+)
+def test_the_heading_holds(speed, turn, lead, look_ahead_s):
+    during = (TIMES > 2) & (TIMES < 3.5)
+    truth = walk(np.where(during, speed, 1), np.where(during, turn, 0))
+    assert right(select(truth, np.where(during, lead, 6), look_ahead_s=look_ahead_s), truth).all()
+
+
+def test_travel_alone_tells_head_from_tail():
+    assert right(select(truth := walk(1.5), -0.1), truth).all()
+
+
+def test_the_prediction_uses_the_real_time_step():
+    def predicted_after(step_s):
+        selector = KalmanSelector(ELLIPSE, 1, 60)
+        for frame, pose in enumerate(walk(2)):
+            selector.predict(TIMES[frame])
+            selector.select(Candidates(frame, TIMES[frame], pose[None, None], np.array([[5.0]])))
+        prediction = selector.predict(TIMES[-1] + step_s)
+        return np.linalg.norm(prediction.poses[0, :2] - walk(2)[-1, :2]), prediction.spread_px[0]
+
+    (near, tight), (far, wide) = predicted_after(1 / 30), predicted_after(3 / 30)
+    assert 2 * near < far < 3.3 * near and wide > 1.5 * tight
+
+
+def test_only_a_short_gap_that_closes_is_bridged():
+    lead = np.full(150, 6.0)
+    lead[20:24] = lead[60:90] = lead[147:] = np.nan
+    results = select(truth := walk(1), lead)
+    status = np.array([poses.status[0] for poses in results])
+    assert np.flatnonzero(status == Status.PREDICTED).tolist() == [20, 21, 22, 23]
+    assert np.flatnonzero(status == Status.ABSENT).tolist() == [*range(60, 90), 147, 148, 149]
+    assert np.linalg.norm(results[22].poses[0, :2] - truth[22, :2]) < 4 and np.isnan(results[70].poses).all()
+
+
+def test_causal_rows_do_not_change_when_later_frames_do(mouse_model):
+    simulation, other = (
+        Simulation(Scenario(animals=2, sociability=1, seconds=4, seed=seed)) for seed in (5, 6)
+    )
+    runs = []
+    for later in (simulation, other):
+        pipeline = cprtrack.prepare(simulation, model=mouse_model, animals=2, causal=True)[1]
+        frames = [replace(f, image=later.image(f.index)) if f.index >= 60 else f for f in simulation.frames()]
+        runs.append([poses for frame in frames for poses in pipeline.push(frame)])
+    assert len(runs[0]) == 120 and same(runs[0][:60], runs[1][:60]) and not same(*runs)
+
+
+@pytest.mark.parametrize(("species", "length_px"), [("mouse", 60), ("fish", 44)])
+def test_it_does_the_job_of_the_oracle(species, length_px, request, tmp_path):
+    model = request.getfixturevalue(f"{species}_model")
+    simulation = Simulation(Scenario(species, seconds=40, seed=31, length_px=length_px))
+    video, truth = simulation.save(tmp_path / "video.mp4"), simulation.poses
+    selectors = Clustering(model.body, 1), Oracle(model.body, 1, truth.__getitem__), None
+    poses = [measured(tracked(video, model=model, selector=s, refiner={"use": "none"})) for s in selectors]
+    clustering, oracle, kalman = (1 - np.mean(model.body.distance(truth, p) < 2.5) for p in poses)
+    assert clustering >= 0.05 and clustering - kalman >= 0.9 * (clustering - oracle)
+    for column in range(5, model.body.columns):
+        bent = np.abs(truth[..., column]) > np.radians(20)
+        assert np.median(np.abs(poses[2] - truth)[bent, column]) < np.radians(6)

@@ -1,0 +1,122 @@
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from cprtrack.errors import InputError
+from cprtrack.sources import open_source
+from cprtrack.sources.ahead import read_ahead
+
+COUNT = 60
+
+
+def picture(index):
+    """Its left half spells the frame number; the upper right is white and the lower right black."""
+    image = np.zeros((48, 64), np.uint8)
+    image[:, :32], image[:24, 32:] = 8 + 4 * index, 255
+    return image
+
+
+def number(frame):
+    return round((frame.grey()[10:38, 8:24].mean() - 8) / 4)
+
+
+def encode(path, codec="libx264", pixels="yuv420p", times_ms=None, rotation=0, **options):
+    with av.open(str(path), "w", options=options) as container:
+        stream, tick = container.add_stream(codec, 25), Fraction(1, 25 if times_ms is None else 1000)
+        stream.height, stream.width = np.rot90(picture(0), rotation // 90).shape
+        stream.pix_fmt, stream.codec_context.time_base, stream.codec_context.gop_size = pixels, tick, 12
+        if codec.startswith("libx26"):
+            stream.options = {"crf": "10", "x265-params": "log-level=none"}
+        else:
+            stream.bit_rate = 4_000_000
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for index in range(COUNT):
+            frame = av.VideoFrame.from_ndarray(np.rot90(picture(index), -rotation // 90).copy(), "gray")
+            frame.pts, frame.time_base = index if times_ms is None else int(times_ms[index]), tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def check(source, times_s):
+    frames = list(source.frames())
+    assert [number(frame) for frame in frames] == [frame.index for frame in frames] == list(range(COUNT))
+    np.testing.assert_allclose([frame.time_s for frame in frames], times_s, atol=1e-3)
+    assert frames[3].grey()[8, 48] > 250 and frames[3].grey()[40, 48] < 5
+    sample = list(source.sample(5))
+    assert len(sample) >= 4 and number(sample[-1]) > COUNT / 2
+    for frame in sample:
+        assert frame.time_s == pytest.approx(times_s[number(frame)], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", {}),
+        ("小鼠 #3 [día] 50%.MP4", {}),
+        ("a.avi", {}),
+        ("a.ts", {}),
+        ("a.mov", {"rotation": 90}),
+        ("a.mkv", {"codec": "libx265"}),
+        ("a.mkv", {"pixels": "yuv420p10le"}),
+        ("a.mkv", {"codec": "ffv1", "pixels": "gray16le"}),
+        ("a.avi", {"codec": "mjpeg", "pixels": "yuvj422p"}),
+        ("a.avi", {"codec": "rawvideo", "pixels": "bgr24"}),
+        ("a.wmv", {"codec": "wmv2"}),
+        ("a.mpg", {"codec": "mpeg2video"}),
+    ],
+)
+def test_every_frame_has_its_number_time_and_greys(tmp_path, name, options):
+    check(open_source(encode(tmp_path / name, **options)), np.arange(COUNT) / 25)
+
+
+def test_times_follow_a_varying_rate(tmp_path):
+    times_ms = np.cumsum([0] + [20] * 30 + [500] + [50] * 28)
+    check(open_source(encode(tmp_path / "a.mp4", times_ms=times_ms)), times_ms / 1000)
+
+
+def test_a_raw_stream_needs_a_rate(tmp_path):
+    with pytest.raises(InputError, match=r"a\.h264.*--fps"):
+        open_source(path := encode(tmp_path / "a.h264"))
+    check(open_source(path, 50), np.arange(COUNT) / 50)
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(16), np.uint16(257)], ids=["8", "12", "16 bits"])
+def test_a_folder_is_read_in_natural_order(tmp_path, scale):
+    for index in range(COUNT):
+        cv2.imwrite(str(tmp_path / f"frame{index}.png"), picture(index) * scale)
+    for stray in ("Thumbs.db", "._frame1.png"):
+        (tmp_path / stray).write_bytes(b"0")
+    with pytest.raises(InputError, match="--fps"):
+        open_source(tmp_path)
+    check(open_source(tmp_path, 10), np.arange(COUNT) / 10)
+
+
+def test_a_time_range_keeps_frame_numbers_and_times(tmp_path):
+    for source in (
+        open_source(encode(tmp_path / "a.mp4"), span=(1, 2)),
+        open_source([*map(picture, range(COUNT))], 25, (1, 2)),
+    ):
+        assert [(f.index, number(f)) for f in source.frames()] == [(index, index) for index in range(25, 50)]
+        assert all(25 <= number(frame) < 50 for frame in source.sample(6))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.avi", {"codec": "mjpeg", "pixels": "yuvj422p"}),
+        ("a.mkv", {"codec": "ffv1"}),
+        ("a.mp4", {"movflags": "faststart"}),
+    ],
+)
+def test_a_file_cut_short_gives_its_frames_and_then_an_error(tmp_path, name, options):
+    path, numbers = encode(tmp_path / name, **options), []
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 5 // 6])
+    with pytest.raises(InputError, match=rf"{name}: damaged after \d+ frames"):
+        for frame in read_ahead(open_source(path).frames()):
+            numbers.append(number(frame))
+    assert 20 < len(numbers) < COUNT and numbers[:20] == list(range(20))

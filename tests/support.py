@@ -1,0 +1,37 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+
+import cprtrack
+from cprtrack.cpr.settings import CascadeSettings, TrainingSettings
+from cprtrack.records import Status
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "sample_videos"
+_SMALL = CascadeSettings(samples=1600, phases=2, ferns=8)
+TINY = TrainingSettings(pose=_SMALL, verifier=_SMALL, keypoints=_SMALL, point_verifier=_SMALL, finder=_SMALL)
+
+
+def tracked(video, **settings):
+    job, pipeline = cprtrack.prepare(video, **settings)
+    return list(pipeline.track(job.source.frames()))
+
+
+def measured(results):
+    """(frames, animals, D), NaN unless measured."""
+    return np.array([np.where(r.status[:, None] < Status.PREDICTED, r.poses, np.nan) for r in results])
+
+
+def same(first, second):
+    return len(first) == len(second) and all(
+        (a.frame, a.events) == (b.frame, b.events)
+        and np.array_equal(a.poses, b.poses, equal_nan=True)
+        and np.array_equal(a.status, b.status)
+        for a, b in zip(first, second, strict=True)
+    )
+
+
+def rows(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
