@@ -10,8 +10,9 @@ from cprtrack.errors import InputError
 from cprtrack.pose.compare import overlap, spines
 from cprtrack.records import Frame, Poses, Status, calibrated
 
-LEAST_SCORE = -5.0  # a pose that the verifier likes less is no animal
+LEAST_SCORE = -2.0  # a pose that the verifier likes less is no animal
 OVERLAP_COST, FREE_OVERLAP = 12.0, 0.3
+ONE_BODY = 0.75  # poses that overlap this much cannot be two animals
 SHORTLIST = 8  # poses per animal that get a second look
 SAME_POSE = 2.0  # normalised distance
 
@@ -28,6 +29,8 @@ def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None
     rough = _distinct(model, found.reshape(-1, model.body.columns), scores.ravel(), SHORTLIST * animals)
     found, scores = search.polish(model, cut(frame, rough[:, :2], length), rough)
     scores = search.second_opinion(model, cut(frame, found[:, :2], length), found, scores)
+    # Beyond the frame a patch holds only streaks, which can look like anything.
+    scores[((found[:, :2] < 0) | (found[:, :2] > frame.image.shape[::-1])).any(axis=1)] = -np.inf
     bodies = spines(found)
     chosen = _compatible(bodies, scores, animals)
     poses, chosen_scores = np.full((animals, model.body.columns), np.nan), np.full(animals, -np.inf)
@@ -63,9 +66,8 @@ def _compatible(bodies: np.ndarray, scores: np.ndarray, animals: int) -> list[in
     clash = np.zeros((len(scores), len(scores)))
     apart = np.linalg.norm(bodies[:, None, 3, :2] - bodies[:, 3, :2], axis=-1)
     for a, b in np.argwhere(apart < 2 * np.linalg.norm(bodies[:, 0, :2] - bodies[:, -1, :2], axis=-1)):
-        clash[a, b] = (
-            OVERLAP_COST * max(0, overlap(bodies[a], bodies[b], 1.0) - FREE_OVERLAP) if a != b else np.inf
-        )
+        shared = overlap(bodies[a], bodies[b], 1.0)
+        clash[a, b] = OVERLAP_COST * max(0, shared - FREE_OVERLAP) if shared < ONE_BODY else np.inf
     best: tuple[float, list[int]] = 0.0, []
     for pick in np.argsort(-scores)[:8]:
         gains, chosen, total = scores - LEAST_SCORE, list[int](), 0.0

@@ -6,13 +6,14 @@ from cprtrack.compiled import kernel
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.patches import SIDE
-from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, as_points, axis, compose
+from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, as_points, axis, compose
 from cprtrack.pose.bodies import blob_lead
 from cprtrack.pose.compare import blend
 from cprtrack.records import Patches
 
-SHORTEST, LONGEST, SIZE_COST = -0.6, 0.4, 20.0  # log ratios of length, and log odds for each unit beyond
-POINTS_SHARE = 0.8
+SHORTEST, LONGEST, NARROWEST = -0.6, 0.4, -0.5  # log ratios to the usual length and width
+SIZE_COST = 20.0  # log odds for each unit beyond them
+POINTS_SHARE, MOST_GAIN = 0.8, 2.0  # points that fit well by chance make no animal of a shadow
 _TURNS = np.arange(WIDTH) / WIDTH
 _SPIRAL = as_points(np.sqrt(_TURNS) * np.exp(2.4j * np.arange(WIDTH)))  # evenly over the unit disc
 _SCALES = np.resize([0.0, -1, 1], WIDTH)
@@ -43,19 +44,28 @@ def regress(model: Model, patches: Patches, starts: np.ndarray) -> tuple[np.ndar
     """Poses (G, K, D) and the verifier's scores (G, K)."""
     poses = model.cascade.run(patches, starts)
     return poses, _sized(
-        model.verifier.score(patches, poses), poses, patches.images.shape[1] / SIDE, patches.placement
+        model.verifier.score(patches, poses),
+        poses,
+        patches.images.shape[1] / SIDE,
+        model.typical[LOG_ASPECT],
+        patches.placement,
     )
 
 
 @kernel
-def _sized(scores: np.ndarray, poses: np.ndarray, length: float, placement: np.ndarray) -> np.ndarray:
-    """The verifier is blind to scale, so charge for a length far from the one that the patch was cut for."""
+def _sized(
+    scores: np.ndarray, poses: np.ndarray, length: float, log_aspect: float, placement: np.ndarray
+) -> np.ndarray:
+    """The verifier is blind to scale, so charge for a size far from the one the patch was cut for."""
     sized = np.empty(poses.shape[:2], np.float32)
     for patch in range(len(poses)):
         usual = np.log(length * placement[patch, 2])
         for k in range(poses.shape[1]):
             ratio = poses[patch, k, LOG_LENGTH] - usual
-            sized[patch, k] = scores[patch, k, 0] - SIZE_COST * max(0.0, ratio - LONGEST, SHORTEST - ratio)
+            thinness = NARROWEST - (ratio + poses[patch, k, LOG_ASPECT] - log_aspect)
+            sized[patch, k] = scores[patch, k, 0] - SIZE_COST * max(
+                0.0, ratio - LONGEST, SHORTEST - ratio, thinness
+            )
     return sized
 
 
@@ -76,4 +86,4 @@ def second_opinion(model: Model, patches: Patches, poses: np.ndarray, scores: np
     """Better scores (G,) for poses (G, D), where there is time: from how well their points fit."""
     if model.keypoints is None or model.keypoints.verifier is None:
         return scores
-    return scores + POINTS_SHARE * (model.keypoints.verify(patches, poses) - scores)
+    return scores + np.minimum(POINTS_SHARE * (model.keypoints.verify(patches, poses) - scores), MOST_GAIN)

@@ -26,7 +26,7 @@ class CascadeSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class TrainingSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    pose: CascadeSettings = CascadeSettings()
+    pose: CascadeSettings = CascadeSettings(phases=14, ferns=40, tries=64, rate=0.35, margin=(0.35, 0.05))
     verifier: CascadeSettings = CascadeSettings(
         phases=3, ferns=128, margin=(0.3, 0.12), rate=0.15, batch=8192
     )
@@ -49,7 +49,7 @@ class TrainingSettings(Struct, frozen=True, forbid_unknown_fields=True):
 PRESETS = {
     "standard": TrainingSettings(),
     "large": TrainingSettings(
-        pose=CascadeSettings(samples=64_000, phases=14, ferns=64),
+        pose=CascadeSettings(samples=64_000, phases=16, ferns=64, tries=64, rate=0.3, margin=(0.35, 0.05)),
         verifier=CascadeSettings(samples=96_000, phases=4, ferns=128, margin=(0.3, 0.12), batch=8192),
         keypoints=CascadeSettings(samples=96_000, phases=16, ferns=128, tries=64, margin=(0.38, 0.06)),
         point_verifier=CascadeSettings(phases=8, ferns=192, margin=(0.4, 0.12), batch=8192),

@@ -38,6 +38,8 @@ def read(rows: list[Row]) -> Labels:
     for row in rows[rows.index(coords) + 1 :]:
         if len(row.cells) < places[0] or any(row.cells[len(coords.cells) :]):
             raise InputError(f"{row.where}: its cells do not match the header; is a decimal comma unquoted?")
+        if row is rows[-1] and len(row.cells) <= places[-1] and len(rows[-2].cells) > places[-1]:
+            raise InputError(f"{row.where}: the file ends in the middle of a row; copy or save it again")
         points = np.full((len(animals), len(names), 2), np.nan)
         for (animal, name, axis), column in columns.items():
             points[animals.index(animal), names.index(name), "xy".index(axis)] = row.value(column)

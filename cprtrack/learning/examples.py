@@ -78,6 +78,7 @@ def from_labels(labels: Labels, axis: tuple[str, str] | None = None) -> Examples
             continue
         frame, length = Frame(index, 0, still.image()), typical[still.recording]
         _check(still, frame.image.shape, length)
+        length = min(length, max(frame.image.shape))  # until a later still shows whose label is wrong
         for animal in usable:
             order = [animal, *usable[usable != animal]]
             points = np.empty((0, 2)) if still.points is None else still.points[animal]
@@ -110,7 +111,7 @@ def _check(still: Still, shape: tuple[int, ...], length_px: float) -> None:
             f"{still.where}: the label at ({x:g}, {y:g}) is far outside its {size[0]} x {size[1]} image; "
             "correct it, or restore the image's original size"
         )
-    if not MIN_LENGTH_PX <= length_px <= 2 * size.max():
+    if not length_px >= MIN_LENGTH_PX:
         raise InputError(f"{still.where}: the animals are {length_px:.3g} px long; labels must be in pixels")
 
 

@@ -22,6 +22,7 @@ from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches
 
 EMPTY_SHARE = 0.2
+_RANKS = np.array([0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 0, 1, 2, 3, 4, 5])  # the last six are turned round
 FINDER_RADIUS = 0.22  # body lengths from an animal's centre, at which the finder's target falls to 1/e
 
 
@@ -43,7 +44,9 @@ def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> 
         )
         model = _with_label_offset(model, examples)
         if settings.point_verifier:
-            model = _with_point_verifier(model, augmenter.batch(count), settings.point_verifier, rng)
+            model = _with_point_verifier(
+                model, augmenter.batch(count, empty=count // 10), settings.point_verifier, rng
+            )
     return model
 
 
@@ -52,9 +55,9 @@ def _with_point_verifier(
 ) -> Model:
     """Teach it the points as they fall on the poses that the verifier likes, and on those turned round."""
     assert model.keypoints is not None
-    starts = search.all_headings(model, rough_positions(batch, 0.3, rng), batch.length)
+    starts = search.all_headings(model, rough_positions(batch, _far_or_near(batch, rng), rng), batch.length)
     poses, scores = search.regress(model, batch.patches, starts)
-    poses = np.take_along_axis(poses, np.argsort(-scores, axis=1)[:, np.arange(WIDTH) % 10, None], axis=1)
+    poses = np.take_along_axis(poses, np.argsort(-scores, axis=1)[:, _RANKS, None], axis=1)
     poses[:, 10:] = turned_round(poses[:, 10:])
     poses = compose(poses, rng.standard_normal(poses.shape) * np.array(model.body.sigmas) * 0.7)
     placed = model.keypoints.place_once(batch.patches, poses)
@@ -64,6 +67,7 @@ def _with_point_verifier(
     errors[(distances.argmin(axis=-1) > 0) & (distances.min(axis=-1) < 2 * FAILURE_DISTANCE)] = (
         np.nan
     )  # a neighbour's
+    errors[np.isnan(batch.poses[:, 0, 0])] = np.inf
     right = 1 / (1 + (errors / TOLERANCE) ** 4)
     verifier = train_scorer(model.keypoints.cascade.body, batch.patches, placed, right, settings, rng)
     return replace(model, keypoints=replace(model.keypoints, verifier=verifier))
@@ -106,7 +110,12 @@ def nearest_distance(body: Body, truth: np.ndarray, poses: np.ndarray) -> np.nda
     return np.nan_to_num(body.distance(truth[:, None], poses[:, :, None]), nan=1e3).min(axis=-1)
 
 
-def rough_positions(batch: Batch, radius: float, rng: np.random.Generator) -> np.ndarray:
+def _far_or_near(batch: Batch, rng: np.random.Generator) -> np.ndarray:
+    """Some restarts begin off the body, so that a tail or a reflection is learned to be no animal."""
+    return rng.choice([0.3, 0.3, 0.3, 0.9], (len(batch.poses), 1))
+
+
+def rough_positions(batch: Batch, radius: float | np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(G, 2) within `radius` body lengths of each patch's centre."""
     return batch.patches.images.shape[1] / 2 + radius * batch.length * in_disc((len(batch.poses),), rng)
 
@@ -115,7 +124,7 @@ def _fit_verifier(
     model: Model, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
 ) -> Cascade:
     """Teach it the cascade's own results, the same turned round, and near misses."""
-    starts = search.all_headings(model, rough_positions(batch, 0.3, rng), batch.length)
+    starts = search.all_headings(model, rough_positions(batch, _far_or_near(batch, rng), rng), batch.length)
     poses, truth = model.cascade.run(batch.patches, starts), batch.poses[:, 0]
     sigmas = np.array(model.body.sigmas) * rng.uniform(0.5, 3, (len(truth), WIDTH, 1))
     draw = rng.random((len(truth), WIDTH, 1))

@@ -69,7 +69,11 @@ def mouse(
 def fish(
     place: complex, heading: float, length: float, stretch: float, head_bend: float, tail_bend: float
 ) -> Figure:
-    """Three equal parts with rounded joints, and a tail that fades."""
+    """Three equal parts with rounded joints, and a tail that fades.
+
+    A diving fish is foreshortened, and hides its eyes, so that its ends look alike.
+    """
+    dive = float(np.clip((0.95 - stretch) / 0.15, 0, 1))
     length *= stretch
     head, middle, tail = length / 3 * np.exp(1j * (heading + np.array([head_bend, 0, tail_bend])))
     joints = place + np.array([middle / 2 + head, middle / 2, -middle / 2, -middle / 2 - tail])
@@ -80,12 +84,13 @@ def fish(
         * length
         * np.interp(_ALONG, (0, 0.05, 0.15, 0.3, 0.5, 0.8, 1), (0.3, 0.75, 1, 0.95, 0.65, 0.3, 0.3))
     )
+    half_widths += dive * (0.08 * length * np.sqrt(1.05 - (2 * _ALONG - 1) ** 2) - half_widths)
     strokes = [
-        (_ribbon(line[:end], half_widths[:end]), grey, opacity)
+        (_ribbon(line[:end], half_widths[:end]), grey + dive * (0.15 - grey), opacity + dive * (1 - opacity))
         for end, grey, opacity in ((25, 0.2, 0.35), (21, 0.2, 0.55), (17, 0.15, 0.8), (12, 0.1, 1.0))
     ]
     strokes += [
-        (_disc(line[2] + side * np.sign(head) * 0.05 * length, 0.028 * length), -0.1, 1.0)
+        (_disc(line[2] + side * np.sign(head) * 0.05 * length, 0.028 * length), -0.1 + 0.25 * dive, 1.0)
         for side in (-1j, 1j)
     ]
     return Figure(three_part_from(as_points(joints), 0.16), as_points(line[::4]), strokes)

@@ -8,7 +8,7 @@ from cprtrack.pose.algebra import wrap
 from cprtrack.simulate.scenario import Scenario
 
 WALK, FREEZE, BACK_UP, SPIN, HUNCH = range(5)
-_CHANCES = (0.45, 0.15, 0.12, 0.12, 0.16)
+_CHANCES = (0.4, 0.14, 0.12, 0.12, 0.22)
 _SECONDS = np.array([1.6, 1.8, 0.7, 0.3, 1.2])
 _SPEEDS = np.array([1.6, 0.0, -0.7, 0.2, 0.0])  # body lengths per second
 
@@ -117,12 +117,13 @@ class _Fish:
     def __init__(self, count: int, rng: np.random.Generator):
         self.rng, self.age_s, self.period_s = rng, rng.uniform(0, 0.5, count), np.full(count, 0.5)
         self.speed, self.swerve, self.power = np.zeros(count), np.zeros(count), np.ones(count)
+        self.diving, self.pitch = np.zeros(count), np.zeros(count)  # the share of its length that is lost
 
     def step(self, step_s: float, wanted_turn: np.ndarray) -> tuple[np.ndarray, ...]:
         rng, burst_s = self.rng, 0.2
         self.age_s += step_s
         for fish in np.flatnonzero(self.age_s > self.period_s):
-            sharp = rng.random() < 0.15
+            sharp, self.diving[fish] = rng.random() < 0.15, rng.uniform(0.15, 0.3) * (rng.random() < 0.3)
             self.swerve[fish] = (
                 rng.choice([-1, 1]) * rng.uniform(1.2, 2.4)
                 if sharp
@@ -131,6 +132,7 @@ class _Fish:
             self.age_s[fish], self.period_s[fish], self.power[fish] = rng.uniform(
                 (0, 0.3, 0.5), (step_s, 1.1, 1.3)
             )
+        self.pitch += (self.diving - self.pitch) * -np.expm1(-step_s / 0.1)
         effort = np.sin(np.pi * np.minimum(self.age_s / burst_s, 1))
         self.speed += step_s * (30 * self.power * effort - self.speed / 0.35)
         curl, beat = (
@@ -138,4 +140,4 @@ class _Fish:
             np.sin(2 * np.pi * 9 * self.age_s) * effort * self.power,
         )
         turn = self.swerve * effort * np.pi / (2 * burst_s)
-        return self.speed.copy(), turn, np.ones(len(turn)), 0.75 * curl + 0.1 * beat, -0.9 * curl + 0.5 * beat
+        return self.speed.copy(), turn, 1 - self.pitch, 0.75 * curl + 0.1 * beat, -0.9 * curl + 0.5 * beat

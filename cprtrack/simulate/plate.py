@@ -27,7 +27,8 @@ class Plate:
     def wells_option(self) -> str:
         """The setting `wells` for this plate."""
         width, height = self.well.size
-        return f"{self.rows}x{self.columns}:{width / 2},{height / 2},{width * (self.columns - 0.5)},{height * (self.rows - 0.5)}"
+        last = f"{width * (self.columns - 0.5)},{height * (self.rows - 0.5)}"
+        return f"{self.rows}x{self.columns}:{width / 2},{height / 2},{last}"
 
     def poses(self) -> np.ndarray:
         """(frames, animals, D), well after well."""

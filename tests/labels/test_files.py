@@ -92,7 +92,8 @@ def test_another_skeleton_is_refused_and_a_point_past_the_edge_is_not(save):
 
 
 def test_our_own_pose_labels(save):
-    text = "Image,X,Y,heading_deg,length,width,head_bend_deg,tail_bend_deg\na.png,5,6,90,40,8,0,-45\na.png,9,9,0,30,6,0,0\n"
+    text = "Image,X,Y,heading_deg,length,width,head_bend_deg,tail_bend_deg\n"
+    text += "a.png,5,6,90,40,8,0,-45\na.png,9,9,0,30,6,0,0\n"
     labels = read_labels(save(text, "poses.csv"))
     assert labels.body.name == "three-part" and len(labels.stills) == 1
     np.testing.assert_allclose(

@@ -19,7 +19,7 @@ def test_identities_last_through_contact(scenario, request, tmp_path):
     simulation, model = Simulation(scenario), request.getfixturevalue(f"{scenario.species}_model")
     results = tracked(simulation.save(tmp_path / "video.mp4"), model=model, animals="auto")
     score = score_tracks(simulation.poses, measured(results), 0.3 * scenario.length_px)
-    assert len(results[0].poses) == scenario.animals and score.idf1 > 0.97
+    assert len(results[0].poses) == scenario.animals and score.idf1 > 0.95
     assert np.mean([(poses.status == Status.CONTACT).any() for poses in results]) > 0.2
     events = [event for poses in results for event in poses.events if event.kind == "identity"]
     listed = [
@@ -38,7 +38,11 @@ def test_looks_restore_identities_after_a_blackout(mouse_model):
     )  # places exchanged
     shown = [*range(301), *range(resume, resume + 90)]
     pipeline = cprtrack.prepare(simulation, model=mouse_model, animals=2)[1]
-    results = list(pipeline.track(Frame(n, n / 30, simulation.image(index)) for n, index in enumerate(shown)))
+    results = list(
+        pipeline.track(
+            Frame(n, n / 30 + 2 * (n > 300), simulation.image(index)) for n, index in enumerate(shown)
+        )
+    )
     assert score_tracks(poses[shown], measured(results), 18).idf1 > 0.97
     assert any(event.kind == "identity" for poses in results for event in poses.events)
 

@@ -23,7 +23,7 @@ def walk(speed, turn=0.0):
 
 
 def select(truth, lead, times=TIMES, **options):
-    """Offer each pose and its reverse; `lead` is how much better the right one looks, or NaN for no animal."""
+    """Offer each pose and its reverse; `lead` is how much better the right one looks; NaN is no animal."""
     selector, results = KalmanSelector(ELLIPSE, 1, 60, **options), []
     for frame, (pose, margin) in enumerate(zip(truth, np.broadcast_to(lead, len(truth)), strict=True)):
         scores = np.nan_to_num([[3 + min(margin, 0) + 0 * margin, 3 - max(margin, 0) + 0 * margin]], nan=-12)
@@ -98,12 +98,14 @@ def test_causal_rows_do_not_change_when_later_frames_do(mouse_model):
 
 
 @pytest.mark.parametrize(("species", "length_px"), [("mouse", 60), ("fish", 44)])
-def test_it_does_the_job_of_the_oracle(species, length_px, request, tmp_path):
-    model = request.getfixturevalue(f"{species}_model")
-    simulation = Simulation(Scenario(species, seconds=40, seed=31, length_px=length_px))
+def test_it_does_the_job_of_the_oracle(species, length_px, tmp_path):
+    model = cprtrack.train(
+        Simulation(Scenario(species, seconds=60, seed=1, length_px=length_px)).labels(200, points=False)
+    )
+    simulation = Simulation(Scenario(species, seconds=90, seed=31, length_px=length_px))
     video, truth = simulation.save(tmp_path / "video.mp4"), simulation.poses
     selectors = Clustering(model.body, 1), Oracle(model.body, 1, truth.__getitem__), None
-    poses = [measured(tracked(video, model=model, selector=s, refiner={"use": "none"})) for s in selectors]
+    poses = [measured(tracked(video, model=model, selector=s)) for s in selectors]
     clustering, oracle, kalman = (1 - np.mean(model.body.distance(truth, p) < 2.5) for p in poses)
     assert clustering >= 0.05 and clustering - kalman >= 0.9 * (clustering - oracle)
     for column in range(5, model.body.columns):

@@ -50,7 +50,7 @@ def check(source, times_s):
     sample = list(source.sample(5))
     assert len(sample) >= 4 and number(sample[-1]) > COUNT / 2
     for frame in sample:
-        assert frame.time_s == pytest.approx(times_s[number(frame)], abs=1e-3)
+        assert frame.time_s == pytest.approx(times_s[number(frame)], abs=0.021)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,160 @@
+"""Speed, as ratios from one run. Keep the machine otherwise idle."""
+
+import json
+import subprocess
+import time
+import timeit
+
+import cv2
+import numpy as np
+from common import HERE, command, python, repeated, row, run_parts
+
+import cprtrack
+from cprtrack.cpr import search
+from cprtrack.cpr.patches import cut
+from cprtrack.evaluation import split_into
+from cprtrack.labels.files import read_labels
+from cprtrack.learning.examples import poses_of
+from cprtrack.pose.algebra import as_points, to_body
+from cprtrack.pose.skeleton import Skeleton
+from cprtrack.simulate import Plate, Scenario, Simulation
+from cprtrack.sources.ahead import read_ahead
+from cprtrack.writers.encoder import encode
+
+YARDSTICKS = HERE / "yardsticks.py"
+
+
+def pipeline(options):
+    """whole commands on the open-field recording"""
+    video, model, out = (
+        options.data / "openfield/video.mp4",
+        options.out / "mouse.npz",
+        options.out / "out.csv",
+    )
+    long = repeated(video, options.out / "long.mp4", 10)
+    for _ in range(2):  # the first round compiles
+        training = command("train", options.data / "openfield", "-o", model)
+        command("track", video, "-o", out)
+    decode, centroid = (python(YARDSTICKS, kind, long) for kind in ("decode", "centroid"))
+    ours = command("track", long, "--model", model, "-o", out)
+    row("", "wall s", "CPU s", "wall / ten decodes", "CPU / ten decodes")
+    for name, cost in {
+        "decode ten times": decode,
+        "centroid loop": centroid,
+        "track": ours,
+        "train": training,
+    }.items():
+        row(name, cost.wall_s, cost.cpu_s, cost.wall_s / decode.wall_s, cost.cpu_s / decode.cpu_s)
+    for name, path in {"78 s": video, "one hour": repeated(video, options.out / "hour.mp4", 47)}.items():
+        learning, given = (
+            python("-c", f"import cprtrack; cprtrack.prepare({str(path)!r}, model={m!r})")
+            for m in (None, str(model))
+        )
+        wall_s, cpu_s = learning.wall_s - given.wall_s, learning.cpu_s - given.cpu_s
+        row(f"self-training adds, {name}", wall_s, cpu_s, wall_s / decode.wall_s, cpu_s / decode.cpu_s)
+
+
+def dlib(options):
+    """four contiguous folds of the open-field stills; dlib gets crops centred and turned by the labels"""
+    labels, side = read_labels(options.data / "openfield"), 200
+    poses = np.concatenate(poses_of(labels, Skeleton.named(labels.names)))
+    poses[:, 3] = 0
+    crops = []
+    for still, (x, y, angle) in zip(labels.stills, poses[:, :3], strict=True):
+        turn = np.exp(1j * angle)
+        warp = as_points(np.array([turn, 1j * turn, complex(x, y) - turn * (1 + 1j) * side / 2])).T
+        crops.append(
+            cv2.warpAffine(
+                still.image(), warp, (side, side), None, cv2.WARP_INVERSE_MAP | 1, cv2.BORDER_REPLICATE
+            )
+        )
+    points = to_body(poses, np.array([still.points[0] for still in labels.stills])) + side / 2
+    np.savez(file := options.out / "crops.npz", crops=crops, points=points, folds=split_into(labels, 4)[0])
+    row("", "mean error px", "training s", "us per pose")
+    for depth, nu, copies, shift in (
+        (3, 0.1, 20, 0),
+        (3, 0.05, 40, 0.05),
+        (2, 0.1, 80, 0.05),
+        (4, 0.05, 40, 0.1),
+    ):
+        settings = {
+            "tree_depth": depth,
+            "nu": nu,
+            "oversampling_amount": copies,
+            "oversampling_translation_jitter": shift,
+        }
+        done = subprocess.run(
+            [options.dlib, HERE / "dlib_peer.py", file, json.dumps(settings)], capture_output=True, check=True
+        )
+        error_px, train_s, call_s = json.loads(done.stdout).values()
+        row(
+            f"dlib, 10 x 500 trees of depth {depth}, nu {nu}, {copies} copies, shift {shift}",
+            error_px,
+            train_s,
+            call_s * 1e6,
+        )
+    frames = [cprtrack.Frame(0, 0, still.image()) for still in labels.stills]
+    for preset in ("paper", "standard"):
+        began = time.perf_counter()
+        model = cprtrack.train(labels.subset(range(87)), preset=preset)
+        train_s, length = time.perf_counter() - began, model.length_px
+        jobs = [
+            (cut(f, p[None, :2], length), search.all_headings(model, p[None, :2], length))
+            for f, p in zip(frames, poses, strict=True)
+        ]
+
+        def work(model=model, jobs=jobs, preset=preset):
+            for patches, starts in jobs:
+                if preset == "paper":
+                    model.cascade.run(patches, starts)
+                else:
+                    model.keypoints.locate(
+                        patches, search.best(model, *search.regress(model, patches, starts))[0], np.ones(1)
+                    )
+
+        call_s = min(timeit.repeat(work, number=5, repeat=3)) / (5 * len(jobs))
+        errors = (
+            [outcome.errors_px for outcome in cprtrack.evaluate(labels).outcomes]
+            if preset == "standard"
+            else None
+        )
+        name = (
+            "16 restarts, the paper's settings" if errors is None else "16 restarts, verifier and keypoints"
+        )
+        row(name, "" if errors is None else float(np.mean(errors)), train_s, call_s * 1e6)
+
+
+def groups(options):
+    """simulated fish, 40 px long, from H.264 to CSV, after start-up"""
+
+    def rate(name, video, count, **settings):
+        model = cprtrack.prepare(video, species="fish", **settings)[0].model
+        for _ in range(2):  # the first round loads the kernels
+            job, stages = cprtrack.prepare(
+                video, options.out / "out.csv", model=model, overwrite=True, **settings
+            )
+            began = time.perf_counter()
+            stages.run(read_ahead(job.source.frames()))
+            frame_s = (time.perf_counter() - began) / job.source.frame_count
+        row(name, round(1 / frame_s), round(1e6 * frame_s / count))
+
+    row("", "frames/s", "us per animal")
+    for animals in (1, 10, 100):
+        scenario = Scenario("fish", animals, seconds=8, size=(1920, 1080), length_px=40, noise=2, seed=5)
+        rate(
+            f"{animals} at 1080p",
+            Simulation(scenario).save(options.out / "fish.mp4"),
+            animals,
+            animals=animals,
+        )
+    plate = Plate(Scenario("fish", seconds=8, size=(128, 128), length_px=40, noise=2, seed=5), 8, 12)
+    rate(
+        "96 wells, 1536 x 1024",
+        encode(options.out / "plate.mp4", plate.frames(), 26),
+        96,
+        wells=plate.wells_option,
+    )
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, pipeline, dlib, groups)
