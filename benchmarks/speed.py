@@ -55,10 +55,13 @@ def pipeline(options):
 
 
 def dlib(options):
-    """four contiguous folds of the open-field stills; dlib gets crops centred and turned by the labels"""
+    """four contiguous folds of the open-field stills; dlib gets crops aligned to within 3 px and 5 degrees"""
     labels, side = read_labels(options.data / "openfield"), 200
     poses = np.concatenate(poses_of(labels, Skeleton.named(labels.names)))
     poses[:, 3] = 0
+    poses[:, :3] += np.random.default_rng(0).normal(
+        0, (3, 3, 0.08), (len(poses), 3)
+    )  # exact ones would give the labels away
     crops = []
     for still, (x, y, angle) in zip(labels.stills, poses[:, :3], strict=True):
         turn = np.exp(1j * angle)
@@ -73,9 +76,8 @@ def dlib(options):
     row("", "mean error px", "training s", "us per pose")
     for depth, nu, copies, shift in (
         (3, 0.1, 20, 0),
-        (3, 0.05, 40, 0.05),
-        (2, 0.1, 80, 0.05),
-        (4, 0.05, 40, 0.1),
+        (2, 0.1, 30, 0.05),
+        (4, 0.05, 20, 0.1),
     ):
         settings = {
             "tree_depth": depth,

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cprtrack.evaluation import evaluate
     from cprtrack.pipeline import Pipeline
     from cprtrack.prediction import predict
+    from cprtrack.realtime.run import live
     from cprtrack.records import Frame, Poses, Status
     from cprtrack.scoring import evaluate_tracks
     from cprtrack.tracking import prepare, track
@@ -24,6 +25,7 @@ __all__ = [
     "check",
     "evaluate",
     "evaluate_tracks",
+    "live",
     "load_model",
     "predict",
     "prepare",
@@ -38,6 +40,7 @@ _MODULES = {
     "evaluation": ("evaluate",),
     "pipeline": ("Pipeline",),
     "prediction": ("predict",),
+    "realtime.run": ("live",),
     "records": ("Frame", "Poses", "Status"),
     "scoring": ("evaluate_tracks",),
     "tracking": ("prepare", "track"),

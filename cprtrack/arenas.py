@@ -1,9 +1,11 @@
 """Where in the picture the animals may be."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from cprtrack.errors import InputError
@@ -40,10 +42,20 @@ class Shape:
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the greatest x and y."""
+        return self.outline().min(axis=0), self.outline().max(axis=0)
+
+    def outline(self) -> np.ndarray:
+        """Corners (n, 2)."""
+        if len(self.numbers) > 3:
+            return np.reshape(self.numbers, (-1, 2))
+        turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+        return self.numbers[:2] + self.numbers[2] * np.stack([np.cos(turn), np.sin(turn)], axis=-1)
+
+    def depth(self, x: float, y: float) -> float:
+        """How far inside a place is; negative outside."""
         if len(self.numbers) == 3:
-            return np.subtract(self.numbers[:2], self.numbers[2]), np.add(self.numbers[:2], self.numbers[2])
-        corners = np.reshape(self.numbers, (-1, 2))
-        return corners.min(axis=0), corners.max(axis=0)
+            return self.numbers[2] - math.dist((x, y), self.numbers[:2])
+        return cv2.pointPolygonTest(self.outline().astype(np.float32), (x, y), True)
 
     def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         if len(self.numbers) == 3:

@@ -1,5 +1,9 @@
-"""The one exception that users are meant to see."""
+"""The exceptions that users are meant to see."""
 
 
 class InputError(Exception):
     """A file or setting that cannot be used. The message names it, the cause and the way out."""
+
+
+class NoDisplayError(InputError):
+    """The preview window cannot open. Nothing else has been done yet."""

@@ -90,11 +90,11 @@ class Status(IntEnum):
 
 @dataclass(frozen=True, order=True)
 class Event:
-    """An episode in which identity or heading was in doubt."""
+    """An episode in which identity or heading was in doubt, or nothing was tracked."""
 
     start_s: float
     end_s: float
-    kind: str  # "identity" or "heading"
+    kind: str  # "identity" or "heading"; in a live run also "learning", "dropped" or "gap"
     animals: tuple[int, ...]
     margin: float  # log odds for what was written over the next best reading; 0 is a toss-up
 

@@ -1,7 +1,11 @@
 """Track a video: `track` does it all, and `prepare` gives the parts to those who drive the loop."""
 
 import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,6 +19,8 @@ from cprtrack.cpr.storage import save_model
 from cprtrack.job import Job
 from cprtrack.outputs import claim
 from cprtrack.pipeline import Pipeline
+from cprtrack.pose.bodies import Body
+from cprtrack.preview.client import Preview
 from cprtrack.recipe import make_recipe
 from cprtrack.sources import Video, open_source
 from cprtrack.sources.ahead import read_ahead
@@ -27,10 +33,11 @@ STAGES = ("detector", "estimator", "selector", "refiner")
 
 @dataclass(frozen=True)
 class Summary:
-    output: Path
+    output: Path | None
     frames: int
     rows: dict[str, int]  # by status
     model: Path | None  # where a model learned from the video was saved
+    dropped: int = 0  # frames that a live run had no time for
 
 
 def prepare(video: Video, output: str | Path | None = None, **settings: Any) -> tuple[Job, Pipeline]:
@@ -45,10 +52,7 @@ def prepare(video: Video, output: str | Path | None = None, **settings: Any) -> 
     pipeline, writers = assemble(job, **ready), list[Writer]()
     if job.output is not None:
         names = job.model.point_names if pipeline.refiner is not None else ()
-        arenas = [job.arenas.names[home - 1] for home in job.homes] if job.arenas and job.arenas.names else []
-        writers.append(
-            CsvWriter(job.output, job.model.body, names, _record(job), job.recipe.px_per_cm, None, arenas)
-        )
+        writers.append(csv_writer(job, job.model.body, names, describe(job)))
         writers.append(EventWriter(job.output.with_suffix(".events.csv")))
     for writer in (*job.recipe.writers, *extra):
         writers.append(
@@ -92,14 +96,25 @@ def open_job(
 
 def assemble(job: Job, **ready: Any) -> Pipeline:
     """The job's pipeline, without writers."""
-    return Pipeline(
-        *(ready.get(r) or make_stage(r, getattr(job.recipe, r), job.folder, job=job) for r in STAGES)
-    )
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(import_module, "filterpy.kalman")  # while this thread learns the scene
+        return Pipeline(
+            *(ready.get(r) or make_stage(r, getattr(job.recipe, r), job.folder, job=job) for r in STAGES)
+        )
 
 
-def track(video: Video, output: str | Path, *, progress: bool = False, **settings: Any) -> Summary:
+def track(
+    video: Video, output: str | Path, *, progress: bool = False, preview: bool = False, **settings: Any
+) -> Summary:
     """Write the poses of a whole video to a CSV. `settings` are those of `prepare`."""
-    job, pipeline = prepare(video, output, **settings)
+    with ExitStack() as closing:
+        if window := Preview(str(video)[:200]) if preview else None:
+            closing.callback(window.close)
+        job, pipeline = prepare(video, output, **settings)
+        return _run(job, window.watching(pipeline, job.model.body) if window else pipeline, progress)
+
+
+def _run(job: Job, pipeline: Pipeline, progress: bool) -> Summary:
     bar = tqdm(
         read_ahead(job.source.frames()),
         total=job.source.frame_count,
@@ -116,14 +131,17 @@ def track(video: Video, output: str | Path, *, progress: bool = False, **setting
     return Summary(table.path, table.frames, dict(table.counts), saved)
 
 
-def _record(job: Job) -> dict[str, Any]:
-    model = {"path": job.recipe.model, "body": job.model.body.name, "points": job.model.point_names}
-    notes = {key: value for key, value in job.model.notes.items() if key != "settings"}
-    return {
-        "cprtrack": version("cprtrack"),
-        "input": job.name,
-        "model": model | notes,
-        "settings": msgspec.to_builtins(job.recipe),
-        "animals": job.animals,
-        "length_px": round(job.length_px, 2),
-    }
+def csv_writer(job: Job, body: Body, names: Sequence[str], record: dict[str, Any] | None = None) -> CsvWriter:
+    assert job.output is not None
+    arenas = [job.arenas.names[home - 1] for home in job.homes] if job.arenas and job.arenas.names else []
+    return CsvWriter(job.output, body, names, record, job.recipe.px_per_cm, None, arenas)
+
+
+def describe(job: Job, learned: bool = True) -> dict[str, Any]:
+    """For the JSON record. Without `learned`, the job has no model, and is not asked for one."""
+    record = {"cprtrack": version("cprtrack"), "input": job.name, "animals": job.animals}
+    if learned:
+        model = {"path": job.recipe.model, "body": job.model.body.name, "points": job.model.point_names}
+        notes = {key: value for key, value in job.model.notes.items() if key != "settings"}
+        record |= {"model": model | notes, "length_px": round(job.length_px, 2)}
+    return record | {"settings": msgspec.to_builtins(job.recipe)}

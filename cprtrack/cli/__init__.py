@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from cprtrack.cli import labels, videos
+from cprtrack.cli import labels, live, videos
 from cprtrack.errors import InputError
 
 
@@ -31,7 +31,7 @@ class _Commands(click.Group):
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        click.echo(self.format(record), err=True)
 
 
 @click.group(
@@ -47,9 +47,18 @@ def main() -> None:
     signal.signal(
         signal.SIGTERM, signal.default_int_handler
     )  # a scheduler's stop closes files as Ctrl-C does
+    logging.getLogger("tifffile").disabled = True  # its complaints come again as our errors
     log = logging.getLogger("cprtrack")
     log.handlers, log.level = [_Messages()], logging.INFO
 
 
-for _command in (videos.track, videos.check, labels.train, labels.predict, labels.evaluate):
+for _command in (
+    videos.track,
+    videos.check,
+    labels.train,
+    labels.predict,
+    labels.evaluate,
+    live.live,
+    live.cameras,
+):
     main.add_command(_command)

@@ -20,11 +20,15 @@ from cprtrack.learning.rehearsal import logistic, train_model
 from cprtrack.learning.sightings import Sighting, collect
 from cprtrack.learning.silhouettes import MOUSE_POINTS
 from cprtrack.pose.algebra import ANGLE, wrap
-from cprtrack.pose.bodies import ELLIPSE, THREE_PART
+from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.skeleton import FISH_POINTS, Skeleton
 from cprtrack.simulate import animals as simulated
 from cprtrack.stages import Source
 
+ANATOMY: dict[str, tuple[Body, tuple[str, ...]]] = {
+    "mouse": (ELLIPSE, MOUSE_POINTS),
+    "fish": (THREE_PART, FISH_POINTS),
+}
 MIN_LENGTH_PX = 14
 ENOUGH_POSTURES = 40  # with fewer, simulated animals make up the rest
 SIMULATED = 120
@@ -47,7 +51,7 @@ def self_train(
         raise InputError(
             f"what moves is {length_px:.0f} px long, and a pose needs {MIN_LENGTH_PX}; film from closer"
         )
-    body, names = (ELLIPSE, MOUSE_POINTS) if species == "mouse" else (THREE_PART, FISH_POINTS)
+    body, names = ANATOMY[species]
     odds, extra = _head_first(sightings), []
     if (postures := _postures(sightings)) < ENOUGH_POSTURES:
         log.info(f"The video shows only {postures} poses, so learning starts from a simulated {species}.")

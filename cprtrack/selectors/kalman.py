@@ -3,16 +3,17 @@
 import numpy as np
 
 from cprtrack.errors import InputError
-from cprtrack.pose.algebra import LOG_LENGTH
+from cprtrack.pose.algebra import ANGLE, LOG_LENGTH
 from cprtrack.pose.bodies import Body
 from cprtrack.records import NO_FOREGROUND, Candidates, Event, Poses, Prediction, Status
 from cprtrack.selectors.choice import NONE, judge, reconcile
-from cprtrack.selectors.heading import weigh_headings
+from cprtrack.selectors.heading import FLIP_COST, weigh_headings
 from cprtrack.selectors.held import Held, HeldFrames
 from cprtrack.selectors.identity import Identities
 from cprtrack.selectors.motion import Motion
 from cprtrack.stages import State
 
+SLOWEST_S = 1.001  # between frames: any longer is a gap in the recording, and not its rate
 _NO_PAIRS, _NO_PIXELS = np.empty((0, 2), np.intp), np.empty(0)
 
 
@@ -101,6 +102,18 @@ class KalmanSelector:
     def flush(self) -> list[Poses]:
         return self._settle(len(self._held.frames), last=True)
 
+    def velocities(self) -> np.ndarray:
+        """(A, 3) of x, y and heading, per second."""
+        return np.array([motion.filter.x[3:] for motion in self._motions])[
+            self._identities.of_track.argsort()
+        ]
+
+    def flip(self, animal: int) -> None:
+        """Take the user's word that this animal faces the other way."""
+        track = self._identities.of_track.argsort()[animal]
+        self._costs[track] = FLIP_COST * (np.arange(2) == self._costs[track].argmin())
+        self._motions[track].filter.x[ANGLE] += np.pi
+
     def _update_tracks(self, chosen: np.ndarray, ways: np.ndarray, time_s: float) -> np.ndarray:
         """Feed the filters, fill the missing `ways` with predictions, and return the status."""
         status = self._all_absent.copy()
@@ -112,7 +125,7 @@ class KalmanSelector:
                 ways[animal, :, :2] = self._predicted[animal, :2]
                 continue
             continued = self._motions[animal].update(*ways[animal, int(turned_cost < cost), :3].tolist())
-            if continued and time_s - seen_s <= max(self.max_gap_s, 1.001 * self._elapsed_s):
+            if continued and time_s - seen_s <= max(self.max_gap_s, min(1.001 * self._elapsed_s, SLOWEST_S)):
                 self._held.bridge(animal, seen_s)
             elif self._together and seen_s > -np.inf:
                 self._identities.found_again(animal, seen_s, time_s)

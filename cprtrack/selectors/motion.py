@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from filterpy.kalman import KalmanFilter
 
 from cprtrack.pose.algebra import ANGLE, wrap
 
@@ -30,6 +29,8 @@ class Motion:
     """The state is x, y, heading and their rates. It is NaN while there is no track."""
 
     def __init__(self, length_px: float):
+        from filterpy.kalman import KalmanFilter  # slow to import: see `tracking.assemble`
+
         self.length_px, self._units = length_px, np.array([length_px, length_px, 1])
         self.filter = KalmanFilter(dim_x=6, dim_z=3)
         self.filter.H, self.filter.R = np.eye(3, 6), np.diag((MEASUREMENT * self._units) ** 2)

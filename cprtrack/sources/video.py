@@ -172,18 +172,24 @@ class VideoFile:
     def _frame(self, decoded: av.VideoFrame, index: int) -> Frame:
         if (decoded.width, decoded.height) != self._size:
             raise InputError(f"{self.path}: its size changes at frame {index}; split it there")
-        name, limited = decoded.format.name, False
-        if name in _LUMA_FIRST:
-            plane = decoded.planes[0]
-            rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
-            image = rows[: decoded.height, : decoded.width]
-            limited = decoded.color_range != _FULL_RANGE and not name.startswith(("yuvj", "gray"))
-        elif self._white:
-            image = to_8_bits(decoded.to_ndarray(format="gray16le"), self._white)
-        elif name == "bgr24":
-            image = cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_BGR2GRAY)
-        else:
-            image = decoded.to_ndarray(format="gray")
+        image, limited = grey_plane(decoded, self._white)
         if self._turn is not None:
             image = cv2.rotate(image, self._turn)
         return Frame(index, index / self.fps if self.fps else self._seconds(decoded), image, limited)
+
+
+def grey_plane(decoded: av.VideoFrame, white: int = 0) -> tuple[np.ndarray, bool]:
+    """Its brightness, without a copy where possible, and whether that spans only 16 to 235."""
+    name, limited = decoded.format.name, False
+    if name in _LUMA_FIRST:
+        plane = decoded.planes[0]
+        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+        image = rows[: decoded.height, : decoded.width]
+        limited = decoded.color_range != _FULL_RANGE and not name.startswith(("yuvj", "gray"))
+    elif white:
+        image = to_8_bits(decoded.to_ndarray(format="gray16le"), white)
+    elif name == "bgr24":
+        image = cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_BGR2GRAY)
+    else:
+        image = decoded.to_ndarray(format="gray")
+    return image, limited

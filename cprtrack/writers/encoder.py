@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import cv2
@@ -17,9 +18,21 @@ TICK = Fraction(1, 90_000)
 class Encoder:
     """Takes grey or BGR images of one size, each with its time."""
 
-    def __init__(self, path: Path, crf: int = 23):
-        self._container = av.open(f"file:{path}", "w")
-        self._stream = self._container.add_stream("libx264", options={"crf": str(crf), "preset": "veryfast"})
+    def __init__(self, file: Path | BinaryIO, crf: int = 23, live: bool = False):
+        """`live` writes Matroska in small pieces, which stays readable if it is never closed."""
+        target, eager = (
+            f"file:{file}" if isinstance(file, Path) else file,
+            {"cluster_time_limit": "500", "flush_packets": "1"},
+        )
+        self._container = av.open(
+            target, "w", "matroska" if live else None, container_options=eager if live else None
+        )
+        speed = (
+            {"preset": "ultrafast", "tune": "zerolatency", "g": "60", "threads": "1"}
+            if live
+            else {"preset": "veryfast"}
+        )
+        self._stream = self._container.add_stream("libx264", options={"crf": str(crf), **speed})
         self._stream.pix_fmt, self._stream.codec_context.time_base, self._last = "yuv420p", TICK, -1
 
     def add(self, image: np.ndarray, time_s: float) -> None:
@@ -28,7 +41,9 @@ class Encoder:
             self._stream.height, self._stream.width = image.shape[:2]
         colour = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
         frame = av.VideoFrame.from_ndarray(cv2.cvtColor(colour, cv2.COLOR_BGR2YUV_I420), "yuv420p")  # type: ignore[arg-type]
-        frame.pts = self._last = max(self._last + 1, round(time_s / TICK))
+        frame.pts = self._last = max(
+            self._last + round(0.001 / TICK) if self._last >= 0 else 0, round(time_s / TICK)
+        )
         frame.time_base = TICK
         self._container.mux(self._stream.encode(frame))
 

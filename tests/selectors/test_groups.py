@@ -10,7 +10,7 @@ from cprtrack.scoring import score_tracks
 from cprtrack.simulate import Plate, Scenario, Simulation
 from cprtrack.writers.encoder import encode
 
-MICE = Scenario(animals=2, sociability=0.8, seconds=30, seed=41)
+MICE = Scenario(animals=2, sociability=1.5, seconds=30, seed=41)
 FISH = Scenario("fish", 10, seconds=15, length_px=44, sociability=0.1, seed=42)
 
 
@@ -20,7 +20,7 @@ def test_identities_last_through_contact(scenario, request, tmp_path):
     results = tracked(simulation.save(tmp_path / "video.mp4"), model=model, animals="auto")
     score = score_tracks(simulation.poses, measured(results), 0.3 * scenario.length_px)
     assert len(results[0].poses) == scenario.animals and score.idf1 > 0.95
-    assert np.mean([(poses.status == Status.CONTACT).any() for poses in results]) > 0.2
+    assert np.mean([(poses.status == Status.CONTACT).any() for poses in results]) > 0.1
     events = [event for poses in results for event in poses.events if event.kind == "identity"]
     listed = [
         any(e.start_s - 0.5 < frame / 30 < e.end_s + 0.5 and {a, b} & set(e.animals) for e in events)

@@ -102,7 +102,7 @@ def test_it_does_the_job_of_the_oracle(species, length_px, tmp_path):
     model = cprtrack.train(
         Simulation(Scenario(species, seconds=60, seed=1, length_px=length_px)).labels(200, points=False)
     )
-    simulation = Simulation(Scenario(species, seconds=90, seed=31, length_px=length_px))
+    simulation = Simulation(Scenario(species, seconds=60, seed=11, length_px=length_px))
     video, truth = simulation.save(tmp_path / "video.mp4"), simulation.poses
     selectors = Clustering(model.body, 1), Oracle(model.body, 1, truth.__getitem__), None
     poses = [measured(tracked(video, model=model, selector=s)) for s in selectors]

@@ -4,6 +4,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import tifffile
 
 from cprtrack.errors import InputError
 from cprtrack.sources import open_source
@@ -94,6 +95,19 @@ def test_a_folder_is_read_in_natural_order(tmp_path, scale):
     with pytest.raises(InputError, match="--fps"):
         open_source(tmp_path)
     check(open_source(tmp_path, 10), np.arange(COUNT) / 10)
+
+
+@pytest.mark.parametrize(
+    "options", [{"compression": "lzw"}, {"imagej": True, "truncate": True}, {"bigtiff": True}]
+)
+def test_tiff_stacks(tmp_path, options):
+    tifffile.imwrite(
+        path := tmp_path / "a.tif", np.array([*map(picture, range(COUNT))]) * np.uint16(16), **options
+    )
+    check(open_source(path, 10), np.arange(COUNT) / 10)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=r"a\.tif"):
+        list(open_source(path, 10).frames())
 
 
 def test_a_time_range_keeps_frame_numbers_and_times(tmp_path):

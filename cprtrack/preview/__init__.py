@@ -1,0 +1,1 @@
+"""The preview window, which runs in a process of its own."""

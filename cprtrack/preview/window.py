@@ -1,0 +1,51 @@
+"""The window's process: views come in on standard input, and commands go out on standard output.
+
+It must never import av. Both that and OpenCV bundle libxcb, and with av's loaded, `imshow` hangs.
+"""
+
+import os
+import pickle
+import sys
+from contextlib import suppress
+
+import cv2
+
+from cprtrack.preview.view import Painter, View
+from cprtrack.threads import Newest, start
+
+COMMANDS = {"f": "flip", "b": "relearn", "q": "quit", "\x1b": "quit"}
+
+
+def main() -> None:
+    title, zones = pickle.load(sys.stdin.buffer)
+    painter, views, view, paused = Painter(zones), Newest[View](), None, False
+
+    def receive() -> None:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                views.put(pickle.load(sys.stdin.buffer))
+        views.close()
+
+    cv2.namedWindow(title, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
+    print("ready 0", flush=True)
+    start(receive)
+    while not views.closed:
+        key, fresh = chr(cv2.waitKey(10) & 0xFF).lower(), views.take(0)
+        if view is not None and cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) < 1:
+            break
+        if key in COMMANDS:
+            print(COMMANDS[key], painter.animal, flush=True)
+        paused, painter.restarts = paused ^ (key == " "), painter.restarts ^ (key == "r")
+        painter.animal += key == "\t"
+        if fresh is not None and not paused:
+            view = fresh
+            if view.poses is not None:
+                painter.trail.append(view.poses.poses[:, :2])
+        if view is not None and (view is fresh or key in " r\t"):
+            cv2.imshow(title, painter.paint(view, paused))
+    print("quit 0", flush=True)
+    os._exit(0)  # the receiving thread may still hold standard input
+
+
+if __name__ == "__main__":
+    main()

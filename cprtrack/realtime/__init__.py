@@ -1,0 +1,1 @@
+"""Track a camera as it runs: capture, learning on the fly, recording and closed loop."""

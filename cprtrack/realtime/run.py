@@ -1,0 +1,127 @@
+"""Set up a live run, and leave complete files however it ends."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from cprtrack.cpr.storage import save_model
+from cprtrack.errors import InputError
+from cprtrack.job import Job
+from cprtrack.learning.self_training import ANATOMY
+from cprtrack.outputs import claim
+from cprtrack.pipeline import Pipeline
+from cprtrack.preview.client import Preview
+from cprtrack.realtime.camera import Camera
+from cprtrack.realtime.closed_loop import ClosedLoop, Update
+from cprtrack.realtime.learner import Remembered
+from cprtrack.realtime.recorder import Recorder
+from cprtrack.realtime.session import Session
+from cprtrack.realtime.zones import ZoneEvent, Zones
+from cprtrack.records import Poses, Status
+from cprtrack.simulate import Scenario, Simulation
+from cprtrack.tracking import Summary, assemble, csv_writer, describe, open_job
+
+
+def live(
+    source: str | int | Path,
+    output: str | Path | None = None,
+    *,
+    size: str | None = None,
+    fps: float | None = None,
+    pixel_format: str | None = None,
+    record: bool = False,
+    window: bool = False,
+    zones: Sequence[str] = (),
+    osc: str | None = None,
+    lead_s: float = 0.0,
+    on_frame: Callable[[Update], object] | None = None,
+    on_zone: Callable[[ZoneEvent], object] | None = None,
+    stop: threading.Event | None = None,
+    **settings: Any,
+) -> Summary:
+    """Track until `stop` is set, the window is closed, a signal comes or a replayed file ends.
+
+    `settings` are those of `prepare`. docs/live.md describes the rest.
+    """
+    camera, named = Camera(str(source), size, fps, pixel_format), Zones(zones)
+    job = replace(open_job(Remembered([]), output, causal=True, **settings), name=camera.name)
+    recipe = job.recipe
+    if recipe.animals == "auto" or recipe.start_s or recipe.end_s or recipe.writers or recipe.fps:
+        raise InputError(
+            "a live run needs a number of animals, and takes no time range, rate or writers from a recipe"
+        )
+    if record and job.output is None:
+        raise InputError("the video is recorded beside the CSV; give an output")
+    video = job.output.with_suffix(".mkv") if record and job.output else None
+    if video is not None:
+        claim(video, ".mkv", job.overwrite and video.resolve() != Path(camera.source).resolve())
+    body, names = ANATOMY[recipe.species] if job.self_trained else (job.model.body, job.model.point_names)
+    names = () if recipe.refiner.get("use") == "none" else names
+    blank = (
+        np.full((job.animals, body.columns), np.nan),
+        np.full(job.animals, Status.ABSENT),
+        np.zeros(job.animals),
+    )
+    nobody = Poses(0, 0.0, *blank, np.full((job.animals, len(names), 3), np.nan))
+    with ExitStack() as closing:
+        pipeline, preview = None if job.self_trained else _first_pipeline(job), None
+        if window:
+            preview = Preview(camera.name, named.shapes)
+            closing.callback(preview.close)
+            pipeline = pipeline and preview.watching(pipeline, body)
+        loop = ClosedLoop(on_frame, on_zone, osc)
+        closing.callback(loop.close)
+        table = csv_writer(job, body, names) if job.output else None
+        recorder = Recorder(table, video, bool(zones)) if table else None
+        session = Session(
+            camera, job, nobody, loop, named, recorder, preview, stop or threading.Event(), lead_s, pipeline
+        )
+        started, finished, saved = datetime.now().astimezone().isoformat(), False, None
+        closing.enter_context(_signals_set(session.stop))
+        try:
+            session.run()
+            finished = True
+        finally:
+            if recorder:
+                counts = {
+                    "started": started,
+                    "dropped_frames": session.dropped,
+                    "callback_failures": loop.failures,
+                }
+                recorder.table.record = describe(session.job, learned=session.pipeline is not None) | counts
+                recorder.close(finished)
+    if job.self_trained and job.output and session.pipeline:
+        save_model(session.job.model, saved := job.output.with_suffix(".model.npz"))
+    return Summary(job.output, session.frames, dict(table.counts) if table else {}, saved, session.dropped)
+
+
+def _first_pipeline(job: Job) -> Pipeline:
+    """Until the background is learned, the model's own detector finds the animals. This also compiles."""
+    frames = list(Simulation(Scenario(seconds=0.2)).frames())
+    job.source = Remembered([frames[:1]])  # one frame gives no background
+    recipe = (
+        structs.replace(job.recipe, detector={"use": "learned"}) if not job.recipe.detector else job.recipe
+    )
+    anywhere = structs.replace(recipe, arena=(), holes=(), regions=(), wells=None)
+    assemble(replace(job, recipe=anywhere)).run(frames)
+    return assemble(replace(job, recipe=recipe))
+
+
+@contextmanager
+def _signals_set(stop: threading.Event) -> Iterator[None]:
+    """Ctrl-C and SIGTERM are the ordinary ways to end a live run."""
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
