@@ -36,9 +36,7 @@ def measure(options, minutes):
     cprtrack.live(
         video, options.out / "live.csv", model=model, window=True, on_frame=note, stop=stop, overwrite=True
     )
-    print(
-        f"one decode: {1e3 * flat_out_s:.2f} ms flat out, {1e3 * np.median(paced):.2f} ms at the camera's pace"
-    )
+    print(f"one decode: {1e3 * flat_out_s:.2f} ms flat out, {1e3 * np.median(paced):.2f} ms when paced")
     row(
         "quarter",
         "median ms",

@@ -82,9 +82,12 @@ class Camera:
     def _replay(self, path: Path, stop: threading.Event) -> Iterator[Frame]:
         frames, began = open_source(path, self.fps).frames(), time.perf_counter()
         for frame in frames:
-            if stop.wait(began + frame.time_s - time.perf_counter()):
+            if stop.wait(idle_s := began + frame.time_s - time.perf_counter()):
                 return
             yield frame
+            stop.wait(
+                min(idle_s / 2, 0.005)
+            )  # a camera's next frame is not decoded while this one is tracked
 
     def _capture(self, stop: threading.Event) -> Iterator[Frame]:
         """Times are those of arrival. Once it has given a frame, it is retried for ever."""

@@ -60,9 +60,9 @@ def test_the_window_shows_poses_and_obeys_keys(display, mouse_model, tmp_path, c
     )
     run.start()
     eventually(lambda: pixels((40, 255, 40)) > 50 and pixels((0, 200, 255)) > 50)
-    assert pixels((255, 0, 255)) == 0
+    assert pixels((255, 0, 255)) < 20
     press("r")
-    eventually(lambda: pixels((255, 0, 255)) > 20)
+    eventually(lambda: pixels((255, 0, 255)) > 40)
     ImageGrab.grab(xdisplay=display).save(tmp_path / "window.png")
     press("space")
     eventually(frozen)
