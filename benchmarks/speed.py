@@ -1,6 +1,7 @@
 """Speed, as ratios from one run. Keep the machine otherwise idle."""
 
 import json
+import os
 import subprocess
 import time
 import timeit
@@ -158,5 +159,34 @@ def groups(options):
     )
 
 
+def scale(options):
+    """a batch of four 6.5-minute open-field videos, on workers of one thread"""
+    folder, model = options.out / "videos", options.out / "mouse.npz"
+    folder.mkdir(exist_ok=True)
+    command("train", options.data / "openfield", "-o", model)
+    for index in range(4):
+        repeated(options.data / "openfield/video.mp4", folder / f"{index}.mp4", 5)
+    os.environ["CPRTRACK_THREADS"] = "1"
+    one, two = (
+        command("batch", folder, "--model", model, "--workers", n, "-o", options.out / "batch")
+        for n in (1, 2)
+    )
+    del os.environ["CPRTRACK_THREADS"]
+    row("one worker / two, wall time", one.wall_s / two.wall_s)
+
+
+def memory(options):
+    """peak MB of the whole process, on a simulated mouse at 160 x 120"""
+    simulation = Simulation(Scenario(size=(160, 120), length_px=30, seconds=1000 / 30))
+    clip, model = simulation.save(options.out / "small.mp4"), options.out / "small.npz"
+    cprtrack.train(simulation.labels(100), model, overwrite=True)
+    for copies in (10, 1000):
+        video, peak = repeated(clip, options.out / "many.mp4", copies), options.out / "peak.txt"
+        out = options.out / "out.csv"
+        run = f"cprtrack.track({str(video)!r}, {str(out)!r}, model={str(model)!r}, overwrite=True)"
+        python("-c", f"import cprtrack, shutil; {run}; shutil.copyfile('/proc/self/status', {str(peak)!r})")
+        row(f"{1000 * copies} frames", int(peak.read_text().split("VmHWM:")[1].split()[0]) // 1000)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, pipeline, dlib, groups)
+    run_parts(__doc__, pipeline, dlib, groups, scale, memory)

@@ -4,14 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cprtrack.batching.run import batch
     from cprtrack.checking import check
     from cprtrack.cpr.storage import load_model, save_model
     from cprtrack.errors import InputError
     from cprtrack.evaluation import evaluate
+    from cprtrack.exports.run import export
     from cprtrack.pipeline import Pipeline
     from cprtrack.prediction import predict
     from cprtrack.realtime.run import live
     from cprtrack.records import Frame, Poses, Status
+    from cprtrack.results import load
     from cprtrack.scoring import evaluate_tracks
     from cprtrack.tracking import prepare, track
     from cprtrack.training import train
@@ -22,10 +25,13 @@ __all__ = [
     "Pipeline",
     "Poses",
     "Status",
+    "batch",
     "check",
     "evaluate",
     "evaluate_tracks",
+    "export",
     "live",
+    "load",
     "load_model",
     "predict",
     "prepare",
@@ -34,6 +40,9 @@ __all__ = [
     "train",
 ]
 _MODULES = {
+    "batching.run": ("batch",),
+    "exports.run": ("export",),
+    "results": ("load",),
     "checking": ("check",),
     "cpr.storage": ("load_model", "save_model"),
     "errors": ("InputError",),

@@ -10,10 +10,13 @@ import numpy as np
 
 LEAST_ROWS = 12  # per thread: fewer do not repay waking it
 MOST_THREADS = 8
+THREADS_VARIABLE = "CPRTRACK_THREADS"
 
 
 def cores() -> int:
     """The cores that this process may use; on a cluster, that is its allocation."""
+    if limit := os.environ.get(THREADS_VARIABLE):
+        return max(1, int(limit))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

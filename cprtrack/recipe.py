@@ -69,7 +69,7 @@ def _convert(fields: dict[str, Any], where: str) -> Recipe:
     for key in ("arena", "holes", "regions"):
         if isinstance(fields.get(key), str):
             fields[key] = [fields[key]]
-    for key in ("species", "animals"):
+    for key in ("species", "animals", "seed"):
         if isinstance(word := fields.get(key), str):
             fields[key] = int(word) if word.isdecimal() else word.lower()
     try:

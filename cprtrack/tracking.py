@@ -1,5 +1,6 @@
 """Track a video: `track` does it all, and `prepare` gives the parts to those who drive the loop."""
 
+import json
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +15,10 @@ import msgspec
 from tqdm import tqdm
 
 from cprtrack.assembly import make_stage
+from cprtrack.checkpoints import Checkpoints, fingerprint, require_same
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.storage import save_model
+from cprtrack.errors import InputError
 from cprtrack.job import Job
 from cprtrack.outputs import claim
 from cprtrack.pipeline import Pipeline
@@ -26,6 +29,7 @@ from cprtrack.sources import Video, open_source
 from cprtrack.sources.ahead import read_ahead
 from cprtrack.stages import Writer
 from cprtrack.writers.events import EventWriter
+from cprtrack.writers.overlay import OverlayWriter
 from cprtrack.writers.table import CsvWriter
 
 STAGES = ("detector", "estimator", "selector", "refiner")
@@ -38,6 +42,8 @@ class Summary:
     rows: dict[str, int]  # by status
     model: Path | None  # where a model learned from the video was saved
     dropped: int = 0  # frames that a live run had no time for
+    confidence: float | None = None  # the mean of the measured rows
+    skipped: bool = False  # it was finished already
 
 
 def prepare(video: Video, output: str | Path | None = None, **settings: Any) -> tuple[Job, Pipeline]:
@@ -104,31 +110,70 @@ def assemble(job: Job, **ready: Any) -> Pipeline:
 
 
 def track(
-    video: Video, output: str | Path, *, progress: bool = False, preview: bool = False, **settings: Any
+    video: Video,
+    output: str | Path,
+    *,
+    resume: bool = False,
+    progress: bool = False,
+    preview: bool = False,
+    **settings: Any,
 ) -> Summary:
-    """Write the poses of a whole video to a CSV. `settings` are those of `prepare`."""
+    """Write the poses of a whole video to a CSV. `settings` are those of `prepare`.
+
+    `resume` continues an unfinished run, and leaves a finished one alone unless `overwrite` is set.
+    """
+    path, overwrite = Path(output), settings.pop("overwrite", False)
+    if resume and path.exists() and not overwrite:
+        return _finished(
+            path, open_job(video, **{key: value for key, value in settings.items() if key != "writers"})
+        )
     with ExitStack() as closing:
         if window := Preview(str(video)[:200]) if preview else None:
             closing.callback(window.close)
-        job, pipeline = prepare(video, output, **settings)
-        return _run(job, window.watching(pipeline, job.model.body) if window else pipeline, progress)
+        job, pipeline = prepare(video, path, overwrite=overwrite or resume, **settings)
+        table, checkpoints = pipeline.writers[0], Checkpoints(job, pipeline, version("cprtrack"))
+        assert isinstance(table, CsvWriter)
+        table.record["fingerprint"] = fingerprint(job)
+        if (
+            resume
+            and checkpoints.path.exists()
+            and any(isinstance(w, OverlayWriter) for w in pipeline.writers)
+        ):
+            raise InputError(f"{path}: an overlay cannot be resumed; run again without --resume")
+        done, frames = checkpoints.remaining(resume and not overwrite)
+        pipeline = window.watching(pipeline, job.model.body) if window else pipeline
+        bar = tqdm(
+            read_ahead(frames),
+            total=job.source.frame_count,
+            initial=done,
+            unit=" frames",
+            leave=False,
+            disable=None if progress else True,
+        )
+        saved = path.with_suffix(".model.npz") if job.self_trained else None
+        try:
+            with bar, pipeline:
+                for frame in checkpoints.saving(bar, done):
+                    pipeline.push(frame)
+                if saved:
+                    save_model(job.model, saved)
+        except OSError as error:
+            raise InputError(
+                f"{path}: stopped ({error.strerror or error}); mend that, and go on with --resume"
+            ) from error
+    checkpoints.path.unlink(missing_ok=True)
+    return Summary(path, table.frames, dict(table.counts), saved, confidence=table.confidence)
 
 
-def _run(job: Job, pipeline: Pipeline, progress: bool) -> Summary:
-    bar = tqdm(
-        read_ahead(job.source.frames()),
-        total=job.source.frame_count,
-        unit=" frames",
-        leave=False,
-        disable=None if progress else True,
-    )
-    with bar:
-        pipeline.run(bar)
-    table, saved = pipeline.writers[0], None
-    assert isinstance(table, CsvWriter)
-    if job.self_trained:
-        save_model(job.model, saved := table.path.with_suffix(".model.npz"))
-    return Summary(table.path, table.frames, dict(table.counts), saved)
+def _finished(path: Path, job: Job) -> Summary:
+    try:
+        record = json.loads(path.with_suffix(".json").read_text())
+        require_same(path, record["fingerprint"], fingerprint(job))
+        return Summary(
+            path, record["frames"], record["rows"], None, 0, record["mean_confidence"], skipped=True
+        )
+    except (ValueError, KeyError, FileNotFoundError):
+        raise InputError(f"{path}: already exists, with no record of its run; give --overwrite") from None
 
 
 def csv_writer(job: Job, body: Body, names: Sequence[str], record: dict[str, Any] | None = None) -> CsvWriter:

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from cprtrack.cli import labels, live, videos
+from cprtrack.cli import labels, live, results, videos
 from cprtrack.errors import InputError
 
 
@@ -60,5 +60,7 @@ for _command in (
     labels.evaluate,
     live.live,
     live.cameras,
+    videos.batch,
+    results.export,
 ):
     main.add_command(_command)

@@ -87,7 +87,10 @@ def report(done: "Summary", detail: str) -> None:
     if not (rows := sum(done.rows.values())):
         raise InputError("stopped before the first frame; nothing was written")
     shares = ", ".join(f"{count / rows:.1%} {status}" for status, count in done.rows.items())
-    click.echo(f"Wrote {done.output}: {done.frames} frames, {detail}; {shares}.", err=True)
+    click.echo(
+        f"{'Kept' if done.skipped else 'Wrote'} {done.output}: {done.frames} frames, {detail}; {shares}.",
+        err=True,
+    )
     if done.model:
         click.echo(f"To track other videos of this rig alike, give --model {done.model}", err=True)
     if done.rows.get("absent", 0) > rows / 2:

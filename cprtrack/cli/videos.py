@@ -10,7 +10,6 @@ import cprtrack
 from cprtrack.cli.options import PATH, given, recipe_options, report, together, with_window
 
 _recipe = together(
-    click.argument("video", type=PATH),
     recipe_options,
     click.option("--fps", type=float, help="The frame rate, for input that has none, or a wrong one."),
     click.option("--start", "start_s", type=float, help="Begin this many seconds in."),
@@ -23,11 +22,13 @@ def _beside(video: Path, ending: str) -> Path:
 
 
 @click.command()
+@click.argument("video", type=PATH)
 @_recipe
 @click.option(
     "--causal", is_flag=True, callback=given, help="Decide each frame from it and earlier ones only."
 )
 @click.option("--preview", is_flag=True, help="Watch in a window. Closing it does not stop the run.")
+@click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
 @click.option("--overlay", is_flag=True, help="Also write OUT.overlay.mp4, with the poses drawn on.")
 @click.option("-o", "--output", type=PATH, help="The pose CSV.  [default: VIDEO.poses.csv]")
 def track(video: Path, output: Path | None, overlay: bool, preview: bool, **settings: Any) -> None:
@@ -42,9 +43,34 @@ def track(video: Path, output: Path | None, overlay: bool, preview: bool, **sett
 
 
 @click.command()
+@click.argument("video", type=PATH)
 @_recipe
 @click.option("-o", "--output", type=PATH, help="The picture.  [default: VIDEO.check.png]")
 def check(video: Path, output: Path | None, **settings: Any) -> None:
     """Draw the background, arena, detections and poses on a few frames of VIDEO."""
     cprtrack.check(video, output := output or _beside(video, ".check.png"), **settings)
     click.echo(f"Wrote {output}.", err=True)
+
+
+@click.command()
+@click.argument("videos", type=PATH)
+@_recipe
+@click.option(
+    "--causal", is_flag=True, callback=given, help="Decide each frame from it and earlier ones only."
+)
+@click.option("--overlay", is_flag=True, help="Also write each video with the poses drawn on.")
+@click.option("--resume", is_flag=True, expose_value=False, hidden=True)
+@click.option("--workers", type=click.IntRange(1), help="Local processes.  [default: one per core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@click.option("-o", "--output", type=PATH, required=True, help="The folder for the results.")
+def batch(videos: Path, output: Path, overlay: bool, **settings: Any) -> None:
+    """Track VIDEOS, a folder tree or a CSV sheet. Run it again to continue where it stopped."""
+    outcomes = cprtrack.batch(
+        videos, output, progress=True, writers=[{"use": "overlay"}] if overlay else [], **settings
+    )
+    width = max(len(outcome.video) for outcome in outcomes)
+    for o in outcomes:
+        detail = o.message or f"{o.frames} frames, {o.found_percent}% found, confidence {o.mean_confidence}"
+        click.echo(f"{o.video:{width}}  {o.outcome:7}  {detail}", err=True)
+    if failed := sum(outcome.outcome == "failed" for outcome in outcomes):
+        raise click.ClickException(f"{failed} of {len(outcomes)} videos failed; see {output / 'batch.csv'}")

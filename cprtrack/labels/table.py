@@ -61,7 +61,7 @@ def read_table(path: Path, *headings: str) -> list[Row]:
             raise InputError(f"{path}, row {reader.line_num}: {error}; save it as CSV again") from None
         rows = [row for row in rows if any(row.cells)]
         for index, row in enumerate(rows):
-            if len(row.cells) > 2 and any(cell.casefold() in headings for cell in row.cells):
+            if any(cell.casefold() in headings for cell in row.cells):
                 return rows[index:]
     raise InputError(
         f"{path}: not a table with a row that holds {' or '.join(headings)}; see docs/formats.md"

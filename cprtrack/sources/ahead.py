@@ -1,17 +1,24 @@
 """Decode on another core while the pipeline works."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 from cprtrack.errors import InputError
+from cprtrack.parallel import cores
 from cprtrack.records import Frame
 
 BATCH_PIXELS = 4_000_000  # frames change hands in batches, since each hand-over costs a thread switch
 BATCH_FRAMES = 64
+SWITCH_S = 1e-5  # the decoder sets the pace, so it must not wait long for the GIL
 
 
 def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
     """The same frames, and then the same error, if there is one."""
+    if cores() == 1:
+        yield from frames
+        return
     remaining = iter(frames)
 
     def read() -> tuple[list[Frame], InputError | None]:
@@ -25,7 +32,9 @@ def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
             return batch, error
         return batch, None
 
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, ExitStack() as restoring:
+        restoring.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(SWITCH_S)
         coming = pool.submit(read)
         while True:
             batch, error = coming.result()

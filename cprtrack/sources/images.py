@@ -95,6 +95,9 @@ class ImageSequence:
     def frames(self) -> Iterator[Frame]:
         return map(self._frame, self._indices)
 
+    def frames_from(self, index: int, time_s: float) -> Iterator[Frame]:
+        return map(self._frame, range(index, self._indices.stop))
+
     def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
         for index in spread(len(self._indices), places, run):
             with suppress(InputError):  # `frames` reports the damage, after the rows before it

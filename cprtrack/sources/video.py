@@ -1,9 +1,9 @@
 """Video files, decoded by PyAV with no colour conversion."""
 
 import heapq
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import av
@@ -22,6 +22,7 @@ _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90
 _FULL_RANGE = 2
 LARGE_PIXELS, MOST_THREADS = 1_500_000, 4
 SKIP_FRAMES = 12  # decoded and dropped at each sampled place, at most, to move on from the place before
+SEEK_MARGIN_S = 2.0  # so that the frames which the wanted one refers to are decoded too
 MISSING_END_S = 0.1  # and two frames: less than this is a container's rounding
 
 
@@ -53,10 +54,32 @@ class VideoFile:
         if first.format.name.startswith("gray16"):
             self._white = white_level(frame.to_ndarray(format="gray16le") for frame in self._sample(8, 1))
 
-    def frames(self) -> Iterator[Frame]:
+    def frames_from(self, index: int, time_s: float) -> Iterator[Frame]:
+        """From a frame that was read before. Where a seek does not hit it exactly, from the start."""
+        if self.fps is None and time_s > SEEK_MARGIN_S:
+            with closing(self.frames(index, time_s)) as frames:
+                try:
+                    first = next(frames, None)
+                except (InputError, av.FFmpegError):
+                    first = None
+                if first is not None and first.time_s == time_s:
+                    yield first
+                    yield from frames
+                    return
+        yield from self.frames()
+
+    def frames(self, first: int = 0, first_s: float = -np.inf) -> Generator[Frame, None, None]:
         last_s = -np.inf
         with self._open() as container:
-            for index, decoded in enumerate(self._decode(container, whole=True)):
+            if first:
+                container.seek(
+                    self._start + int((first_s - SEEK_MARGIN_S) / self._tick),
+                    stream=container.streams.video[0],
+                )
+            wanted = dropwhile(
+                lambda decoded: self._seconds(decoded) < first_s, self._decode(container, whole=True)
+            )
+            for index, decoded in enumerate(wanted, first):
                 frame = self._frame(decoded, index)
                 if not frame.time_s >= last_s:
                     raise InputError(

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -46,6 +47,8 @@ class RowFile:
 
     def resume_at(self, size: int) -> None:
         self.close(finished=False)
+        if not partial_path(self.path).exists():  # the run was stopped while it renamed its files
+            shutil.copyfile(self.path, partial_path(self.path))
         if partial_path(self.path).stat().st_size < size:
             raise ValueError(f"{partial_path(self.path)} is shorter than when the state was saved")
         self._file = partial_path(self.path).open("r+b")

@@ -43,6 +43,7 @@ class CsvWriter:
         numbers += [f"{name}_{column}" for name in point_names for column in ("x", "y", "confidence")]
         formats = ["%.2f"] * body.columns + ["%.2f", "%.2f", "%.3f"] * len(point_names)
         places = [body.columns + 3 * point + axis for point in range(len(point_names)) for axis in (0, 1)]
+        self._thousandths = 0  # the sum of the confidences
         self._scaled = [0, 1, 3, 4, *places] if px_per_cm else []
         numbers += [f"{numbers[column]}_cm" for column in self._scaled]
         self._format, self._blank = ",".join(formats + ["%.4f"] * len(self._scaled)), "," * (len(numbers) - 1)
@@ -53,6 +54,11 @@ class CsvWriter:
             *(["arena"] if arenas else []),
         ]
         self._rows = RowFile(self.path, [*keys, "status", "confidence", *numbers])
+
+    @property
+    def confidence(self) -> float:
+        """The mean over the rows that were measured."""
+        return round(self._thousandths / 1000 / max(1, self.counts["tracked"] + self.counts["contact"]), 3)
 
     def write(self, poses: Poses) -> None:
         start = (
@@ -79,6 +85,7 @@ class CsvWriter:
             numbers = self._blank if status == Status.ABSENT else self._format % tuple(row)
             lines.append(f"{start},{animal},{_STATUS[status]},{confidence:.3f},{numbers}\n")
             self.counts[_STATUS[status]] += 1
+            self._thousandths += round(1000 * confidence)
         self._rows.write("".join(lines))
         self.frames += 1
 
@@ -88,7 +95,11 @@ class CsvWriter:
             if finished or self._rows.begun:
                 self._rows.sync()
                 record = {"format_version": FORMAT_VERSION, **self.record, "frames": self.frames}
-                record |= {"rows": {status: self.counts[status] for status in _STATUS}, "finished": finished}
+                record |= {
+                    "rows": {status: self.counts[status] for status in _STATUS},
+                    "mean_confidence": self.confidence,
+                    "finished": finished,
+                }
                 content = json.dumps(record, indent=2).encode() + b"\n"
                 write_whole(own if finished or not self.path.exists() else partial_path(own), content)
         except OSError:
@@ -101,11 +112,13 @@ class CsvWriter:
 
     def state(self) -> State:
         return {
-            "progress": np.array([self._rows.sync(), self.frames, *(self.counts[name] for name in _STATUS)])
+            "progress": np.array(
+                [self._rows.sync(), self.frames, self._thousandths, *(self.counts[name] for name in _STATUS)]
+            )
         }
 
     def restore(self, state: State) -> None:
         """Continue the partial file from where the state was taken."""
-        size, self.frames, *counts = state["progress"].tolist()
+        size, self.frames, self._thousandths, *counts = state["progress"].tolist()
         self.counts = Counter(dict(zip(_STATUS, counts, strict=True)))
         self._rows.resume_at(size)

@@ -1,0 +1,125 @@
+"""List a batch's videos, each with its settings and an output name of its own."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+from unicodedata import normalize
+
+from natsort import natsorted
+
+from cprtrack.checkpoints import digest
+from cprtrack.errors import InputError
+from cprtrack.labels.table import Row, read_table
+from cprtrack.recipe import make_recipe
+from cprtrack.sources.images import SUFFIXES as IMAGES
+
+_ENDINGS = "mp4 m4v mov avi mkv webm wmv asf mpg mpeg ts mts m2ts h264 264 h265 hevc mjpeg flv tif tiff btf"
+VIDEOS = {f".{ending}" for ending in _ENDINGS.split()}
+LEAST_IMAGES = 10  # in a folder that is one video
+NUMBERS = ("fps", "start_s", "end_s", "px_per_cm")
+PATHS = ("model", "pipeline")
+WORDS = ("animals", "species", "arena", "holes", "wells", "seed")
+
+
+@dataclass(frozen=True)
+class Task:
+    video: Path
+    name: str  # of its outputs, below the batch's folder
+    settings: dict[str, Any]
+
+
+def list_tasks(given: Path, output: Path) -> list[Task]:
+    if not given.exists():
+        raise InputError(f"{given}: no such folder or sheet")
+    tasks = _from_folder(given.resolve(), output.resolve()) if given.is_dir() else _from_sheet(given)
+    if not tasks:
+        raise InputError(f"{given}: holds no videos")
+    # Names that only a case-sensitive disk tells apart, and trials of one video, get a mark of their own.
+    uses = Counter(_folded(task.name) for task in tasks)
+    marks = [digest(repr((task.name, task.video.parent.name, task.settings)).encode())[:8] for task in tasks]
+    tasks = [
+        replace(t, name=f"{t.name}~{mark}") if uses[_folded(t.name)] > 1 else t
+        for t, mark in zip(tasks, marks, strict=True)
+    ]
+    name, count = Counter(_folded(task.name) for task in tasks).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{given}: lists {name} twice with the same settings; remove one row")
+    return tasks
+
+
+def _folded(name: str) -> str:
+    return normalize("NFC", name).casefold()
+
+
+def _from_folder(root: Path, output: Path) -> list[Task]:
+    files = [
+        file
+        for file in root.rglob("*")
+        if not (output != root and file.is_relative_to(output) and output.is_relative_to(root))
+        and not any(part.startswith(".") for part in file.relative_to(root).parts)
+        and ".overlay" not in file.suffixes
+        and file.is_file()
+    ]
+    # A TIFF is a frame if its folder is full of small images, and otherwise a stack.
+    frames = Counter(
+        f.parent
+        for f in files
+        if f.suffix.lower() in IMAGES and not f.stem.endswith(".check") and not _is_stack(f)
+    )
+    folders = [folder for folder, count in frames.items() if count >= LEAST_IMAGES]
+    videos = [
+        f for f in files if f.suffix.lower() in VIDEOS and (f.suffix.lower() not in IMAGES or _is_stack(f))
+    ]
+    return [
+        Task(v, v.relative_to(root).as_posix() if v != root else v.name, {})
+        for v in natsorted(videos + folders)
+    ]
+
+
+def _is_stack(file: Path) -> bool:
+    if file.suffix.lower() not in VIDEOS:
+        return False
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(file) as tiff:
+            return len(tiff.pages) > 1 or tiff.series[0].is_truncated
+    except (ValueError, IndexError):
+        return True  # tracking it reports the damage
+
+
+def _from_sheet(sheet: Path) -> list[Task]:
+    first, *rows = read_table(sheet, "video")
+    header = [cell.casefold() for cell in first.cells]
+    for name in filter(None, header):
+        if header.count(name) > 1 or (
+            name not in ("video", *NUMBERS, *PATHS, *WORDS) and not name.startswith("note")
+        ):
+            raise InputError(
+                f"{first.where}: the column {name!r} is repeated or unknown; see docs/batches.md"
+            )
+    return [_task(row, header) for row in rows]
+
+
+def _task(row: Row, header: list[str]) -> Task:
+    if any(
+        cell for name, cell in zip([*header, *[""] * len(row.cells)], row.cells, strict=False) if not name
+    ):
+        raise InputError(f"{row.where}: a cell has no heading; is a comma in it unquoted?")
+    cells, folder = (
+        {name: row.text(column) for column, name in enumerate(header) if row.text(column)},
+        row.path.resolve().parent,
+    )
+    if "video" not in cells:
+        raise InputError(f"{row.where}: names no video")
+    paths = {name: folder / cells[name].replace("\\", "/") for name in ("video", *PATHS) if name in cells}
+    settings: dict[str, Any] = {name: cells[name] for name in WORDS if name in cells}
+    settings |= {name: row.value(header.index(name)) for name in NUMBERS if name in cells}
+    try:
+        make_recipe(**settings)
+    except InputError as error:
+        raise InputError(f"{row.where}: {error}") from None
+    written = PureWindowsPath(cells["video"])
+    name = "/".join(part for part in written.parts[bool(written.anchor) :] if part != "..")
+    return Task(paths.pop("video"), name, settings | paths)

@@ -1,0 +1,94 @@
+"""Save a run's state now and then, so that it can continue to the same bytes."""
+
+import hashlib
+import io
+import json
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from cprtrack.errors import InputError
+from cprtrack.job import Job
+from cprtrack.outputs import write_whole
+from cprtrack.pipeline import Pipeline
+from cprtrack.records import Frame
+from cprtrack.sources.images import images_in
+
+INTERVAL_S = 10.0
+SHARE = 0.02  # of the time, at most, goes to saving
+PROBES, PROBE_BYTES = 16, 65_536
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def fingerprint(job: Job) -> dict[str, str]:
+    """What a result depends on. A large input is known by its size and by pieces from across it."""
+    path, pieces = Path(job.name), list[bytes]()
+    files = images_in(path) if path.is_dir() else [path] if path.is_file() else []
+    for file in files[:: len(files) // PROBES + 1]:
+        with file.open("rb") as opened:
+            for offset in np.linspace(
+                0, max(0, file.stat().st_size - PROBE_BYTES), PROBES, dtype=int
+            ).tolist():
+                opened.seek(offset)
+                pieces.append(opened.read(PROBE_BYTES))
+    pieces += [f"{file.stat().st_size};".encode() for file in files] or [
+        f.image.tobytes() for f in job.frames
+    ]
+    settings = msgspec.json.encode(msgspec.structs.replace(job.recipe, model=None), order="sorted")
+    model = "learned" if job.self_trained else digest(job.model.cascade.leaves.tobytes())
+    return {"input": digest(b"".join(pieces)), "model": model, "settings": digest(settings)}
+
+
+def require_same(path: Path, stored: dict[str, Any], now: dict[str, str]) -> None:
+    if changed := [key for key, value in now.items() if stored.get(key) != value]:
+        raise InputError(f"{path}: the {' and '.join(changed)} changed since; start again with --overwrite")
+
+
+class Checkpoints:
+    def __init__(self, job: Job, pipeline: Pipeline, version: str):
+        assert job.output is not None
+        self.path, self._job, self._pipeline = job.output.with_suffix(".checkpoint.npz"), job, pipeline
+        trained = {"model": digest(job.model.cascade.leaves.tobytes()), "version of cprtrack": version}
+        self._identity = fingerprint(job) | trained
+
+    def remaining(self, resume: bool) -> tuple[int, Iterator[Frame]]:
+        """The number of frames done, and the others. With `resume`, the pipeline is put back as it was."""
+        source = self._job.source
+        if not (resume and self.path.exists()):
+            self.path.unlink(missing_ok=True)
+            return 0, source.frames()
+        try:
+            with np.load(self.path, allow_pickle=False) as stored:
+                state = dict(stored)
+            require_same(self.path, json.loads(str(state["identity"])), self._identity)
+            self._pipeline.restore(state)
+            done, index, time_s = state["position"].tolist()
+        except (ValueError, KeyError, EOFError, FileNotFoundError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{self.path}: cannot be resumed ({error}); run again without --resume"
+            ) from None
+        frames = source.frames_from(int(index), time_s) if hasattr(source, "frames_from") else source.frames()
+        return int(done), dropwhile(lambda frame: frame.index <= index, frames)
+
+    def saving(self, frames: Iterable[Frame], done: int) -> Iterator[Frame]:
+        """When the next frame is asked for, the last is fully processed: that is the moment to save."""
+        due, before_s = time.perf_counter() + INTERVAL_S, -np.inf
+        for count, frame in enumerate(frames, done + 1):
+            yield frame
+            if (now := time.perf_counter()) >= due and frame.time_s > before_s:
+                content, position = io.BytesIO(), np.array([count, frame.index, frame.time_s])
+                arrays: dict[str, Any] = {"identity": json.dumps(self._identity), "position": position}
+                arrays |= self._pipeline.state()
+                np.savez(content, **arrays)
+                write_whole(self.path, content.getvalue())
+                due = now + max(INTERVAL_S, (time.perf_counter() - now) / SHARE)
+            before_s = frame.time_s
