@@ -59,9 +59,12 @@ def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path}: no such recipe")
     try:
-        return tomllib.loads(read_text(path))
+        fields = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+    if not fields:
+        raise InputError(f"{path}: holds no settings; see docs/recipes.md")
+    return fields
 
 
 def _convert(fields: dict[str, Any], where: str) -> Recipe:

@@ -13,7 +13,8 @@ def read_text(path: Path) -> str:
     """In the encodings that editors and spreadsheets save, with any line endings."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 10**6} MB for a text file")
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    text = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
     if text is None:
         raise InputError(f"{path}: not a text file; save it as UTF-8")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -70,6 +70,7 @@ def test_a_sheet_gives_each_trial_its_settings(videos, model_file, tmp_path):
     for text, cause in (
         ("video,strat_s\na.mp4,1", "row 1.*strat_s"),
         ("video,animals\na.mp4,0", "row 2.*animals"),
+        ("video;end_s\na.mp4;1.308", "row 2.*thousands"),
     ):
         sheet.write_text(text)
         with pytest.raises(cprtrack.InputError, match=cause):

@@ -112,11 +112,14 @@ def _locally(tasks: list[Task], folder: Path, workers: int) -> Iterator[Outcome]
     """A dead worker breaks its pool. Those that were running are then tried alone, and the rest go on."""
     spawn, left = multiprocessing.get_context("spawn"), {task.name: task for task in tasks}
     while left:
-        with ProcessPoolExecutor(workers, spawn, _limit_threads, (max(1, cores() // workers),)) as pool:
+        pool = ProcessPoolExecutor(workers, spawn, _limit_threads, (max(1, cores() // workers),))
+        try:
             for future in as_completed([pool.submit(_track_one, task, folder) for task in left.values()]):
                 if not isinstance(future.exception(), BrokenProcessPool):
                     del left[future.result().video]
                     yield future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for the whole batch
         if len(tasks) == 1 and left:
             yield Outcome(left.popitem()[0], "failed", message=DIED)
         for name in list(left)[:workers]:

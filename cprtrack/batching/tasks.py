@@ -1,7 +1,9 @@
 """List a batch's videos, each with its settings and an output name of its own."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from unicodedata import normalize
@@ -93,11 +95,10 @@ def _from_sheet(sheet: Path) -> list[Task]:
     first, *rows = read_table(sheet, "video")
     header = [cell.casefold() for cell in first.cells]
     for name in filter(None, header):
-        if header.count(name) > 1 or (
-            name not in ("video", *NUMBERS, *PATHS, *WORDS) and not name.startswith("note")
-        ):
+        meant = get_close_matches(name, ("video", *NUMBERS, *PATHS, *WORDS), n=1, cutoff=0.74)
+        if meant and (meant != [name] or header.count(name) > 1):  # other columns are the lab's own
             raise InputError(
-                f"{first.where}: the column {name!r} is repeated or unknown; see docs/batches.md"
+                f"{first.where}: is the column {name!r} meant as {meant[0]!r}? Give one, so named"
             )
     return [_task(row, header) for row in rows]
 
@@ -116,6 +117,12 @@ def _task(row: Row, header: list[str]) -> Task:
     paths = {name: folder / cells[name].replace("\\", "/") for name in ("video", *PATHS) if name in cells}
     settings: dict[str, Any] = {name: cells[name] for name in WORDS if name in cells}
     settings |= {name: row.value(header.index(name)) for name in NUMBERS if name in cells}
+    thousands = r"[1-9]\d{0,2},\d{3}" if row.separator == "," else r"[1-9]\d{0,2}[.,]\d{3}"
+    for name in ("start_s", "end_s"):
+        if re.fullmatch(thousands, cells.get(name, "")):
+            raise InputError(
+                f"{row.where}: {cells[name]!r} may be thousands or decimals; write 1308, or 1.31"
+            )
     try:
         make_recipe(**settings)
     except InputError as error:

@@ -17,6 +17,14 @@ _recipe = together(
 )
 
 
+_tracking = together(
+    click.option(
+        "--causal", is_flag=True, callback=given, help="Decide each frame from it and earlier ones only."
+    ),
+    click.option("--overlay", is_flag=True, help="Also write OUT.overlay.mp4, with the poses drawn on."),
+)
+
+
 def _beside(video: Path, ending: str) -> Path:
     return Path(f"{video.resolve()}{ending}") if video.is_dir() else video.with_suffix(ending)
 
@@ -24,12 +32,9 @@ def _beside(video: Path, ending: str) -> Path:
 @click.command()
 @click.argument("video", type=PATH)
 @_recipe
-@click.option(
-    "--causal", is_flag=True, callback=given, help="Decide each frame from it and earlier ones only."
-)
+@_tracking
 @click.option("--preview", is_flag=True, help="Watch in a window. Closing it does not stop the run.")
 @click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
-@click.option("--overlay", is_flag=True, help="Also write OUT.overlay.mp4, with the poses drawn on.")
 @click.option("-o", "--output", type=PATH, help="The pose CSV.  [default: VIDEO.poses.csv]")
 def track(video: Path, output: Path | None, overlay: bool, preview: bool, **settings: Any) -> None:
     """Write each animal's pose in each frame of VIDEO, a file, a TIFF stack or a folder of images."""
@@ -55,10 +60,7 @@ def check(video: Path, output: Path | None, **settings: Any) -> None:
 @click.command()
 @click.argument("videos", type=PATH)
 @_recipe
-@click.option(
-    "--causal", is_flag=True, callback=given, help="Decide each frame from it and earlier ones only."
-)
-@click.option("--overlay", is_flag=True, help="Also write each video with the poses drawn on.")
+@_tracking
 @click.option("--resume", is_flag=True, expose_value=False, hidden=True)
 @click.option("--workers", type=click.IntRange(1), help="Local processes.  [default: one per core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")

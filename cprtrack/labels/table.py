@@ -18,6 +18,7 @@ class Row:
     path: Path
     number: int  # from 1, as an editor shows it
     cells: list[str]
+    separator: str
 
     @property
     def where(self) -> str:
@@ -56,7 +57,9 @@ def read_table(path: Path, *headings: str) -> list[Row]:
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
-            rows = [Row(path, reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            rows = [
+                Row(path, reader.line_num, [cell.strip() for cell in cells], separator) for cells in reader
+            ]
         except csv.Error as error:
             raise InputError(f"{path}, row {reader.line_num}: {error}; save it as CSV again") from None
         rows = [row for row in rows if any(row.cells)]

@@ -57,6 +57,13 @@ def test_files_as_people_save_them(save, text, encoding):
     assert [still.image()[0, 0] for still in labels.stills] == [ord("a"), ord("b")]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_accents_survive(save, encoding):
+    assert (
+        read_labels(save(CLEAN.replace("snout", "Schnäuzchen"), encoding=encoding)).names[0] == "Schnäuzchen"
+    )
+
+
 def test_projects_and_several_files_merge_by_name(save, tmp_path):
     first = save(CLEAN)
     save(
