@@ -25,6 +25,10 @@ SHARE = 0.02  # of the time, at most, goes to saving
 PROBES, PROBE_BYTES = 16, 65_536
 
 
+class ChangedError(InputError):
+    """What is stored belongs to another run."""
+
+
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
@@ -50,7 +54,7 @@ def fingerprint(job: Job) -> dict[str, str]:
 
 def require_same(path: Path, stored: dict[str, Any], now: dict[str, str]) -> None:
     if changed := [key for key, value in now.items() if stored.get(key) != value]:
-        raise InputError(f"{path}: the {' and '.join(changed)} changed since; start again with --overwrite")
+        raise ChangedError(f"{path}: the {' and '.join(changed)} changed since; start again with --overwrite")
 
 
 class Checkpoints:

@@ -15,7 +15,7 @@ import msgspec
 from tqdm import tqdm
 
 from cprtrack.assembly import make_stage
-from cprtrack.checkpoints import Checkpoints, fingerprint, require_same
+from cprtrack.checkpoints import ChangedError, Checkpoints, fingerprint, require_same
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.storage import save_model
 from cprtrack.errors import InputError
@@ -134,13 +134,14 @@ def track(
         table, checkpoints = pipeline.writers[0], Checkpoints(job, pipeline, version("cprtrack"))
         assert isinstance(table, CsvWriter)
         table.record["fingerprint"] = fingerprint(job)
-        if (
-            resume
-            and checkpoints.path.exists()
-            and any(isinstance(w, OverlayWriter) for w in pipeline.writers)
-        ):
-            raise InputError(f"{path}: an overlay cannot be resumed; run again without --resume")
-        done, frames = checkpoints.remaining(resume and not overwrite)
+        # An overlay cannot be continued, so such a run starts again, and ends with the same rows.
+        resume &= not any(isinstance(writer, OverlayWriter) for writer in pipeline.writers)
+        try:
+            done, frames = checkpoints.remaining(resume)
+        except ChangedError:
+            if not overwrite:
+                raise
+            done, frames = checkpoints.remaining(resume=False)
         pipeline = window.watching(pipeline, job.model.body) if window else pipeline
         bar = tqdm(
             read_ahead(frames),

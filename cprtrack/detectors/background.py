@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from cprtrack.arenas import Arenas
-from cprtrack.cpr.patches import shrink
 from cprtrack.detectors.blobs import label, lighting, subtract
-from cprtrack.detectors.scene import THRESHOLD, Scene
+from cprtrack.detectors.scene import THRESHOLD, Scene, bridged, thin_lines
 from cprtrack.records import Detections, Foreground, Frame
 from cprtrack.stages import State
 
@@ -17,6 +16,12 @@ MOST_SIZE = 1.8  # per animal: a blob larger than all of them together is an arm
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
+def _sampled(image: np.ndarray, step: int, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """The middle of each cell, which is far cheaper than its mean."""
+    rows, columns = shape or (max(1, size // step) for size in image.shape)
+    return cv2.resize(image[: rows * step, : columns * step], (columns, rows))
+
+
 class BackgroundDetector:
     """Follows sudden changes of light at once, and other changes of the floor within `memory_s`."""
 
@@ -24,10 +29,11 @@ class BackgroundDetector:
         self.scene, self.memory_s = scene, memory_s
         factor = max(1, round(np.sqrt(scene.area_px / CELLS) / scene.step))
         self.step = factor * scene.step
-        self._background = np.array(shrink(scene.background, factor), np.float32)
+        self._background = _sampled(scene.background, factor)
         self._threshold = THRESHOLD * scene.full_contrast(self._background)
         if arenas is not None:
             self._threshold[arenas.grid(self._threshold.shape, self.step) == 0] = np.inf
+        self._lines = thin_lines(scene, self._background, 3)
         self._tile = max(16, round(TILE_LENGTHS * scene.length_px / self.step))
         # Erosion cuts off tails and tethers, unless it would leave too little of the animal.
         cells = scene.width_px / self.step
@@ -40,13 +46,16 @@ class BackgroundDetector:
         self._most_area, self._time_s = (1 + MOST_SIZE * (scene.animals or np.inf)) * self._area, np.nan
 
     def detect(self, frame: Frame) -> Detections:
-        rows, columns = self._background.shape
-        whole = frame.image[: rows * self.step, : columns * self.step]
-        image = frame.grey(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_LINEAR))
+        (rows, columns), image = (
+            self._background.shape,
+            frame.grey(_sampled(frame.image, self.step, self._background.shape)),
+        )
         gain = cv2.resize(lighting(image, self._background, self._tile), (columns, rows))
         elapsed_s, self._time_s = frame.time_s - self._time_s, frame.time_s
         rate = min(elapsed_s / self.memory_s, 0.05) if elapsed_s > 0 else 0.0
         mask = subtract(image, self._background, gain, self._threshold, float(self.scene.sign), rate)
+        if self._lines is not None:
+            mask = bridged(mask, self._lines, 3)
         labels, blobs = label(
             cv2.erode(mask, _CROSS) if self._erode else mask, LEAST_SIZE * self._area, self._most_area
         )

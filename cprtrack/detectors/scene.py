@@ -14,6 +14,8 @@ from cprtrack.records import Frame
 MOST_PIXELS = 1_000_000  # larger frames are shrunk
 THRESHOLD = 0.4  # of the way from the background's grey to the animal's
 LEAST_THRESHOLD = 0.15  # of the animals' usual contrast, where the floor is as dark as they are
+SURVEY_LINE = 7  # pixels
+LINE_SHARE = 0.008  # of the picture
 LEAST_CONTRAST = 7  # grey levels
 NOISE_MULTIPLE = 7  # a contrast under this many standard deviations of the noise is no animal
 
@@ -37,6 +39,10 @@ class Scene:
         """How far an animal would differ from each pixel of a background."""
         least = max(LEAST_THRESHOLD * self.contrast, 4 * self.noise) / THRESHOLD
         return np.maximum(self.sign * (self.animal_grey - background), np.float32(least))
+
+    def blind(self, background: np.ndarray) -> np.ndarray:
+        """1 where a background is so like an animal that one would barely show, as on a painted line."""
+        return (self.sign * (self.animal_grey - background) < 0.5 * self.contrast).astype(np.uint8)
 
     def without(self, mask: np.ndarray) -> "Scene":
         """With the masked part of the background painted over from its surroundings."""
@@ -102,12 +108,26 @@ def _sign(low: np.ndarray, middle: np.ndarray, high: np.ndarray, inside: np.ndar
 
 def _masks(scene: Scene, images: list[np.ndarray], inside: np.ndarray) -> list[np.ndarray]:
     limit = scene.sign * scene.background + THRESHOLD * scene.full_contrast(scene.background)
-    return [((np.float32(scene.sign) * image > limit) & inside).astype(np.uint8) for image in images]
+    masks = [((np.float32(scene.sign) * image > limit) & inside).astype(np.uint8) for image in images]
+    lines = thin_lines(scene, scene.background, SURVEY_LINE)
+    return masks if lines is None else [bridged(mask, lines, SURVEY_LINE) for mask in masks]
+
+
+def thin_lines(scene: Scene, background: np.ndarray, side: int) -> np.ndarray | None:
+    """Where lines of the animals' grey, thinner than `side`, would cut them; None if there are hardly any."""
+    blind = scene.blind(background)
+    lines = blind - cv2.morphologyEx(blind, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    return cv2.dilate(lines, np.ones((3, 3), np.uint8)).view(bool) if lines.mean() > LINE_SHARE else None
+
+
+def bridged(image: np.ndarray, lines: np.ndarray, side: int) -> np.ndarray:
+    """A mask or opacity, filled in on the `lines` from what lies on both sides of them."""
+    return np.where(lines, cv2.morphologyEx(image, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8)), image)
 
 
 def _without_sitter(scene: Scene, masks: list[np.ndarray]) -> Scene:
     """Remove an animal that never leaves its place: a patch of its grey, beside nearly all that moves."""
-    like = (scene.sign * (scene.animal_grey - scene.background) < 0.5 * scene.contrast).astype(np.uint8)
+    like = scene.blind(scene.background)
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(like)
     cross, beside, moving = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), np.zeros(count), 0
     for mask in masks:

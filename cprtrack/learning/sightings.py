@@ -9,7 +9,7 @@ import numpy as np
 from cprtrack.arenas import Arenas
 from cprtrack.cpr.patches import cut
 from cprtrack.detectors.background import BackgroundDetector
-from cprtrack.detectors.scene import Scene
+from cprtrack.detectors.scene import Scene, bridged, thin_lines
 from cprtrack.learning.examples import Example, crop, empty_crops
 from cprtrack.learning.silhouettes import Outline, read_fish, read_mouse
 from cprtrack.pose.algebra import as_complex, as_points
@@ -111,6 +111,9 @@ def _outlines(
         )
         gain = np.median((image[::3, ::3] + 2) / (floor[::3, ::3] + 2))
         opacity = scene.sign * ((image + 2) / gain - 2 - floor) / scene.full_contrast(floor)
+        side_px = 2 * int(0.15 * scene.width_px / step) + 3
+        if (lines := thin_lines(scene, floor, side_px)) is not None:
+            opacity = bridged(opacity, lines, side_px)
         centre = complex(*position)
         if outline := read(opacity, (centre - complex(x, y)) / step, scene.width_px / step):
             outline = outline.moved(complex(x, y), step)
