@@ -10,6 +10,7 @@ from cprtrack.pose.compare import SPINE, covers, label_at, overlap, spines
 # All costs are negative log odds.
 FOREGROUND = 3.0  # gained by a pose that lies wholly on the foreground, and lost by one wholly off it
 KEEP, ACQUIRE = -3.5, 2.0  # the evidence that it takes to continue a track, and to begin one
+INTRUDER = 2.5  # more, to begin on a blob that reaches in from beyond the picture, as a hand does
 REVERSAL = 3.0  # the most that a restart pays for facing backwards; `heading` has the last word
 CLARITY = 0.2  # the share of a positive score that counts
 OTHER_BLOB = 5.0  # of leaving the blob that lies under the prediction for another
@@ -26,6 +27,12 @@ NONE = -1
 def _surprise(squared_sigmas: float, dimensions: int) -> float:
     """Student's t with 4 degrees of freedom: animals dart."""
     return (4 + dimensions) / 2 * np.log1p(squared_sigmas / 4)
+
+
+@helper
+def _at_edge(labels: np.ndarray, blob: int) -> bool:
+    across = (labels[0] == blob).any() or (labels[-1] == blob).any()
+    return bool(across or (labels[:, 0] == blob).any() or (labels[:, -1] == blob).any())
 
 
 @kernel
@@ -65,6 +72,8 @@ def judge(
                 cost += OTHER_BLOB * (0 < blob != own_blob > 0)
             reach = np.exp(2 * expected[LOG_LENGTH])
             needed = KEEP if gap < reach and variances[animal, 0] < reach else ACQUIRE
+            if needed == ACQUIRE and evidence > needed and blob > 0 and _at_edge(labels, blob):
+                needed += INTRUDER
             # Past even odds, a plainer view is hardly more of an animal: it must not lure tracks off a heap.
             cost += (1 - CLARITY) * np.log1p(np.exp(min(scores[animal, k], 30.0)))
             merits[animal, k] = evidence - cost if evidence > needed else -np.inf
