@@ -8,13 +8,14 @@ from cprtrack.cpr import search
 from cprtrack.cpr.lanes import WIDTH
 from cprtrack.cpr.model import Model
 from cprtrack.cpr.patches import cut
-from cprtrack.cpr.seeding import NO_BLOB, own_blobs, seed, unexplained
+from cprtrack.cpr.seeding import NO_BLOB, doubled, own_blobs, seed, unexplained
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.records import NO_FOREGROUND, Candidates, Detections, Frame, Patches, Prediction
 
 POOR_SCORE = -3.0  # an animal whose restarts all score less is looked for on the blobs that nobody explains
 BETTER_BY = 2.0  # and moves there if that scores this much more
 SPARE_BLOBS = 3  # tried per frame, beyond one for each missing animal
+SPARE_WORTH = 20.0  # of moving, from a crowded blob, a track that lies wholly on another
 SHARED = 6  # restarts that an animal in a heap gives up for poses found where nobody was
 
 
@@ -49,7 +50,8 @@ class CprEstimator:
             frame.index, frame.time_s, poses, scores, patches, detections.foreground, self.model.calibration
         )
         if len(positions) and (len(scores) > 1 or scores.max() < POOR_SCORE):
-            self._search_free_blobs(frame, found, expected, blobs, positions, sizes)
+            moved = self._search_free_blobs(frame, found, expected, blobs, positions, sizes)
+            centres[moved], blobs[moved] = np.inf, NO_BLOB  # or their old heap would win them back
         if len(scores) > 1 and seen.labels.size:
             best = poses[np.arange(len(poses)), scores.argmax(axis=1)]
             if len(places := unexplained(best, blobs, seen.labels, seen.step)):
@@ -90,8 +92,8 @@ class CprEstimator:
         blobs: np.ndarray,
         positions: np.ndarray,
         sizes: np.ndarray,
-    ) -> None:
-        """Give the blobs that nobody explains to animals that are lost, doing badly, or crowded out."""
+    ) -> list[int]:
+        """Give unexplained blobs to animals that are lost, doing badly or crowded out, and return those."""
         best, placed, lie_in = found.scores.max(axis=1), blobs != NO_BLOB, self._arena_at(frame, positions)
         surplus = np.bincount(blobs[placed], minlength=len(sizes)) - np.maximum(1, sizes + 0.3)
         crowded, poor = placed & (surplus[blobs] > 0), best < POOR_SCORE
@@ -99,7 +101,7 @@ class CprEstimator:
         room = np.maximum(1, np.rint(sizes)) - np.bincount(blobs[placed & ~poor], minlength=len(sizes))
         free = np.flatnonzero((room > 0) & (lie_in[:, None] == self._homes[needy]).any(axis=1))
         if not len(free):
-            return
+            return []
         free = free[np.argsort(np.abs(np.log(sizes[free])), kind="stable")][: len(needy) + SPARE_BLOBS]
         free = np.repeat(free, np.minimum(room[free], len(needy)).astype(int))
         places = positions[free]
@@ -111,8 +113,12 @@ class CprEstimator:
         travel = np.nan_to_num(
             np.linalg.norm(expected[needy, None, :2] - places, axis=-1) / self.length_px, nan=20
         )
-        worth = np.where(gain > 0, 100 + np.minimum(gain, 4) - 4 * np.log1p(travel**2), 0)
+        spare = SPARE_WORTH * doubled(found.poses[np.arange(len(best)), found.scores.argmax(axis=1)], blobs)
+        worth = np.where(
+            gain > 0, 100 + np.minimum(gain, 4) - 4 * np.log1p(travel**2) + spare[needy, None], 0
+        )
         assert found.patches is not None
+        moved = []
         for row, slot in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
             animal = needy[row]
             if gain[row, slot] > 0 and (poor[animal] or surplus[blobs[animal]] > 0):
@@ -122,6 +128,8 @@ class CprEstimator:
                     patches.placement[slot],
                 )
                 surplus[blobs[animal]] -= placed[animal]
+                moved.append(animal)
+        return moved
 
     def _arena_at(self, frame: Frame, places: np.ndarray) -> np.ndarray:
         """The arena's number at each place (..., 2), or 0."""

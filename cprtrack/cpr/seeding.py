@@ -5,7 +5,7 @@ import numpy as np
 from cprtrack.compiled import kernel
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import blob_lead
-from cprtrack.pose.compare import covers, label_at, spines
+from cprtrack.pose.compare import covers, label_at, overlap, spines
 
 REACH = 1.0  # body lengths, and three standard deviations, within which a blob may be an animal's own
 UNEXPLAINED = 0.08  # of length times width: this much bare foreground may be an animal that was missed
@@ -97,6 +97,17 @@ def seed(
                 place -= blob_lead(typical) * length * np.exp(1j * start[ANGLE])
             start[X], start[Y] = place.real, place.imag
     return starts, centres
+
+
+@kernel
+def doubled(best: np.ndarray, blobs: np.ndarray) -> np.ndarray:
+    """(A,) how much each of the `best` poses (A, D) lies on another of its blob, from 0 to 1."""
+    bodies, most = spines(best), np.zeros(len(best))
+    for animal, blob in enumerate(blobs):
+        for other in np.flatnonzero(blobs == blob):
+            if blob != NO_BLOB and other != animal:
+                most[animal] = max(most[animal], overlap(bodies[animal], bodies[other], 1.0))
+    return most
 
 
 @kernel

@@ -5,7 +5,7 @@ import pytest
 from support import measured, rows, same, tracked
 
 import cprtrack
-from cprtrack.records import Frame, Status
+from cprtrack.records import Frame, Prediction, Status
 from cprtrack.scoring import score_tracks
 from cprtrack.simulate import Plate, Scenario, Simulation
 from cprtrack.writers.encoder import encode
@@ -77,3 +77,21 @@ def test_scores_count_misses_flips_and_switches():
     score = score_tracks(truth, given, 10)
     assert (score.found, score.flips, score.switches) == (0.95, 1, [(6, 0, 1), (6, 1, 0)])
     assert score.idf1 == pytest.approx(2 * 11 / 39)
+
+
+def test_of_two_tracks_on_one_body_in_a_heap_one_moves_to_the_animal_that_has_none(fish_model):
+    simulation = Simulation(FISH)
+    pipeline, truth = cprtrack.prepare(simulation, model=fish_model, animals=10)[1], simulation.poses
+    gaps = np.linalg.norm(truth[:, :, None, :2] - truth[:, None, :, :2], axis=-1) + 1e3 * np.eye(10)
+    heaps = np.flatnonzero((gaps.min(axis=(1, 2)) < 10) & (gaps.min(axis=2).max(axis=1) > 60))[::5]
+    mended = []
+    for index in heaps.tolist():
+        expected, lone = truth[index].copy(), gaps[index].min(axis=1).argmax()
+        expected[lone] = expected[gaps[index].min(axis=1).argmin()]
+        frame = Frame(index, index / 30, simulation.image(index))
+        found = pipeline.estimator.estimate(
+            frame, pipeline.detector.detect(frame), Prediction(expected, np.full(10, 2.0))
+        )
+        moved = (np.linalg.norm(found.poses[..., :2] - truth[index, lone, :2], axis=-1) < 44).all(axis=1)
+        mended.append(moved.sum() == 1)
+    assert len(mended) > 10 and np.mean(mended) > 0.8
