@@ -12,10 +12,10 @@ from common import HERE, command, python, repeated, row, run_parts
 
 import cprtrack
 from cprtrack.cpr import search
-from cprtrack.cpr.patches import cut
 from cprtrack.evaluation import split_into
 from cprtrack.labels.files import read_labels
 from cprtrack.learning.examples import poses_of
+from cprtrack.patches import cut
 from cprtrack.pose.algebra import as_points, to_body
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.simulate import Plate, Scenario, Simulation

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cprtrack.batching.run import batch
     from cprtrack.checking import check
-    from cprtrack.cpr.storage import load_model, save_model
     from cprtrack.errors import InputError
     from cprtrack.evaluation import evaluate
     from cprtrack.exports.run import export
+    from cprtrack.models.storage import load_model, save_model
     from cprtrack.pipeline import Pipeline
     from cprtrack.prediction import predict
     from cprtrack.realtime.run import live
@@ -44,7 +44,7 @@ _MODULES = {
     "exports.run": ("export",),
     "results": ("load",),
     "checking": ("check",),
-    "cpr.storage": ("load_model", "save_model"),
+    "models.storage": ("load_model", "save_model"),
     "errors": ("InputError",),
     "evaluation": ("evaluate",),
     "pipeline": ("Pipeline",),

@@ -11,13 +11,14 @@ from typing import Any
 import msgspec
 
 from cprtrack import stages
-from cprtrack.cpr.estimator import CprEstimator
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.learned import LearnedDetector
+from cprtrack.detectors.voting import VotingDetector
 from cprtrack.errors import InputError
 from cprtrack.job import Job
 from cprtrack.outputs import claim
 from cprtrack.recipe import Positive, Seconds, Stage
+from cprtrack.restarts.estimator import RestartEstimator
 from cprtrack.selectors.kalman import KalmanSelector
 from cprtrack.selectors.single_frame import Clustering, FirstRestart
 from cprtrack.writers.overlay import OverlayWriter
@@ -33,9 +34,15 @@ def _background(job: Job, memory_s: Positive = 30) -> stages.Detector:
 
 
 def _learned(job: Job) -> stages.Detector:
-    if job.model.finder is None:
-        raise InputError("this model has no learned detector; train it from labels")
-    return LearnedDetector(job.model.finder, job.length_px, 2 * job.animals + 1)
+    return (
+        LearnedDetector(job.model.cpr, job.length_px, 2 * job.animals + 1) if job.model.cpr else _voting(job)
+    )
+
+
+def _voting(job: Job) -> stages.Detector:
+    if job.model.voter is None:
+        raise InputError("the voting detector needs a model trained with --method voting or voting+cpr")
+    return VotingDetector(job.model.voter, job.length_px, job.animals)
 
 
 def _kalman(job: Job, look_ahead_s: Seconds = 1.5, max_gap_s: Seconds = 0.25) -> stages.Selector:
@@ -53,8 +60,11 @@ def _overlay(job: Job) -> stages.Writer:
 # Each role's protocol and built-in stages. The first is the default.
 ROLES: dict[str, tuple[type, dict[str, Callable[..., Any]]]] = {
     "source": (stages.Source, {}),
-    "detector": (stages.Detector, {"background": _background, "learned": _learned}),
-    "estimator": (stages.Estimator, {"cpr": lambda job: CprEstimator(job.model, job.length_px, job.arenas)}),
+    "detector": (stages.Detector, {"background": _background, "learned": _learned, "voting": _voting}),
+    "estimator": (
+        stages.Estimator,
+        {"restarts": lambda job: RestartEstimator(job.model, job.length_px, job.arenas)},
+    ),
     "selector": (
         stages.Selector,
         {
@@ -63,7 +73,7 @@ ROLES: dict[str, tuple[type, dict[str, Callable[..., Any]]]] = {
             "first": lambda job: FirstRestart(job.model.body, job.animals),
         },
     ),
-    "refiner": (stages.Refiner, {"keypoints": lambda job: job.model.keypoints, "none": lambda: None}),
+    "refiner": (stages.Refiner, {"keypoints": lambda job: job.model.refiner, "none": lambda: None}),
     "writer": (stages.Writer, {"overlay": _overlay}),
 }
 

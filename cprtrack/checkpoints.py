@@ -15,6 +15,7 @@ import numpy as np
 
 from cprtrack.errors import InputError
 from cprtrack.job import Job
+from cprtrack.models.storage import model_digest
 from cprtrack.outputs import write_whole
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import Frame
@@ -48,7 +49,7 @@ def fingerprint(job: Job) -> dict[str, str]:
         f.image.tobytes() for f in job.frames
     ]
     settings = msgspec.json.encode(msgspec.structs.replace(job.recipe, model=None), order="sorted")
-    model = "learned" if job.self_trained else digest(job.model.cascade.leaves.tobytes())
+    model = "learned" if job.self_trained else model_digest(job.model)
     return {"input": digest(b"".join(pieces)), "model": model, "settings": digest(settings)}
 
 
@@ -61,8 +62,9 @@ class Checkpoints:
     def __init__(self, job: Job, pipeline: Pipeline, version: str):
         assert job.output is not None
         self.path, self._job, self._pipeline = job.output.with_suffix(".checkpoint.npz"), job, pipeline
-        trained = {"model": digest(job.model.cascade.leaves.tobytes()), "version of cprtrack": version}
-        self._identity = fingerprint(job) | trained
+        self.fingerprint = fingerprint(job)
+        learned = {"model": model_digest(job.model)} if job.self_trained else {}
+        self._identity = self.fingerprint | learned | {"version of cprtrack": version}
 
     def remaining(self, resume: bool) -> tuple[int, Iterator[Frame]]:
         """The number of frames done, and the others. With `resume`, the pipeline is put back as it was."""

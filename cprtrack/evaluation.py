@@ -9,18 +9,18 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cprtrack.cpr.keypoints import TOLERANCE
-from cprtrack.cpr.model import Model
 from cprtrack.cpr.settings import TrainingSettings, settings_for
 from cprtrack.drawing import draw_points, draw_pose, in_colour, sheet, write
 from cprtrack.errors import InputError
 from cprtrack.labels.files import LabelInput, read_labels
 from cprtrack.labels.model import Labels, Still
 from cprtrack.learning.examples import from_labels, poses_of
-from cprtrack.learning.fit import fit
+from cprtrack.models.model import Model
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.pose.bodies import FAILURE_DISTANCE, Body
 from cprtrack.records import Frame
 from cprtrack.stills import find_poses
+from cprtrack.training import learn
 
 TILE_PX = 320
 LABELLED, FOUND = (0, 220, 0), (0, 60, 255)
@@ -102,6 +102,7 @@ def evaluate(
     labels: LabelInput,
     *,
     folds: int = 4,
+    method: str = "cpr",
     axis: tuple[str, str] | None = None,
     preset: str | TrainingSettings = "auto",
     **changes: Any,
@@ -112,7 +113,7 @@ def evaluate(
     truths, settings = poses_of(read, examples.skeleton), settings_for(preset, read.crowded, **changes)
 
     def hold_out(fold: int) -> list[Outcome]:
-        model = fit(examples.of_stills(np.flatnonzero(fold_of != fold)), settings)
+        model = learn(examples.of_stills(np.flatnonzero(fold_of != fold)), method, settings, rehearse=False)
         return [
             o
             for index in np.flatnonzero(fold_of == fold)

@@ -10,12 +10,12 @@ import numpy as np
 
 from cprtrack.arenas import Arenas
 from cprtrack.cpr import search
-from cprtrack.cpr.model import Model
-from cprtrack.cpr.patches import cut
-from cprtrack.cpr.storage import load_model
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene, survey
 from cprtrack.errors import InputError
+from cprtrack.models.model import Model
+from cprtrack.models.storage import load_model
+from cprtrack.patches import cut
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.recipe import MAX_ANIMALS, Recipe
 from cprtrack.records import Frame
@@ -116,7 +116,7 @@ class Job:
             if scene is None:
                 raise InputError("nothing in it moves and stands out from the floor")
             log.info(f"Learning a {recipe.species} model from {self.name}.")
-            return self_train(self.source, scene, recipe.species, self.homes, self.arenas, recipe.seed)
+            return Model(self_train(self.source, scene, recipe.species, self.homes, self.arenas, recipe.seed))
         except InputError as error:
             raise InputError(
                 f"{self.name}: cannot learn a model: {error}. `cprtrack check` shows what is seen; "
@@ -142,9 +142,9 @@ class Job:
         """The median score and length of poses found on the blobs, starting from this length."""
         scores, lengths = [-np.inf], [length_px]
         for frame, places in zip(self.frames, self._lone_blobs, strict=True):
-            starts = search.all_headings(self.model, places, length_px)
+            starts = self.model.all_headings(places, length_px)
             poses, best = search.best(
-                self.model, *search.regress(self.model, cut(frame, places, length_px), starts)
+                self.model.body, *self.model.regress(cut(frame, places, length_px), starts)
             )
             scores, lengths = [*scores, *best], [*lengths, *np.exp(poses[:, LOG_LENGTH])]
         return float(np.median(scores)), float(np.median(lengths))
@@ -164,11 +164,7 @@ class Job:
     def scene(self) -> Scene | None:
         """`moving_scene`, less any animal that the model finds sitting in its background."""
         scene, animals = self.moving_scene, self.animals
-        if (
-            scene is None
-            or self.model.finder is None
-            or np.median([len(b) for b in self._lone_blobs]) >= animals
-        ):
+        if scene is None or np.median([len(b) for b in self._lone_blobs]) >= animals:
             return scene
         background = Frame(0, 0, cv2.convertScaleAbs(scene.background))
         found, mask = (

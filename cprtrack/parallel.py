@@ -1,16 +1,19 @@
 """Share a kernel's rows among the cores. The result does not depend on how many there are."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 LEAST_ROWS = 12  # per thread: fewer do not repay waking it
 MOST_THREADS = 8
 THREADS_VARIABLE = "CPRTRACK_THREADS"
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def cores() -> int:
@@ -24,6 +27,12 @@ def cores() -> int:
 def _pool(process: int) -> ThreadPoolExecutor:
     """One per process, since threads do not survive a fork."""
     return ThreadPoolExecutor(MOST_THREADS)
+
+
+def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map`, on threads, for work that releases the GIL."""
+    with ThreadPoolExecutor(min(cores(), MOST_THREADS)) as pool:
+        return list(pool.map(function, items))
 
 
 def by_rows(function: Callable[[slice], np.ndarray], rows: int) -> np.ndarray:

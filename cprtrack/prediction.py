@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from cprtrack.cpr.model import Model
-from cprtrack.cpr.storage import load_model
 from cprtrack.errors import InputError
+from cprtrack.models.model import Model
+from cprtrack.models.storage import load_model
 from cprtrack.outputs import claim
 from cprtrack.recipe import MAX_ANIMALS
 from cprtrack.records import Frame, Poses

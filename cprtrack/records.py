@@ -111,3 +111,7 @@ class Poses:
     points: np.ndarray | None = None  # (A, N, 3): x, y, confidence
     patches: Patches | None = None  # for the refiner
     events: tuple[Event, ...] = ()  # those settled by now, which may lie well before this frame
+
+    def with_points(self, poses: np.ndarray, points: np.ndarray) -> "Poses":
+        """What a refiner returns."""
+        return Poses(self.frame, self.time_s, poses, self.status, self.confidence, points, None, self.events)

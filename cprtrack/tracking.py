@@ -16,10 +16,10 @@ from tqdm import tqdm
 
 from cprtrack.assembly import make_stage
 from cprtrack.checkpoints import ChangedError, Checkpoints, fingerprint, require_same
-from cprtrack.cpr.model import Model
-from cprtrack.cpr.storage import save_model
 from cprtrack.errors import InputError
 from cprtrack.job import Job
+from cprtrack.models.model import Model
+from cprtrack.models.storage import save_model
 from cprtrack.outputs import claim
 from cprtrack.pipeline import Pipeline
 from cprtrack.pose.bodies import Body
@@ -133,7 +133,7 @@ def track(
         job, pipeline = prepare(video, path, overwrite=overwrite or resume, **settings)
         table, checkpoints = pipeline.writers[0], Checkpoints(job, pipeline, version("cprtrack"))
         assert isinstance(table, CsvWriter)
-        table.record["fingerprint"] = fingerprint(job)
+        table.record["fingerprint"] = checkpoints.fingerprint
         # An overlay cannot be continued, so such a run starts again, and ends with the same rows.
         resume &= not any(isinstance(writer, OverlayWriter) for writer in pipeline.writers)
         try:
@@ -187,7 +187,12 @@ def describe(job: Job, learned: bool = True) -> dict[str, Any]:
     """For the JSON record. Without `learned`, the job has no model, and is not asked for one."""
     record = {"cprtrack": version("cprtrack"), "input": job.name, "animals": job.animals}
     if learned:
-        model = {"path": job.recipe.model, "body": job.model.body.name, "points": job.model.point_names}
+        model = {
+            "path": job.recipe.model,
+            "method": job.model.method,
+            "body": job.model.body.name,
+            "points": job.model.point_names,
+        }
         notes = {key: value for key, value in job.model.notes.items() if key != "settings"}
         record |= {"model": model | notes, "length_px": round(job.length_px, 2)}
     return record | {"settings": msgspec.to_builtins(job.recipe)}

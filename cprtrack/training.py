@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from cprtrack.cpr.model import Model
 from cprtrack.cpr.settings import TrainingSettings, settings_for
-from cprtrack.cpr.storage import save_model
+from cprtrack.errors import InputError
 from cprtrack.labels.files import LabelInput, read_labels
-from cprtrack.learning.examples import from_labels
+from cprtrack.learning.examples import Examples, from_labels
+from cprtrack.learning.fit import fit
+from cprtrack.learning.fit_voter import fit_voter
 from cprtrack.learning.rehearsal import train_model
+from cprtrack.models.model import METHODS, Model
+from cprtrack.models.storage import save_model
 from cprtrack.outputs import claim
 
 
@@ -16,19 +19,30 @@ def train(
     labels: LabelInput,
     output: str | Path | None = None,
     *,
+    method: str = "cpr",
     axis: tuple[str, str] | None = None,
     preset: str | TrainingSettings = "auto",
     overwrite: bool = False,
     **changes: Any,
 ) -> Model:
-    """`axis` names the head and tail points where their names do not tell.
+    """`method` is cpr, voting or voting+cpr. `axis` names head and tail where the points' names do not tell.
 
     `changes` are fields of `TrainingSettings`, such as `seed`. The model's `notes` have its held-out error.
     """
     if output is not None:
         claim(Path(output), ".npz", overwrite)
     read = read_labels(labels)
-    model = train_model(from_labels(read, axis), settings_for(preset, read.crowded, **changes))
+    model = learn(from_labels(read, axis), method, settings_for(preset, read.crowded, **changes))
     if output is not None:
         save_model(model, output)
     return model
+
+
+def learn(examples: Examples, method: str, settings: TrainingSettings, rehearse: bool = True) -> Model:
+    """Without `rehearse`, CPR is not calibrated, and takes half the work."""
+    if method not in METHODS:
+        raise InputError(f"no method is called {method!r}; use {', '.join(METHODS)}")
+    return Model(
+        (train_model if rehearse else fit)(examples, settings) if "cpr" in method else None,
+        fit_voter(examples, settings) if "voting" in method else None,
+    )

@@ -12,8 +12,8 @@ from typing import Any
 from tqdm import tqdm
 
 from cprtrack.batching.tasks import Task, list_tasks
-from cprtrack.cpr.storage import load_model
 from cprtrack.errors import InputError
+from cprtrack.models.storage import load_model
 from cprtrack.outputs import write_whole
 from cprtrack.parallel import THREADS_VARIABLE, cores
 from cprtrack.recipe import make_recipe

@@ -18,7 +18,11 @@ _training = together(
         help="The points at the ends of the body, where their names do not tell. A+B is a midpoint.",
     ),
     click.option(
-        "--method", type=click.Choice(["cpr"]), default="cpr", expose_value=False, help="The estimator."
+        "--method",
+        type=click.Choice(["cpr", "voting", "voting+cpr"]),
+        default="cpr",
+        show_default=True,
+        help="Voting is far slower, and finds animals that are partly hidden.",
     ),
     click.option(
         "--preset",
@@ -49,10 +53,7 @@ def train(
         err=True,
     )
     for name, error in held_out["points"].items():
-        figures = (
-            "not labelled" if error["mean_px"] is None else "mean {mean_px:.2f} px, median {median_px:.2f} px"
-        )
-        click.echo(f"  {name}: {figures.format(**error)}", err=True)
+        click.echo(f"  {name}: mean {error['mean_px']:.2f} px, median {error['median_px']:.2f} px", err=True)
 
 
 @click.command()

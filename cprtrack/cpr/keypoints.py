@@ -14,6 +14,7 @@ from cprtrack.pose.skeleton import FISH_POINTS, Skeleton
 from cprtrack.records import Patches, Poses
 
 TOLERANCE = 0.1  # body lengths: a point this close to its label is right
+CALIBRATION_TERMS = 3
 JITTER = (0.025, 0.025, 0.06, 0.04)  # of the 16 starts: x and y in body lengths, angle, log length
 
 
@@ -66,17 +67,7 @@ class KeypointModel:
             raise ValueError("keypoints need an estimator whose candidates carry patches")
         points = self.locate(poses.patches, poses.poses, poses.confidence)
         points[..., :2] += self.offset_px
-        moved = self.on_ends(poses.poses, points)
-        return Poses(
-            poses.frame,
-            poses.time_s,
-            moved,
-            poses.status,
-            poses.confidence,
-            points[..., :3],
-            None,
-            poses.events,
-        )
+        return poses.with_points(self.on_ends(poses.poses, points), points[..., :3])
 
 
 @kernel

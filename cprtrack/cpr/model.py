@@ -1,4 +1,4 @@
-"""Everything that training learns about one kind of animal."""
+"""Everything that CPR learns about one kind of animal."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,15 +7,15 @@ import numpy as np
 
 from cprtrack.cpr.cascade import Cascade
 from cprtrack.cpr.keypoints import KeypointModel
-from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import Body
+from cprtrack.pose.skeleton import Skeleton
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class CprModel:
     cascade: Cascade  # from a rough pose to the pose
     verifier: Cascade  # the log odds that a pose is right
-    finder: Cascade | None  # the log odds that an animal is centred on a place
+    finder: Cascade | None  # the log odds that an animal is centred on a place; None in a draft
     keypoints: KeypointModel | None
     typical: np.ndarray  # (D,) the labels' median pose, at the origin
     calibration: tuple[float, float] = (1.0, 0.0)  # see `Candidates`
@@ -28,9 +28,5 @@ class Model:
         return self.cascade.body
 
     @property
-    def length_px(self) -> float:
-        return float(np.exp(self.typical[LOG_LENGTH]))
-
-    @property
-    def point_names(self) -> tuple[str, ...]:
-        return self.keypoints.skeleton.names if self.keypoints else ()
+    def skeleton(self) -> Skeleton | None:
+        return self.keypoints.skeleton if self.keypoints else None

@@ -42,6 +42,7 @@ class TrainingSettings(Struct, frozen=True, forbid_unknown_fields=True):
     start_angle_deg: Annotated[float, Meta(gt=0, le=180)] = 70
     start_radius: Annotated[float, Meta(gt=0, le=4)] | None = None  # None: a mix of near and far
     neighbours: bool | None = None  # paste other animals in; None: if any still shows several
+    descriptors: tuple[str, ...] = ("sift", "shape_context", "correlation")  # that voting may mix
     upright: bool = False  # the subject keeps its orientation, as faces do
     seed: Annotated[int, Meta(ge=0)] = 0
 

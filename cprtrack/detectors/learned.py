@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cprtrack.cpr.cascade import Cascade
-from cprtrack.cpr.patches import FINDER_BODY_PX, shrink, shrink_factor
+from cprtrack.cpr.model import CprModel
+from cprtrack.patches import FINDER_BODY_PX, shrink, shrink_factor
 from cprtrack.pose.algebra import BASE, LOG_LENGTH
 from cprtrack.records import Detections, Frame, Patches
 
@@ -16,8 +16,9 @@ LEAST_SCORE = -4.0
 class LearnedDetector:
     """Slides the model's finder over a shrunken frame and reports its `count` best places."""
 
-    def __init__(self, finder: Cascade, length_px: float, count: int):
-        self.finder, self.length_px, self.count = finder, length_px, count
+    def __init__(self, model: CprModel, length_px: float, count: int):
+        assert model.finder is not None
+        self.finder, self.length_px, self.count = model.finder, length_px, count
 
     def detect(self, frame: Frame) -> Detections:
         step, spacing = shrink_factor(self.length_px, FINDER_BODY_PX), SPACING * self.length_px

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from cprtrack.arenas import Arenas
-from cprtrack.cpr.patches import shrink
 from cprtrack.detectors.blobs import lighting
+from cprtrack.patches import shrink
 from cprtrack.records import Frame
 
 MOST_PIXELS = 1_000_000  # larger frames are shrunk

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cprtrack.cpr.patches import SIDE, unplaced
 from cprtrack.cpr.settings import TrainingSettings
 from cprtrack.learning import effects
 from cprtrack.learning.examples import Example, Examples
 from cprtrack.learning.warp import Warp
+from cprtrack.patches import SIDE, unplaced
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, to_body
 from cprtrack.records import Patches
 

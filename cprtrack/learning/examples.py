@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cprtrack.cpr.patches import cut, shrink, shrink_factor
 from cprtrack.errors import InputError
 from cprtrack.labels.model import Labels, Still
-from cprtrack.pose.algebra import BASE, LOG_ASPECT, LOG_LENGTH, to_image
+from cprtrack.patches import cut, shrink, shrink_factor
+from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, to_image
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Frame
@@ -49,6 +49,15 @@ class Examples:
     @property
     def length_px(self) -> float:
         return float(np.median([e.length * e.step for e in self.animals]))
+
+    @property
+    def typical(self) -> np.ndarray:
+        """(D,) the median pose, at the origin."""
+        poses = np.array([example.poses[0] for example in self.animals])
+        typical = np.zeros(poses.shape[1])
+        typical[ANGLE] = np.angle(np.exp(1j * poses[:, ANGLE]).sum())
+        typical[LOG_LENGTH], typical[LOG_ASPECT] = np.log(self.length_px), np.median(poses[:, LOG_ASPECT])
+        return typical
 
 
 def crop(

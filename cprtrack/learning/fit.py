@@ -9,24 +9,25 @@ from cprtrack.cpr import search
 from cprtrack.cpr.cascade import Cascade
 from cprtrack.cpr.keypoints import TOLERANCE, KeypointModel
 from cprtrack.cpr.lanes import WIDTH
-from cprtrack.cpr.model import Model
-from cprtrack.cpr.patches import FINDER_BODY_PX, shrink, shrink_factor, unplaced
+from cprtrack.cpr.model import CprModel
 from cprtrack.cpr.settings import CascadeSettings, TrainingSettings
 from cprtrack.cpr.training import train_cascade, train_scorer
 from cprtrack.learning.augment import Augmenter, Batch
 from cprtrack.learning.examples import Examples
 from cprtrack.learning.starts import in_disc, initial_poses, nudged
-from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, compose, to_body, to_image
+from cprtrack.patches import FINDER_BODY_PX, shrink, shrink_factor, unplaced
+from cprtrack.pose.algebra import BASE, LOG_ASPECT, LOG_LENGTH, compose, to_body, to_image
 from cprtrack.pose.bodies import ELLIPSE, FAILURE_DISTANCE, Body, keypoint_body, turned_round
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches
+from cprtrack.restarts.starts import all_headings
 
 EMPTY_SHARE = 0.2
 _RANKS = np.array([0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 0, 1, 2, 3, 4, 5])  # the last six are turned round
 FINDER_RADIUS = 0.22  # body lengths from an animal's centre, at which the finder's target falls to 1/e
 
 
-def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> Model:
+def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> CprModel:
     """An uncalibrated model."""
     rng = np.random.default_rng(settings.seed)
     augmenter = Augmenter(examples, settings, rng)
@@ -34,7 +35,7 @@ def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> 
     # Fresh patches, so that the cascade errs on them much as it will on new images.
     count = -(-settings.verifier.samples // WIDTH)
     batch = augmenter.batch(count, empty=round(EMPTY_SHARE * count))
-    model = Model(cascade, cascade, None, None, _typical(examples), upright=settings.upright)
+    model = CprModel(cascade, cascade, None, None, examples.typical, upright=settings.upright)
     model = replace(model, verifier=_fit_verifier(model, batch, settings, rng))
     if finder:
         model = replace(model, finder=_fit_finder(batch, settings, rng))
@@ -51,11 +52,13 @@ def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> 
 
 
 def _with_point_verifier(
-    model: Model, batch: Batch, settings: CascadeSettings, rng: np.random.Generator
-) -> Model:
+    model: CprModel, batch: Batch, settings: CascadeSettings, rng: np.random.Generator
+) -> CprModel:
     """Teach it the points as they fall on the poses that the verifier likes, and on those turned round."""
     assert model.keypoints is not None
-    starts = search.all_headings(model, rough_positions(batch, _far_or_near(batch, rng), rng), batch.length)
+    starts = all_headings(
+        model.typical, model.upright, rough_positions(batch, _far_or_near(batch, rng), rng), batch.length
+    )
     poses, scores = search.regress(model, batch.patches, starts)
     poses = np.take_along_axis(poses, np.argsort(-scores, axis=1)[:, _RANKS, None], axis=1)
     poses[:, 10:] = turned_round(poses[:, 10:])
@@ -73,7 +76,7 @@ def _with_point_verifier(
     return replace(model, keypoints=replace(model.keypoints, verifier=verifier))
 
 
-def _with_label_offset(model: Model, examples: Examples) -> Model:
+def _with_label_offset(model: CprModel, examples: Examples) -> CprModel:
     """Tools and people put every label a little to one side, and turning the patches averages that away."""
     assert model.keypoints is not None
     shifts = []
@@ -97,14 +100,6 @@ def fit_cascade(
     )
 
 
-def _typical(examples: Examples) -> np.ndarray:
-    poses = np.array([example.poses[0] for example in examples.animals])
-    typical = np.zeros(poses.shape[1])
-    typical[ANGLE] = np.angle(np.exp(1j * poses[:, ANGLE]).sum())
-    typical[LOG_LENGTH], typical[LOG_ASPECT] = np.log(examples.length_px), np.median(poses[:, LOG_ASPECT])
-    return typical
-
-
 def nearest_distance(body: Body, truth: np.ndarray, poses: np.ndarray) -> np.ndarray:
     """From poses (G, K, D) to the nearest of their patch's animals (G, n, D); huge if there is none."""
     return np.nan_to_num(body.distance(truth[:, None], poses[:, :, None]), nan=1e3).min(axis=-1)
@@ -121,10 +116,12 @@ def rough_positions(batch: Batch, radius: float | np.ndarray, rng: np.random.Gen
 
 
 def _fit_verifier(
-    model: Model, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
+    model: CprModel, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
 ) -> Cascade:
     """Teach it the cascade's own results, the same turned round, and near misses."""
-    starts = search.all_headings(model, rough_positions(batch, _far_or_near(batch, rng), rng), batch.length)
+    starts = all_headings(
+        model.typical, model.upright, rough_positions(batch, _far_or_near(batch, rng), rng), batch.length
+    )
     poses, truth = model.cascade.run(batch.patches, starts), batch.poses[:, 0]
     sigmas = np.array(model.body.sigmas) * rng.uniform(0.5, 3, (len(truth), WIDTH, 1))
     draw = rng.random((len(truth), WIDTH, 1))
@@ -148,7 +145,7 @@ def _fit_finder(batch: Batch, settings: TrainingSettings, rng: np.random.Generat
 
 
 def _fit_keypoints(
-    model: Model, skeleton: Skeleton, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
+    model: CprModel, skeleton: Skeleton, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
 ) -> KeypointModel:
     truth, count = batch.poses[:, 0], len(skeleton.names)
     with warnings.catch_warnings(action="ignore"):  # a point that these examples never label

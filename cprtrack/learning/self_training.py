@@ -9,16 +9,17 @@ from msgspec import structs
 
 from cprtrack.arenas import Arenas
 from cprtrack.cpr import search
-from cprtrack.cpr.model import Model
-from cprtrack.cpr.patches import unplaced
+from cprtrack.cpr.model import CprModel
 from cprtrack.cpr.settings import TrainingSettings
 from cprtrack.detectors.scene import Scene
 from cprtrack.errors import InputError
 from cprtrack.learning.examples import Example, Examples, with_mask
 from cprtrack.learning.fit import fit
-from cprtrack.learning.rehearsal import logistic, train_model
+from cprtrack.learning.held_out import logistic
+from cprtrack.learning.rehearsal import train_model
 from cprtrack.learning.sightings import Sighting, collect
 from cprtrack.learning.silhouettes import MOUSE_POINTS
+from cprtrack.patches import unplaced
 from cprtrack.pose.algebra import ANGLE, wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.skeleton import FISH_POINTS, Skeleton
@@ -42,7 +43,7 @@ log = logging.getLogger(__name__)
 
 def self_train(
     source: Source, scene: Scene, species: str, homes: np.ndarray, arenas: Arenas | None = None, seed: int = 0
-) -> Model:
+) -> CprModel:
     """Raises InputError, with the cause, where the video does not show what it takes."""
     sightings, empty = collect(source, scene, species, len(homes), arenas)
     if len(sightings) < 3:
@@ -104,7 +105,7 @@ def _postures(sightings: list[Sighting]) -> int:
     return int(distinct.sum())
 
 
-def _review(draft: Model, sightings: list[Sighting], odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _review(draft: CprModel, sightings: list[Sighting], odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which way round each sighting is, on all the evidence, and whether the draft finds the same pose."""
     patches = unplaced(np.array([s.examples[0].image for s in sightings]))
     labelled = np.array([[example.poses[0] for example in s.examples] for s in sightings])

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from cprtrack.arenas import Arenas
-from cprtrack.cpr.patches import cut
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene, bridged, thin_lines
 from cprtrack.learning.examples import Example, crop, empty_crops
 from cprtrack.learning.silhouettes import Outline, read_fish, read_mouse
+from cprtrack.patches import cut
 from cprtrack.pose.algebra import as_complex, as_points
 from cprtrack.records import Detections, Frame
 from cprtrack.stages import Source

@@ -4,8 +4,11 @@ import numpy as np
 
 from cprtrack.compiled import helper, kernel
 from cprtrack.pose.algebra import ANGLE, HEAD_BEND, LOG_ASPECT, LOG_LENGTH, TAIL_BEND, X, Y, wrap
+from cprtrack.pose.bodies import Body
 
 BLEND_DISTANCE = 1.5  # the width of the kernel over which agreeing restarts are averaged
+SAME_POSE = 2.0  # normalised distance
+OVERLAP_COST, FREE_OVERLAP = 12.0, 0.3
 SPINE = 7  # points along the midline
 
 
@@ -87,6 +90,21 @@ def overlap(a: np.ndarray, b: np.ndarray, reach: float = 1.0) -> float:
             total += min(deepest, 1.0)
         best = max(best, total / SPINE)
     return best
+
+
+@helper
+def clash(shared: float) -> float:
+    """The negative log odds that two animals `overlap` this much."""
+    return OVERLAP_COST * max(0.0, shared - FREE_OVERLAP)
+
+
+def distinct(body: Body, poses: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
+    """The indices of up to `count` poses, best first, no two of them the same."""
+    kept, left = list[int](), np.argsort(-scores, kind="stable")
+    while len(left) and len(kept) < count:
+        kept.append(left[0])
+        left = left[body.distance(poses[left[0]], poses[left]) > SAME_POSE]
+    return kept
 
 
 @helper

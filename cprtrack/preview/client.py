@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cprtrack.arenas import Shape
-from cprtrack.cpr.patches import shrink
 from cprtrack.errors import NoDisplayError
+from cprtrack.patches import shrink
 from cprtrack.pipeline import Pipeline
 from cprtrack.pose.bodies import Body
 from cprtrack.preview.view import View

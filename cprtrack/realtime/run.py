@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from cprtrack.cpr.storage import save_model
 from cprtrack.errors import InputError
 from cprtrack.job import Job
 from cprtrack.learning.self_training import ANATOMY
+from cprtrack.models.storage import save_model
 from cprtrack.outputs import claim
 from cprtrack.pipeline import Pipeline
 from cprtrack.preview.client import Preview

@@ -5,7 +5,7 @@ import numpy as np
 from cprtrack.compiled import helper, kernel
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, wrap
 from cprtrack.pose.bodies import blob_centre
-from cprtrack.pose.compare import SPINE, covers, label_at, overlap, spines
+from cprtrack.pose.compare import SPINE, clash, covers, label_at, overlap, spines
 
 # All costs are negative log odds.
 FOREGROUND = 3.0  # gained by a pose that lies wholly on the foreground, and lost by one wholly off it
@@ -15,7 +15,6 @@ REVERSAL = 3.0  # the most that a restart pays for facing backwards; `heading` h
 CLARITY = 0.2  # the share of a positive score that counts
 OTHER_BLOB = 5.0  # of leaving the blob that lies under the prediction for another
 LENGTH_CHANGE = 0.1  # from frame to frame, as a log ratio
-OVERLAP_COST, FREE_OVERLAP = 12.0, 0.3
 EXPLAINED = 12.0  # gained by covering an animal's area of foreground that no other covers
 UNSEEN = 8.0  # of leaving an animal without a pose
 NEAR, TOUCH = 2.0, 1.15  # bodies this much enlarged that meet are chosen together, or are in contact
@@ -126,7 +125,7 @@ def reconcile(
 
 @helper
 def _clash(a: np.ndarray, b: np.ndarray) -> float:
-    return OVERLAP_COST * max(0.0, overlap(a, b, 1.0) - FREE_OVERLAP)
+    return clash(overlap(a, b, 1.0))
 
 
 @kernel

@@ -5,7 +5,7 @@ import pytest
 from cprtrack.cpr.cascade import Cascade
 from cprtrack.cpr.ferns import PRIOR_SHARE, best_random_fern, boost_ferns
 from cprtrack.cpr.kernels import read_pixels
-from cprtrack.cpr.patches import cut, unplaced
+from cprtrack.patches import cut, unplaced
 from cprtrack.pose.algebra import as_complex, axis, compose
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, keypoint_body
 from cprtrack.records import Frame

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cprtrack
-from cprtrack.cpr.storage import to_bytes
+from cprtrack.models.storage import to_bytes
 
 
 def test_a_model_comes_back_whole(model_file):

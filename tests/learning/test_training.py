@@ -6,13 +6,13 @@ import pytest
 from support import TINY, measured, tracked
 
 import cprtrack
-from cprtrack.cpr.patches import unplaced
 from cprtrack.cpr.settings import CascadeSettings
-from cprtrack.cpr.storage import to_bytes
 from cprtrack.cpr.training import train_cascade
 from cprtrack.evaluation import split_into
 from cprtrack.learning.augment import Augmenter
 from cprtrack.learning.examples import from_labels
+from cprtrack.models.storage import to_bytes
+from cprtrack.patches import unplaced
 from cprtrack.pose.algebra import to_body
 from cprtrack.pose.bodies import ELLIPSE
 from cprtrack.simulate import Scenario, Simulation
@@ -46,8 +46,8 @@ def test_training_stops_when_a_phase_gains_nothing():
 
 def test_the_papers_preset_is_one_fern_and_one_parameter_a_phase():
     model = cprtrack.train(Simulation(Scenario(seconds=60, seed=1)).labels(150, points=False), preset="paper")
-    assert model.cascade.thresholds.shape == (512, 1, 5)
-    assert (model.cascade.leaves.any(axis=-1).sum(axis=-1) == 1).all()
+    assert model.cpr.cascade.thresholds.shape == (512, 1, 5)
+    assert (model.cpr.cascade.leaves.any(axis=-1).sum(axis=-1) == 1).all()
     assert np.mean(ELLIPSE.distance(UNSEEN.poses, measured(tracked(UNSEEN, model=model))) < 2.5) > 0.97
 
 

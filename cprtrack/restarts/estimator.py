@@ -1,16 +1,16 @@
-"""The estimator stage: CPR from 16 starts per animal, each scored by the verifier."""
+"""The estimator stage: 16 starts per animal, which a model takes to poses and scores."""
+
+from typing import Protocol
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cprtrack.arenas import Arenas
-from cprtrack.cpr import search
-from cprtrack.cpr.lanes import WIDTH
-from cprtrack.cpr.model import Model
-from cprtrack.cpr.patches import cut
-from cprtrack.cpr.seeding import NO_BLOB, doubled, own_blobs, seed, unexplained
+from cprtrack.patches import cut
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.records import NO_FOREGROUND, Candidates, Detections, Frame, Patches, Prediction
+from cprtrack.restarts.seeding import NO_BLOB, doubled, own_blobs, seed, unexplained
+from cprtrack.restarts.starts import RESTARTS
 
 POOR_SCORE = -3.0  # an animal whose restarts all score less is looked for on the blobs that nobody explains
 BETTER_BY = 2.0  # and moves there if that scores this much more
@@ -19,11 +19,25 @@ SPARE_WORTH = 20.0  # of moving, from a crowded blob, a track that lies wholly o
 SHARED = 6  # restarts that an animal in a heap gives up for poses found where nobody was
 
 
-class CprEstimator:
-    """`length_px` is the animals' usual length in this video, if that differs from the labels'."""
+class Regressor(Protocol):
+    """What this stage needs of a model; `cprtrack.models.model.Model` says what each member is."""
 
-    def __init__(self, model: Model, length_px: float | None = None, arenas: Arenas | None = None):
-        self.model, self.length_px, self.arenas = model, length_px or model.length_px, arenas
+    @property
+    def typical(self) -> np.ndarray: ...
+
+    @property
+    def calibration(self) -> tuple[float, float]: ...
+
+    def all_headings(self, positions: np.ndarray, length_px: float) -> np.ndarray: ...
+
+    def regress(self, patches: Patches, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+class RestartEstimator:
+    """`length_px` is the animals' usual length in this video."""
+
+    def __init__(self, model: Regressor, length_px: float, arenas: Arenas | None = None):
+        self.model, self.length_px, self.arenas = model, length_px, arenas
         self._typical = model.typical.copy()
         self._typical[LOG_LENGTH] = np.log(self.length_px)
         self._cells, self._homes = np.empty((0, 0), np.int16), np.empty(0, int)
@@ -42,7 +56,7 @@ class CprEstimator:
             raise ValueError("detections need one angle and one size for each position, or none")
         expected, spread, lie_in = prediction.poses, prediction.spread_px, self._arena_at(frame, positions)
         blobs = own_blobs(expected, spread, self._homes, positions, lie_in, seen.labels, seen.step)
-        starts, centres = seed(expected, spread, blobs, positions, angles, sizes, self._typical, WIDTH)
+        starts, centres = seed(expected, spread, blobs, positions, angles, sizes, self._typical, RESTARTS)
         patches = cut(frame, centres, self.length_px)
         poses, scores = self._regress(frame, patches, starts, self._homes)
         scores[np.isnan(expected[:, 0])] = -np.inf
@@ -61,7 +75,7 @@ class CprEstimator:
     def _regress(
         self, frame: Frame, patches: Patches, starts: np.ndarray, homes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        poses, scores = search.regress(self.model, patches, starts)
+        poses, scores = self.model.regress(patches, starts)
         if self.arenas is not None:
             scores[self._arena_at(frame, poses[..., :2]) != homes[:, None]] = -np.inf
         return poses, scores
@@ -70,7 +84,7 @@ class CprEstimator:
         """Patches, poses and scores from every heading at each place."""
         patches, starts = (
             cut(frame, places, self.length_px),
-            search.all_headings(self.model, places, self.length_px),
+            self.model.all_headings(places, self.length_px),
         )
         return patches, *self._regress(frame, patches, starts, self._arena_at(frame, places))
 
