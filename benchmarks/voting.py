@@ -145,26 +145,25 @@ def placed(model, scenes, animals):
 
 
 def speed(options):
-    """one thread, SIFT alone: a whole still's poses, against OpenCV finding and describing the same features"""
+    """one thread, SIFT alone: a whole still's poses, against OpenCV detecting and describing its features"""
     cv2.setNumThreads(1)
     row("", "OpenCV ms", "pose ms", "ratio")
     for name in SETS:
-        train, test = split(options.data, name)
-        model, images = (
-            cprtrack.train(train, method="voting", descriptors=("sift",)),
-            [s.image() for s in test.stills[:25]],
+        row(name, *timed(*split(options.data, name)))
+
+
+def timed(train, test):
+    model, sift = cprtrack.train(train, method="voting", descriptors=("sift",)), detector()
+    images, animals = [still.image() for still in test.stills[:25]], len(test.stills[0].points)
+    small = [shrink(image, shrink_factor(model.length_px)) for image in images]
+    bare, ours = (
+        min(timeit.repeat(work, number=1, repeat=3)) * 1000 / len(images)
+        for work in (
+            lambda: [sift.detectAndCompute(image, None) for image in small],
+            lambda: [cprtrack.predict([image], model, animals=animals) for image in images],
         )
-        small, sift = [shrink(image, shrink_factor(model.length_px)) for image in images], detector()
-        bare, ours = (
-            min(timeit.repeat(work, number=1, repeat=3)) * 1000 / len(images)
-            for work in (
-                lambda: [sift.detectAndCompute(image, None) for image in small],  # noqa: B023
-                lambda: [
-                    cprtrack.predict([image], model, animals=len(test.stills[0].points)) for image in images
-                ],
-            )
-        )
-        row(name, bare, ours, ours / bare)
+    )
+    return bare, ours, ours / bare
 
 
 if __name__ == "__main__":

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from cprtrack.prediction import predict
     from cprtrack.realtime.run import live
     from cprtrack.records import Frame, Poses, Status
-    from cprtrack.results import load
+    from cprtrack.reporting.run import report
+    from cprtrack.results.table import load
     from cprtrack.scoring import evaluate_tracks
     from cprtrack.tracking import prepare, track
     from cprtrack.training import train
+    from cprtrack.webapp.run import gui
 
 __all__ = [
     "Frame",
@@ -30,11 +32,13 @@ __all__ = [
     "evaluate",
     "evaluate_tracks",
     "export",
+    "gui",
     "live",
     "load",
     "load_model",
     "predict",
     "prepare",
+    "report",
     "save_model",
     "track",
     "train",
@@ -42,7 +46,9 @@ __all__ = [
 _MODULES = {
     "batching.run": ("batch",),
     "exports.run": ("export",),
-    "results": ("load",),
+    "results.table": ("load",),
+    "reporting.run": ("report",),
+    "webapp.run": ("gui",),
     "checking": ("check",),
     "models.storage": ("load_model", "save_model"),
     "errors": ("InputError",),

@@ -1,17 +1,17 @@
 """Where in the picture the animals may be."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from cprtrack.errors import InputError
 
 SHAPES = "rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,X3,Y3,..."
 MOST_ROWS, MOST_COLUMNS = 26, 48
+HYSTERESIS = 0.15  # body lengths outside a zone, at which an animal has left it
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,15 @@ class Shape:
         turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
         return self.numbers[:2] + self.numbers[2] * np.stack([np.cos(turn), np.sin(turn)], axis=-1)
 
-    def depth(self, x: float, y: float) -> float:
-        """How far inside a place is; negative outside."""
+    def depth(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """How far inside each place is; negative outside."""
         if len(self.numbers) == 3:
-            return self.numbers[2] - math.dist((x, y), self.numbers[:2])
-        return cv2.pointPolygonTest(self.outline().astype(np.float32), (x, y), True)
+            return self.numbers[2] - np.hypot(x - self.numbers[0], y - self.numbers[1])
+        places, nearest = x + 1j * y, np.full(np.shape(x), np.inf)
+        for start, end in pairwise(complex(*corner) for corner in (*self.outline(), self.outline()[0])):
+            along = np.clip(((places - start) / (end - start)).real, 0, 1) if end != start else 0
+            nearest = np.minimum(nearest, np.abs(places - start - along * (end - start)))
+        return np.where(self.contains(x, y), nearest, -nearest)
 
     def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         if len(self.numbers) == 3:
@@ -83,16 +87,11 @@ class Arenas:
         cls, arena: Sequence[str], holes: Sequence[str], regions: Sequence[str], wells: str | None
     ) -> "Arenas | None":
         """From a recipe's settings. None if they set no limit."""
-        named = _wells(wells) if wells else []
-        for text in regions:
-            name, _, shape = text.rpartition("=")
-            if not name.strip() or name.strip() in dict(named):
-                raise InputError(f"{text!r} is not a region; write NAME=SHAPE, with a name of its own")
-            named.append((name.strip(), Shape.parse(shape)))
+        named = named_shapes([*(_wells(wells) if wells else ()), *regions])
         if arena and named:
             raise InputError("give either one arena, or wells and regions")
-        shapes = tuple(shape for _, shape in named) or tuple(map(Shape.parse, arena))
-        return cls(shapes, tuple(map(Shape.parse, holes)), tuple(dict(named))) if shapes or holes else None
+        shapes = tuple(named.values()) or tuple(map(Shape.parse, arena))
+        return cls(shapes, tuple(map(Shape.parse, holes)), tuple(named)) if shapes or holes else None
 
     def homes(self, animals: int) -> np.ndarray:
         """The arena of each animal, as in `grid`, when every arena holds `animals`."""
@@ -125,7 +124,18 @@ class Arenas:
         return cells
 
 
-def _wells(text: str) -> list[tuple[str, Shape]]:
+def named_shapes(texts: Sequence[str]) -> dict[str, Shape]:
+    """From texts of the form NAME=SHAPE."""
+    named: dict[str, Shape] = {}
+    for text in texts:
+        name, _, shape = (part.strip() for part in text.rpartition("="))
+        if not name or name in named:
+            raise InputError(f"{text!r} must be NAME=SHAPE, with a name of its own")
+        named[name] = Shape.parse(shape)
+    return named
+
+
+def _wells(text: str) -> list[str]:
     """Square cells, named A1, A2, ..., between the centres of the first well and the last."""
     found = re.fullmatch(r"\s*(\d+)\s*x\s*(\d+)" + r"[\s:,;]+(\d+\.?\d*)" * 4 + r"\s*", text.lower())
     rows, columns, *corners = map(float, found.groups()) if found else (0, 0)
@@ -139,10 +149,6 @@ def _wells(text: str) -> list[tuple[str, Shape]]:
     wells = []
     for row, column in np.ndindex(int(rows), int(columns)):
         x, y = first + pitch * (column, row)
-        wells.append(
-            (
-                f"{chr(ord('A') + row)}{column + 1}",
-                Shape.parse(f"rectangle:{x - half_x},{y - half_y},{x + half_x},{y + half_y}"),
-            )
-        )
+        name = f"{chr(ord('A') + row)}{column + 1}"
+        wells.append(f"{name}=rectangle:{x - half_x},{y - half_y},{x + half_x},{y + half_y}")
     return wells

@@ -48,7 +48,7 @@ def fingerprint(job: Job) -> dict[str, str]:
     pieces += [f"{file.stat().st_size};".encode() for file in files] or [
         f.image.tobytes() for f in job.frames
     ]
-    settings = msgspec.json.encode(msgspec.structs.replace(job.recipe, model=None), order="sorted")
+    settings = msgspec.json.encode(msgspec.structs.replace(job.recipe, model=None, zones=()), order="sorted")
     model = "learned" if job.self_trained else model_digest(job.model)
     return {"input": digest(b"".join(pieces)), "model": model, "settings": digest(settings)}
 

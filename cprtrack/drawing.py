@@ -92,6 +92,13 @@ def in_colour(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
 
 
+def close_up(picture: np.ndarray, centre: np.ndarray, side: float, size: int) -> np.ndarray:
+    """The square of `side` pixels around `centre`, at `size` pixels. Beyond the picture it is black."""
+    left, top = np.rint(centre - side / 2)
+    square = cv2.warpAffine(picture, np.array([[1, 0, -left], [0, 1, -top]]), (max(1, round(side)),) * 2)
+    return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA if side > size else cv2.INTER_LINEAR)
+
+
 def sheet(tiles: list[np.ndarray], columns: int) -> np.ndarray:
     """Pictures of one size, in a grid."""
     tiles = tiles + [np.zeros_like(tiles[0])] * (-len(tiles) % columns)

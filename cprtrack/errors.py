@@ -5,5 +5,9 @@ class InputError(Exception):
     """A file or setting that cannot be used. The message names it, the cause and the way out."""
 
 
+class NoRateError(InputError):
+    """The input records no frame rate, and none was given."""
+
+
 class NoDisplayError(InputError):
     """The preview window cannot open. Nothing else has been done yet."""

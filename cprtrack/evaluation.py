@@ -4,13 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cprtrack.cpr.keypoints import TOLERANCE
 from cprtrack.cpr.settings import TrainingSettings, settings_for
-from cprtrack.drawing import draw_points, draw_pose, in_colour, sheet, write
+from cprtrack.drawing import close_up, draw_points, draw_pose, in_colour, sheet, write
 from cprtrack.errors import InputError
 from cprtrack.labels.files import LabelInput, read_labels
 from cprtrack.labels.model import Labels, Still
@@ -92,8 +91,7 @@ class Evaluation:
             if np.isfinite(pose).all():
                 draw_pose(picture, self.body, pose, colour)
                 draw_points(picture, points, length / 50, colour)
-        tile = cv2.getRectSubPix(picture, (int(2 * length),) * 2, outcome.truth[:2].tolist())
-        tile = cv2.resize(tile, (TILE_PX, TILE_PX), interpolation=cv2.INTER_AREA)
+        tile = close_up(picture, outcome.truth[:2], 2 * length, TILE_PX)
         write(tile, f"{outcome.distance:.1f}  ...{outcome.still.where[-30:]}", size=0.45)
         return tile
 

@@ -43,7 +43,7 @@ class Job:
 
     @cached_property
     def arenas(self) -> Arenas | None:
-        return Arenas.parse(self.recipe.arena, self.recipe.holes, self.recipe.regions, self.recipe.wells)
+        return self.recipe.arenas
 
     @cached_property
     def homes(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Names of output files, and writing them so that a failure harms nothing."""
 
+import os
 from pathlib import Path
 
 from cprtrack.errors import InputError
@@ -22,7 +23,14 @@ def write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}.writing")
     try:
-        unfinished.write_bytes(content)
+        with unfinished.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def default_output(video: Path, ending: str = ".poses.csv") -> Path:
+    return Path(f"{video.resolve()}{ending}") if video.is_dir() else video.with_suffix(ending)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from cprtrack.arenas import Arenas, named_shapes
 from cprtrack.errors import InputError
 from cprtrack.text import read_text
 
@@ -28,6 +29,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     arena: tuple[str, ...] = ()
     holes: tuple[str, ...] = ()
     regions: tuple[str, ...] = ()
+    zones: tuple[str, ...] = ()
     wells: str | None = None
     px_per_cm: Positive | None = None
     causal: bool = False
@@ -43,6 +45,10 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
         if self.end_s is not None and self.end_s <= self.start_s:
             raise ValueError("the end must come after the start")
 
+    @property
+    def arenas(self) -> Arenas | None:
+        return Arenas.parse(self.arena, self.holes, self.regions, self.wells)
+
 
 def make_recipe(path: str | Path | None = None, **settings: Any) -> Recipe:
     """The file's settings, overridden by those of `settings` that are not None."""
@@ -50,9 +56,10 @@ def make_recipe(path: str | Path | None = None, **settings: Any) -> Recipe:
     recipe = _convert(fields, str(path))
     if recipe.model and path:
         fields["model"] = str(Path(path).parent / recipe.model)
-    return _convert(
-        fields | {key: value for key, value in settings.items() if value is not None}, "the settings"
-    )
+    given = {key: value for key, value in settings.items() if value is not None}
+    recipe = _convert(fields | given, "the settings")
+    _ = recipe.arenas, named_shapes(recipe.zones)  # a wrong shape is refused now, and not hours later
+    return recipe
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -69,7 +76,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _convert(fields: dict[str, Any], where: str) -> Recipe:
     fields = {key.lower(): value for key, value in fields.items()}
-    for key in ("arena", "holes", "regions"):
+    for key in ("arena", "holes", "regions", "zones"):
         if isinstance(fields.get(key), str):
             fields[key] = [fields[key]]
     for key in ("species", "animals", "seed"):

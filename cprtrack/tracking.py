@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -25,6 +26,7 @@ from cprtrack.pipeline import Pipeline
 from cprtrack.pose.bodies import Body
 from cprtrack.preview.client import Preview
 from cprtrack.recipe import make_recipe
+from cprtrack.results.edits import set_aside_stale_edits
 from cprtrack.sources import Video, open_source
 from cprtrack.sources.ahead import read_ahead
 from cprtrack.stages import Writer
@@ -163,6 +165,7 @@ def track(
                 f"{path}: stopped ({error.strerror or error}); mend that, and go on with --resume"
             ) from error
     checkpoints.path.unlink(missing_ok=True)
+    set_aside_stale_edits(path)
     return Summary(path, table.frames, dict(table.counts), saved, confidence=table.confidence)
 
 
@@ -186,13 +189,20 @@ def csv_writer(job: Job, body: Body, names: Sequence[str], record: dict[str, Any
 def describe(job: Job, learned: bool = True) -> dict[str, Any]:
     """For the JSON record. Without `learned`, the job has no model, and is not asked for one."""
     record = {"cprtrack": version("cprtrack"), "input": job.name, "animals": job.animals}
+    if job.output is not None and os.path.exists(job.name):  # noqa: PTH110 (a URL may be too long for a path)
+        path = Path(job.name).absolute()
+        record["input_path"] = str(path)
+        if path.anchor == job.output.absolute().anchor:  # so that the two can move together
+            record["input_from_here"] = os.path.relpath(path.resolve(), job.output.resolve().parent)
     if learned:
-        model = {
+        model: dict[str, Any] = {
             "path": job.recipe.model,
             "method": job.model.method,
             "body": job.model.body.name,
             "points": job.model.point_names,
         }
+        if skeleton := job.model.skeleton:
+            model["axis"] = skeleton.head, skeleton.tail
         notes = {key: value for key, value in job.model.notes.items() if key != "settings"}
         record |= {"model": model | notes, "length_px": round(job.length_px, 2)}
     return record | {"settings": msgspec.to_builtins(job.recipe)}

@@ -5,7 +5,9 @@ import numpy as np
 
 import cprtrack
 from cprtrack.cpr.settings import CascadeSettings, TrainingSettings
-from cprtrack.records import Status
+from cprtrack.pose.bodies import ELLIPSE, THREE_PART
+from cprtrack.records import Poses, Status
+from cprtrack.writers.table import CsvWriter
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "sample_videos"
@@ -35,3 +37,13 @@ def same(first, second):
 def rows(path):
     with Path(path).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def result_of(poses, folder, arenas=()):
+    """Poses (frames, animals, D) at 30 frames/s, written as a result and loaded again."""
+    writer = CsvWriter(folder / "made.csv", ELLIPSE if poses.shape[-1] == 5 else THREE_PART, arenas=arenas)
+    for index, own in enumerate(poses):
+        seen = np.isfinite(own[:, 0])
+        writer.write(Poses(index, index / 30, own, np.where(seen, Status.TRACKED, Status.ABSENT), 1.0 * seen))
+    writer.close(True)
+    return cprtrack.load(writer.path)

@@ -17,8 +17,8 @@ from cprtrack.models.storage import load_model
 from cprtrack.outputs import write_whole
 from cprtrack.parallel import THREADS_VARIABLE, cores
 from cprtrack.recipe import make_recipe
+from cprtrack.text import cell
 from cprtrack.tracking import track
-from cprtrack.writers.rows import cell
 
 DIED = "its worker died; is it short of memory?"
 
@@ -127,10 +127,8 @@ def _locally(tasks: list[Task], folder: Path, workers: int) -> Iterator[Outcome]
 
 
 def _on_dask(tasks: list[Task], folder: Path, scheduler: str) -> Iterator[Outcome]:
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("--scheduler needs the extra 'dask'; run: pip install distributed") from None
+    import distributed
+
     with distributed.Client(scheduler) as client:
         futures = {client.submit(_track_one, task, folder, pure=False): task for task in tasks}
         for future in distributed.as_completed(futures):

@@ -8,20 +8,15 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from unicodedata import normalize
 
-from natsort import natsorted
-
 from cprtrack.checkpoints import digest
 from cprtrack.errors import InputError
 from cprtrack.labels.table import Row, read_table
 from cprtrack.recipe import make_recipe
-from cprtrack.sources.images import SUFFIXES as IMAGES
+from cprtrack.sources.listing import videos_in
 
-_ENDINGS = "mp4 m4v mov avi mkv webm wmv asf mpg mpeg ts mts m2ts h264 264 h265 hevc mjpeg flv tif tiff btf"
-VIDEOS = {f".{ending}" for ending in _ENDINGS.split()}
-LEAST_IMAGES = 10  # in a folder that is one video
 NUMBERS = ("fps", "start_s", "end_s", "px_per_cm")
 PATHS = ("model", "pipeline")
-WORDS = ("animals", "species", "arena", "holes", "wells", "seed")
+WORDS = ("animals", "species", "arena", "holes", "wells", "regions", "zones", "seed")
 
 
 @dataclass(frozen=True)
@@ -55,40 +50,9 @@ def _folded(name: str) -> str:
 
 
 def _from_folder(root: Path, output: Path) -> list[Task]:
-    files = [
-        file
-        for file in root.rglob("*")
-        if not (output != root and file.is_relative_to(output) and output.is_relative_to(root))
-        and not any(part.startswith(".") for part in file.relative_to(root).parts)
-        and ".overlay" not in file.suffixes
-        and file.is_file()
-    ]
-    # A TIFF is a frame if its folder is full of small images, and otherwise a stack.
-    frames = Counter(
-        f.parent
-        for f in files
-        if f.suffix.lower() in IMAGES and not f.stem.endswith(".check") and not _is_stack(f)
-    )
-    folders = [folder for folder, count in frames.items() if count >= LEAST_IMAGES]
-    videos = [
-        f for f in files if f.suffix.lower() in VIDEOS and (f.suffix.lower() not in IMAGES or _is_stack(f))
-    ]
-    return [
-        Task(v, v.relative_to(root).as_posix() if v != root else v.name, {})
-        for v in natsorted(videos + folders)
-    ]
-
-
-def _is_stack(file: Path) -> bool:
-    if file.suffix.lower() not in VIDEOS:
-        return False
-    import tifffile
-
-    try:
-        with tifffile.TiffFile(file) as tiff:
-            return len(tiff.pages) > 1 or tiff.series[0].is_truncated
-    except (ValueError, IndexError):
-        return True  # tracking it reports the damage
+    apart = output != root and output.is_relative_to(root)
+    videos = [video for video in videos_in(root) if not (apart and video.is_relative_to(output))]
+    return [Task(v, v.relative_to(root).as_posix() if v != root else v.name, {}) for v in videos]
 
 
 def _from_sheet(sheet: Path) -> list[Task]:

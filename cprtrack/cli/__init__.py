@@ -20,6 +20,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (InputError, OSError) as error:
             raise click.ClickException(" ".join(str(error).splitlines())) from None
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f"this needs {error.name}, which comes with the extra 'all'; in cprtrack's folder, run "
+                'pip install ".[all]"'
+            ) from None
         except ImportError as error:
             if "libGL" not in str(error) and "libg" not in str(error):
                 raise
@@ -62,5 +67,7 @@ for _command in (
     live.cameras,
     videos.batch,
     results.export,
+    results.report,
+    results.gui,
 ):
     main.add_command(_command)

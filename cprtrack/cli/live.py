@@ -18,7 +18,6 @@ from cprtrack.cli.options import PATH, recipe_options, report, with_window
 @click.option("--format", "pixel_format", help="Ask the camera for this format, such as mjpeg or gray.")
 @click.option("--record", is_flag=True, help="Also keep the video, as OUT.mkv.")
 @click.option("--window/--no-window", default=True, help="Show the preview.  [default: window]")
-@click.option("--zone", "zones", multiple=True, metavar="NAME=SHAPE", help="Report entries and exits.")
 @click.option("--osc", metavar="[HOST:]PORT", help="Send poses and zone events as OSC over UDP.")
 @click.option(
     "--lead",

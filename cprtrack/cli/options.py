@@ -35,6 +35,15 @@ def given(context: click.Context, option: click.Parameter, value: Any) -> Any:
     return value or None
 
 
+zones = click.option(
+    "--zone",
+    "zones",
+    multiple=True,
+    metavar="NAME=SHAPE",
+    callback=given,
+    help="A zone, for the report and for live triggers.",
+)
+px_per_cm = click.option("--px-per-cm", type=float, help="The scale, for measures in centimetres.")
 recipe_options = together(
     click.option("--model", type=PATH, help="A trained model. Without it, one is learned from the video."),
     click.option("--animals", metavar="N|auto", help="How many there are in each arena.  [default: 1]"),
@@ -65,7 +74,8 @@ recipe_options = together(
         callback=given,
         help="One of several arenas.",
     ),
-    click.option("--px-per-cm", type=float, help="Add columns in centimetres, at this scale."),
+    zones,
+    px_per_cm,
     click.option("--seed", type=int, help="For learning without a model.  [default: 0]"),
     click.option("--pipeline", type=PATH, help="A TOML recipe of settings and stages. Options override it."),
     overwrite,

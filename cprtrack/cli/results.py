@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 import cprtrack
-from cprtrack.cli.options import PATH, overwrite
+from cprtrack.cli.options import PATH, overwrite, px_per_cm, zones
 
 SECONDS = click.FloatRange(0, 3600)
+_video = click.option("--video", type=PATH, help="Where the video is now.  [default: where it was tracked]")
 
 
 @click.command()
@@ -25,10 +26,37 @@ SECONDS = click.FloatRange(0, 3600)
     "--smooth", "smooth_s", type=SECONDS, default=0, help="Average jitter over about these seconds."
 )
 @click.option("--fill", "fill_s", type=SECONDS, default=0, help="Interpolate gaps of up to these seconds.")
-@click.option("--video", type=PATH, help="Where the video is now.  [default: where it was tracked]")
+@_video
 @overwrite
 @click.option("-o", "--output", type=PATH, required=True)
 def export(poses: Path, to: str, output: Path, **settings: Any) -> None:
     """Convert the pose CSV POSES for another program."""
     cprtrack.export(poses, to, output, **settings)
     click.echo(f"Wrote {output}.", err=True)
+
+
+@click.command()
+@click.argument("poses", type=PATH, nargs=-1, required=True)
+@click.option("--bin", "bin_s", type=float, default=60, show_default=True, help="Seconds per row of a table.")
+@zones
+@click.option("--point", help="The keypoint that must be in a zone.  [default: the centre]")
+@px_per_cm
+@click.option(
+    "--pipeline", type=PATH, help="A recipe to take zones and the scale from.  [default: as tracked]"
+)
+@_video
+@overwrite
+@click.option("-o", "--output", type=PATH, required=True, help="The page, an .html file.")
+def report(poses: tuple[Path, ...], output: Path, **settings: Any) -> None:
+    """Write a page of quality and movement, and tables of measures, for POSES: CSVs or a batch's folder."""
+    tables = cprtrack.report(poses, output, progress=True, **settings)
+    click.echo(f"Wrote {output}, {', '.join(f'{output.stem}.{name}.csv' for name in tables)}.", err=True)
+
+
+@click.command()
+@click.argument("folder", type=PATH, default=".")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@click.option("--browser/--no-browser", default=True, help="Open the page.  [default: browser]")
+def gui(folder: Path, **settings: Any) -> None:
+    """Set up, label, track and review the videos in FOLDER, in a browser."""
+    cprtrack.gui(folder, **settings)

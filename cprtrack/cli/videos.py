@@ -8,6 +8,7 @@ import click
 
 import cprtrack
 from cprtrack.cli.options import PATH, given, recipe_options, report, together, with_window
+from cprtrack.outputs import default_output
 
 _recipe = together(
     recipe_options,
@@ -25,10 +26,6 @@ _tracking = together(
 )
 
 
-def _beside(video: Path, ending: str) -> Path:
-    return Path(f"{video.resolve()}{ending}") if video.is_dir() else video.with_suffix(ending)
-
-
 @click.command()
 @click.argument("video", type=PATH)
 @_recipe
@@ -40,7 +37,7 @@ def track(video: Path, output: Path | None, overlay: bool, preview: bool, **sett
     """Write each animal's pose in each frame of VIDEO, a file, a TIFF stack or a folder of images."""
     began, writers = time.perf_counter(), [{"use": "overlay"}] if overlay else []
     output, settings = (
-        output or _beside(video, ".poses.csv"),
+        output or default_output(video),
         settings | {"progress": True, "writers": writers},
     )
     done = with_window(preview, lambda shown: cprtrack.track(video, output, preview=shown, **settings))
@@ -53,7 +50,7 @@ def track(video: Path, output: Path | None, overlay: bool, preview: bool, **sett
 @click.option("-o", "--output", type=PATH, help="The picture.  [default: VIDEO.check.png]")
 def check(video: Path, output: Path | None, **settings: Any) -> None:
     """Draw the background, arena, detections and poses on a few frames of VIDEO."""
-    cprtrack.check(video, output := output or _beside(video, ".check.png"), **settings)
+    cprtrack.check(video, output := output or default_output(video, ".check.png"), **settings)
     click.echo(f"Wrote {output}.", err=True)
 
 

@@ -11,7 +11,7 @@ from cprtrack.drawing import draw_poses, in_colour
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.records import Poses, Status
-from cprtrack.results import Results
+from cprtrack.results.table import Results
 from cprtrack.sources import open_source
 from cprtrack.sources.ahead import read_ahead
 from cprtrack.writers.encoder import Encoder

@@ -1,6 +1,5 @@
 """Convert a result, with optional cleaning. The pose CSV itself is never changed."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from cprtrack.errors import InputError
 from cprtrack.exports import formats
 from cprtrack.exports.cleaning import fill_gaps, smooth
 from cprtrack.outputs import claim, partial_path
-from cprtrack.results import load
+from cprtrack.results.table import load
 
 FORMATS = {
     "dlc-csv": (".csv", formats.dlc_csv),
@@ -37,13 +36,13 @@ def export(
         raise InputError(f"no format is called {to!r}; use {', '.join(FORMATS)}")
     (suffix, write), path, results = FORMATS[to], Path(output), load(poses)
     claim(path, suffix, overwrite)
-    film = str(video or results.record.get("input", "unknown video"))
+    film = str(video or results.video or results.record.get("input", "unknown video"))
     if {path.resolve(), partial_path(path).resolve()} & {results.path.resolve(), Path(film).resolve()}:
         raise InputError(f"{path}: it is an input; choose another name")
     if animal is not None:
         if not 0 <= animal < results.animals:
             raise InputError(f"{poses}: has the animals 0 to {results.animals - 1}, not {animal}")
-        results = replace(results, table=results.table[results.table["animal"] == animal])
+        results = results.of_animal(animal)
     if fill_s:
         results = results.with_measures(partial(fill_gaps, longest_s=fill_s))
     if smooth_s:
@@ -52,7 +51,5 @@ def export(
     try:
         write(results, partial_path(path), film)
         partial_path(path).replace(path)
-    except ImportError as error:
-        raise InputError(f"{to} needs the extra 'export' ({error}); install cprtrack with it") from None
     finally:
         partial_path(path).unlink(missing_ok=True)

@@ -13,10 +13,8 @@ from cprtrack.sources.images import as_grey
 
 def read(path: Path) -> Labels:
     """People's labels only: a model's predictions stored in the file are left out."""
-    try:
-        import sleap_io
-    except ImportError:
-        raise InputError(f"{path}: reading it needs the extra 'sleap'; run: pip install sleap-io") from None
+    import sleap_io
+
     try:
         stored = (
             sleap_io.load_slp(str(path)) if path.suffix.lower() == ".slp" else sleap_io.load_coco(str(path))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from cprtrack.errors import InputError
-from cprtrack.text import read_text
+from cprtrack.text import read_text, unguarded
 
 _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none"}
 
@@ -58,7 +58,8 @@ def read_table(path: Path, *headings: str) -> list[Row]:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
             rows = [
-                Row(path, reader.line_num, [cell.strip() for cell in cells], separator) for cells in reader
+                Row(path, reader.line_num, [unguarded(cell.strip()) for cell in cells], separator)
+                for cells in reader
             ]
         except csv.Error as error:
             raise InputError(f"{path}, row {reader.line_num}: {error}; save it as CSV again") from None

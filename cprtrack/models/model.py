@@ -1,6 +1,6 @@
 """What training learns about one kind of animal, by CPR, by voting, or by both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from cprtrack.cpr.model import CprModel
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import FAILURE_DISTANCE, Body
 from cprtrack.pose.skeleton import Skeleton
-from cprtrack.records import Patches
+from cprtrack.records import Patches, Poses
 from cprtrack.restarts.starts import all_headings
 from cprtrack.stages import Refiner
 from cprtrack.voting.voter import Voter
@@ -68,7 +68,21 @@ class Model:
 
     @property
     def refiner(self) -> Refiner | None:
-        return self.cpr.keypoints if self.cpr else self.voter if self.point_names else None
+        if not self.point_names:
+            return None
+        return self if self.cpr and self.voter else self.cpr.keypoints if self.cpr else self.voter
+
+    def refine(self, poses: Poses) -> Poses:
+        """The refiner of both methods: CPR's points, unless its verifier rejects the view, as a cover makes it."""
+        assert self.cpr and self.cpr.keypoints and self.voter
+        refined = self.cpr.keypoints.refine(poses)
+        assert poses.patches and refined.points is not None
+        scores = self.cpr.verifier.score(poses.patches, poses.poses[:, None])[:, 0, 0]
+        if (unsure := (scores < DOUBT) & np.isfinite(poses.poses[:, 0])).any():
+            voted = self.voter.refine(replace(poses, poses=np.where(unsure[:, None], poses.poses, np.nan)))
+            assert voted.points is not None
+            refined.poses[unsure], refined.points[unsure] = voted.poses[unsure], voted.points[unsure]
+        return refined
 
     def all_headings(self, positions: np.ndarray, length_px: float) -> np.ndarray:
         return all_headings(self.typical, self._main.upright, positions, length_px)

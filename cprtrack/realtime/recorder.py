@@ -9,10 +9,11 @@ from typing import BinaryIO
 from cprtrack.outputs import partial_path
 from cprtrack.realtime.zones import ZoneEvent
 from cprtrack.records import Frame, Poses
+from cprtrack.text import cell
 from cprtrack.threads import Worker
 from cprtrack.writers.encoder import Encoder
 from cprtrack.writers.events import EventWriter
-from cprtrack.writers.rows import RowFile, cell
+from cprtrack.writers.rows import RowFile
 from cprtrack.writers.table import CsvWriter
 
 SYNC_S = 1.0

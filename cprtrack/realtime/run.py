@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -39,7 +39,6 @@ def live(
     pixel_format: str | None = None,
     record: bool = False,
     window: bool = False,
-    zones: Sequence[str] = (),
     osc: str | None = None,
     lead_s: float = 0.0,
     on_frame: Callable[[Update], object] | None = None,
@@ -51,9 +50,9 @@ def live(
 
     `settings` are those of `prepare`. docs/live.md describes the rest.
     """
-    camera, named = Camera(str(source), size, fps, pixel_format), Zones(zones)
+    camera = Camera(str(source), size, fps, pixel_format)
     job = replace(open_job(Remembered([]), output, causal=True, **settings), name=camera.name)
-    recipe = job.recipe
+    recipe, named = job.recipe, Zones(job.recipe.zones)
     if recipe.animals == "auto" or recipe.start_s or recipe.end_s or recipe.writers or recipe.fps:
         raise InputError(
             "a live run needs a number of animals, and takes no time range, rate or writers from a recipe"
@@ -80,7 +79,7 @@ def live(
         loop = ClosedLoop(on_frame, on_zone, osc)
         closing.callback(loop.close)
         table = csv_writer(job, body, names) if job.output else None
-        recorder = Recorder(table, video, bool(zones)) if table else None
+        recorder = Recorder(table, video, bool(recipe.zones)) if table else None
         session = Session(
             camera, job, nobody, loop, named, recorder, preview, stop or threading.Event(), lead_s, pipeline
         )
@@ -97,6 +96,7 @@ def live(
                     "callback_failures": loop.failures,
                 }
                 recorder.table.record = describe(session.job, learned=session.pipeline is not None) | counts
+                recorder.table.record |= {"input_from_here": video.name} if video else {}
                 recorder.close(finished)
     if job.self_trained and job.output and session.pipeline:
         save_model(session.job.model, saved := job.output.with_suffix(".model.npz"))

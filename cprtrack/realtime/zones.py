@@ -6,10 +6,9 @@ from math import exp
 
 import numpy as np
 
-from cprtrack.arenas import Arenas
+from cprtrack.arenas import HYSTERESIS, named_shapes
 from cprtrack.pose.algebra import LOG_LENGTH
 
-HYSTERESIS = 0.15  # body lengths outside a zone, at which an animal has left it
 LOST_S = 0.2  # an animal that is unseen for this long is in no zone
 
 
@@ -25,8 +24,7 @@ class Zones:
     """`texts` are NAME=SHAPE. Zones may overlap. An animal is where its centre is."""
 
     def __init__(self, texts: Sequence[str]):
-        parsed = Arenas.parse((), (), texts, None) or Arenas()
-        self.shapes = dict(zip(parsed.names, parsed.shapes, strict=True))
+        self.shapes = named_shapes(texts)
         self._seen_s: dict[tuple[str, int], float] = {}
 
     @property
@@ -36,10 +34,10 @@ class Zones:
 
     def update(self, time_s: float, poses: np.ndarray) -> list[ZoneEvent]:
         """Take poses (A, D), NaN where absent."""
-        events = []
+        events, depths = [], {zone: shape.depth(*poses.T[:2]) for zone, shape in self.shapes.items()}
         for animal, pose in enumerate(poses.tolist() if self.shapes else ()):
-            for zone, shape in self.shapes.items() if not np.isnan(pose[0]) else ():
-                depth, was_in = shape.depth(*pose[:2]), self._seen_s.pop((zone, animal), None) is not None
+            for zone in self.shapes if not np.isnan(pose[0]) else ():
+                depth, was_in = depths[zone][animal], self._seen_s.pop((zone, animal), None) is not None
                 if is_in := depth >= (-HYSTERESIS * exp(pose[LOG_LENGTH]) if was_in else 0):
                     self._seen_s[zone, animal] = time_s
                 if is_in != was_in:

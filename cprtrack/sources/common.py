@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from cprtrack.errors import InputError
+from cprtrack.errors import InputError, NoRateError
 
 MIN_SIDE, MAX_SIDE = 16, 16_384
 Span = tuple[float, float]  # seconds from the first frame: the start is included, the end is not
@@ -22,7 +22,7 @@ def check_size(name: object, shape: tuple[int, ...]) -> None:
 
 def needs_rate(name: object, fps: float | None) -> float:
     if fps is None:
-        raise InputError(f"{name}: it does not record its frame rate; give it with --fps")
+        raise NoRateError(f"{name}: it does not record its frame rate; give it with --fps")
     if not (math.isfinite(fps) and fps > 0):
         raise InputError(f"{name}: --fps must be above 0, not {fps}")
     return fps

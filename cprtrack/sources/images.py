@@ -95,6 +95,9 @@ class ImageSequence:
     def frames(self) -> Iterator[Frame]:
         return map(self._frame, self._indices)
 
+    def timetable(self) -> np.ndarray:
+        return np.array(self._indices) / self.fps
+
     def frames_from(self, index: int, time_s: float) -> Iterator[Frame]:
         return map(self._frame, range(index, self._indices.stop))
 

@@ -54,6 +54,18 @@ class VideoFile:
         if first.format.name.startswith("gray16"):
             self._white = white_level(frame.to_ndarray(format="gray16le") for frame in self._sample(8, 1))
 
+    def timetable(self) -> np.ndarray:
+        """Every frame's time, from the packets alone, which is a hundred times faster than decoding."""
+        with self._open() as container:
+            stamps, in_order = list[int](), container.format.name == "avi"
+            with suppress(av.FFmpegError):
+                for packet in container.demux(container.streams.video[0]):
+                    if packet.size and not packet.is_discard:
+                        stamps.append((packet.dts if in_order or packet.pts is None else packet.pts) or 0)
+        times_s = (np.sort(stamps) - self._start) * self._tick
+        times_s = times_s[times_s >= 0] if self._timed else times_s
+        return np.arange(len(times_s)) / self.fps if self.fps else times_s
+
     def frames_from(self, index: int, time_s: float) -> Iterator[Frame]:
         """From a frame that was read before. Where a seek does not hit it exactly, from the start."""
         if self.fps is None and time_s > SEEK_MARGIN_S:

@@ -1,7 +1,5 @@
 """A CSV that grows under a partial name, and takes its own when it is finished."""
 
-import csv
-import io
 import os
 import shutil
 from collections.abc import Sequence
@@ -9,15 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from cprtrack.outputs import partial_path
-
-_FORMULA = tuple("=+-@\t\r")  # a spreadsheet runs a cell that begins with one of these
-
-
-def cell(text: str, guard: str = "'") -> str:
-    """Users' text, quoted as need be, and with `guard` before it if it looks like a formula."""
-    line = io.StringIO()
-    csv.writer(line).writerow([guard + text if text.startswith(_FORMULA) else text])
-    return line.getvalue().removesuffix("\r\n")
+from cprtrack.text import cell
 
 
 class RowFile:

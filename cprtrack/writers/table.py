@@ -14,7 +14,8 @@ from cprtrack.pose.bodies import Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, to_columns
 from cprtrack.records import Poses, Status
 from cprtrack.stages import State
-from cprtrack.writers.rows import RowFile, cell
+from cprtrack.text import cell
+from cprtrack.writers.rows import RowFile
 
 FORMAT_VERSION = 1
 _STATUS = [status.name.lower() for status in Status]

@@ -7,8 +7,10 @@ import pytest
 import tifffile
 
 from cprtrack.errors import InputError
+from cprtrack.records import Frame
 from cprtrack.sources import open_source
 from cprtrack.sources.ahead import read_ahead
+from cprtrack.sources.seeking import FrameReader
 
 COUNT = 60
 
@@ -73,6 +75,27 @@ def check(source, times_s):
 )
 def test_every_frame_has_its_number_time_and_greys(tmp_path, name, options):
     check(open_source(encode(tmp_path / name, **options)), np.arange(COUNT) / 25)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", {}),
+        ("a.avi", {}),
+        ("a.ts", {}),
+        ("a.h264", {}),
+        ("a.wmv", {"codec": "wmv2"}),
+        ("a.mpg", {"codec": "mpeg2video"}),
+        ("a.mkv", {"times_ms": np.cumsum(np.resize([0, 20, 900, 40], COUNT)) + np.arange(COUNT)}),
+    ],
+)
+def test_frames_asked_for_in_any_order_are_the_right_ones(tmp_path, name, options, monkeypatch):
+    monkeypatch.setattr("cprtrack.sources.seeking.KEPT_FRAMES", 6)
+    monkeypatch.setattr("cprtrack.sources.video.SEEK_MARGIN_S", 0.6)
+    reader = FrameReader(encode(tmp_path / name, **options))
+    order = [*np.random.default_rng(0).permutation(COUNT).tolist(), *range(COUNT - 1, -1, -1), *range(COUNT)]
+    assert len(reader.times_s) == COUNT
+    assert [number(Frame(0, 0, reader.image(index))) for index in order] == order
 
 
 def test_times_follow_a_varying_rate(tmp_path):

@@ -1,0 +1,1 @@
+"""The browser app: set up, label, train, track, review and report."""

@@ -1,0 +1,187 @@
+"""The project's labels on disk: keypoints as a DeepLabCut project, and poses as our own CSV."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+import yaml
+from msgspec import Meta, Struct
+
+from cprtrack.checkpoints import digest
+from cprtrack.drawing import png
+from cprtrack.errors import InputError
+from cprtrack.labels import deeplabcut, poses
+from cprtrack.labels.table import read_table
+from cprtrack.outputs import write_whole
+from cprtrack.pose.bodies import BODIES
+from cprtrack.pose.skeleton import Skeleton
+from cprtrack.text import read_text
+from cprtrack.webapp import handles
+from cprtrack.webapp.project import OWN_FOLDER, Project
+
+FORMAT_VERSION = 1
+SCORER = "cprtrack"
+MOST_POINTS = 200
+Name = Annotated[str, Meta(pattern=r"^[^\s\x00-\x1f]([^\x00-\x1f]{0,58}[^\s\x00-\x1f])?\Z")]
+Sheet = dict[str, np.ndarray]  # by image name: (animals, points or handles, 2), NaN where hidden
+
+
+class Plan(Struct, frozen=True):
+    """What is labelled. Its fields stand under `cprtrack` in config.yaml."""
+
+    kind: Literal["keypoints", "ellipse", "three-part"]
+    points: Annotated[tuple[Name, ...], Meta(max_length=MOST_POINTS)] = ()
+    axis: tuple[str, str] | None = None
+    format_version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.points if self.kind == "keypoints" else handles.NAMES[self.kind]
+
+
+class LabelStore:
+    """Each change rewrites one video's sheet whole, so a crash leaves the old one or the new."""
+
+    def __init__(self, project: Project):
+        self.project, self._config = project, project.own("config.yaml")
+        try:
+            self._fields: dict[str, Any] = (
+                dict(yaml.safe_load(read_text(self._config))) if self._config.exists() else {}
+            )
+            self.plan = msgspec.convert(self._fields.get("cprtrack"), Plan | None)
+        except (yaml.YAMLError, TypeError, ValueError, msgspec.ValidationError) as error:
+            raise InputError(f"{self._config}: not a project of this cprtrack ({error}); mend it") from None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        if self.plan is None:
+            raise InputError("first choose what to label")
+        return self.plan.names
+
+    def files(self) -> list[Path]:
+        return [
+            self.project.inside(f)
+            for f in sorted(self.project.own("labeled-data").glob(f"*/{self._file_name}"))
+        ]
+
+    def set_plan(self, plan: Plan) -> None:
+        """Points may be added or reordered at any time, and removed while no frame has them."""
+        if plan.kind == "keypoints":
+            if len({name.casefold() for name in plan.points}) < max(2, len(plan.points)):
+                raise InputError("give at least two points, each with a name of its own")
+            Skeleton.named(plan.points, plan.axis)
+        sheets = {file.parent: self._read(file) for file in self.files()}
+        rows = [points for sheet in sheets.values() for points in sheet.values()]
+        if rows and self.plan:
+            used = np.isfinite(np.concatenate(rows)).any(axis=(0, 2))
+            lost = [
+                name for name, own in zip(self.names, used, strict=True) if own and name not in plan.names
+            ]
+            if lost or plan.kind != self.plan.kind:
+                raise InputError(f"that would lose the labels of {', '.join(lost or self.names)}")
+        self.plan = plan
+        self._write_config()
+        for file in self.files():
+            self._write(file, self._read(file))
+
+    def read(self, video: str) -> Sheet:
+        return self._read(self._file(video))
+
+    def put(self, video: str, frame: int, points: np.ndarray | None) -> None:
+        """Replace one frame's labels, or with None remove them."""
+        file, name = self._file(video), image_name(frame)
+        sheet = self._read(file)
+        if points is None:
+            sheet.pop(name, None)
+        else:
+            sheet[name], image = points, self.project.reader(video).image(frame)
+            if not (file.parent / name).exists():
+                write_whole(file.parent / ".video", video.encode(errors="surrogateescape"))
+                write_whole(file.parent / name, png(image))
+            self._write_config(
+                len(points),
+                {str(self.project.video(video)): {"crop": f"0, {image.shape[1]}, 0, {image.shape[0]}"}},
+            )
+        self._write(file, sheet)
+
+    @property
+    def _file_name(self) -> str:
+        return (
+            f"CollectedData_{SCORER}.csv"
+            if self.plan is None or self.plan.kind == "keypoints"
+            else "poses.csv"
+        )
+
+    def _file(self, video: str) -> Path:
+        """DeepLabCut wants a folder of the video's stem. Where two share one, the later gets a mark."""
+        stem, data = self.project.video(video).stem, self.project.own("labeled-data")
+        owner = data / stem / ".video"
+        if owner.exists() and owner.read_text(encoding="utf-8", errors="surrogateescape") != video:
+            stem = f"{stem}~{digest(video.encode(errors='surrogateescape'))[:8]}"
+        return self.project.own("labeled-data", stem, self._file_name)
+
+    def _read(self, file: Path) -> Sheet:
+        if not file.exists():
+            return {}
+        assert self.plan is not None
+        if self.plan.kind != "keypoints":
+            body, found = poses.parse(read_table(file, *poses.HEADINGS))
+            return {path.name: handles.handles_of(body, own) for path, (_, own) in found.items()}
+        names, rows = deeplabcut.parse(read_table(file, *deeplabcut.HEADINGS))
+        sheet = {}
+        for row, image, points in rows:
+            own = sheet[Path(image).name] = np.full((len(points), len(self.names), 2), np.nan)
+            for name, column in zip(names, points.swapaxes(0, 1), strict=True):
+                if name in self.names:
+                    own[:, self.names.index(name)] = column
+                elif np.isfinite(column).any():
+                    raise InputError(f"{row.where}: {name} is not among the project's points")
+        return sheet
+
+    def _write(self, file: Path, sheet: Sheet) -> None:
+        assert self.plan is not None
+        if self.plan.kind == "keypoints":
+            rows: dict[tuple[str, ...], np.ndarray] = {
+                ("labeled-data", file.parent.name, name): sheet[name] for name in sorted(sheet)
+            }
+            text = deeplabcut.as_text(SCORER, self._fields.get("individuals", ()), self.names, rows)
+        else:
+            body = BODIES[self.plan.kind]
+            text = poses.as_text(body, {name: handles.poses_of(body, sheet[name]) for name in sorted(sheet)})
+        write_whole(file, text.encode(errors="surrogateescape"))
+
+    def _write_config(self, animals: int = 1, videos: dict[str, Any] | None = None) -> None:
+        """DeepLabCut's own keys, as far as labelling needs them. Others that stand there are kept."""
+        before, count = dict(self._fields), max(animals, len(self._fields.get("individuals", ())))
+        start = {"Task": "cprtrack", "scorer": SCORER, "date": f"{date.today():%b%d}", "iteration": 0}
+        self._fields = start | {"TrainingFraction": [0.95], "skeleton": []} | before
+        self._fields |= {
+            "project_path": str(self.project.root / OWN_FOLDER),
+            "video_sets": before.get("video_sets", {}) | (videos or {}),
+            "multianimalproject": count > 1,
+            "bodyparts": list(self.names) if count == 1 else "MULTI!",
+            "cprtrack": msgspec.json.decode(msgspec.json.encode(self.plan)),
+        }
+        if count > 1:
+            individuals = [f"individual{number + 1}" for number in range(count)]
+            self._fields |= {
+                "individuals": individuals,
+                "multianimalbodyparts": list(self.names),
+                "uniquebodyparts": [],
+            }
+        if self._fields != before:
+            write_whole(self._config, yaml.safe_dump(self._fields, sort_keys=False).encode())
+            if count > max(1, len(before.get("individuals", ()))):
+                for file in self.files():  # DeepLabCut wants the same columns in every sheet
+                    self._write(file, self._read(file))
+
+
+def image_name(frame: int) -> str:
+    return f"img{frame:07d}.png"
+
+
+def frame_of(name: str) -> int | None:
+    return int(found[1]) if (found := re.fullmatch(r"img(\d{7,})\.png", name)) else None

@@ -1,0 +1,27 @@
+"""Serve the app on this machine's loopback address."""
+
+import socket
+import sys
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+
+from cprtrack.threads import start
+from cprtrack.webapp.guard import Guard
+from cprtrack.webapp.project import Project
+from cprtrack.webapp.routes import make_app
+
+
+def gui(folder: str | Path = ".", *, port: int = 0, browser: bool = True) -> None:
+    """Serve the videos of a folder, or of a video's folder, until interrupted. Port 0 is any free one."""
+    project = Project(Path(folder))
+    guard = Guard(make_app(project))
+    with socket.create_server(("127.0.0.1", port)) as listener, suppress(KeyboardInterrupt):
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        print(f"Open {address}/{guard.token}/ to work on {project.root}. Ctrl-C stops.", file=sys.stderr)
+        if browser:  # other users can read a browser's command line, so it gets a token that works once
+            start(lambda: webbrowser.open(f"{address}/{guard.ticket}"))
+        config = uvicorn.Config(guard, log_level="warning", lifespan="off", ws="none", proxy_headers=False)
+        uvicorn.Server(config).run([listener])

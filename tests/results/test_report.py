@@ -1,0 +1,42 @@
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+from support import result_of
+
+import cprtrack
+
+
+def test_a_batch_gets_one_page_that_needs_nothing_else(cli, clip, model_file, tmp_path):
+    for name in ("=a/<b>.mp4", "c.mp4"):
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(clip, tmp_path / "in" / name)
+    settings = {"model": model_file, "zones": ["$left$=rectangle:0,0,200,300"], "px_per_cm": 10}
+    cprtrack.batch(tmp_path / "in", tmp_path / "out", workers=1, **settings)
+    page = tmp_path / "r.html"
+    assert cli("report", tmp_path / "out", "--bin", 2, "-o", page).exit_code == 0
+    text = page.read_text(encoding="utf-8")
+    assert "&lt;b&gt;.mp4" in text and "could not be read" not in text and "<script" not in text
+    assert set(re.findall(r'src="(\w+):', text)) == {"data"} and text.index("Quality") < text.index(
+        "Movement"
+    )
+    animals, zones = (pd.read_csv(tmp_path / f"r.by-{name}.csv") for name in ("animal", "zone"))
+    assert animals["video"].tolist() == ["'=a/<b>.mp4.poses.csv"] * 2 + ["c.mp4.poses.csv"] * 2
+    assert set(animals["unit"]) == {"cm"} and set(zones["zone"]) == {"$left$"}
+    assert "already exists" in cli("report", tmp_path / "out", "-o", page).output
+
+
+def test_a_result_with_no_video_and_no_animal_is_still_reported(tmp_path):
+    for frames in (1, 50):
+        results = result_of(np.full((frames, 2, 5), np.nan), tmp_path)
+        tables = cprtrack.report(results.path, page := tmp_path / "r.html", overwrite=True)
+        assert tables["by-animal"]["distance"].isna().all() and "could not be read" in page.read_text("utf-8")
+
+
+def test_a_file_that_is_no_result_gets_one_line(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1,2\n")
+    for given in ("a.csv", "missing.csv", "."):
+        done = cli("report", tmp_path / given, "-o", tmp_path / "r.html")
+        assert done.exit_code == 1 and len(done.output.splitlines()) == 1
+    assert not (tmp_path / "r.html").exists()
