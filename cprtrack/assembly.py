@@ -73,7 +73,10 @@ ROLES: dict[str, tuple[type, dict[str, Callable[..., Any]]]] = {
             "first": lambda job: FirstRestart(job.model.body, job.animals),
         },
     ),
-    "refiner": (stages.Refiner, {"keypoints": lambda job: job.model.refiner, "none": lambda: None}),
+    "refiner": (
+        stages.Refiner,
+        {"keypoints": lambda job: job.model if job.model.point_names else None, "none": lambda: None},
+    ),
     "writer": (stages.Writer, {"overlay": _overlay}),
 }
 

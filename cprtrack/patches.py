@@ -45,3 +45,10 @@ def cut(frame: Frame, centres: np.ndarray, length_px: float, side: float = SIDE)
 def unplaced(images: np.ndarray) -> Patches:
     """Patches whose poses are given in their own pixels."""
     return Patches(images, np.tile(np.array([0, 0, 1], np.float32), (len(images), 1)))
+
+
+def mirrored(patches: Patches) -> Patches:
+    """The patches of a frame whose x is negated."""
+    placement = patches.placement.copy()
+    placement[:, 0] = -(placement[:, 0] + (patches.images.shape[2] - 1) * placement[:, 2])
+    return Patches(np.ascontiguousarray(patches.images[..., ::-1]), placement)

@@ -62,6 +62,9 @@ class Patches:
     images: np.ndarray  # (A, side, side) uint8, full range
     placement: np.ndarray  # (A, 3) float32: x and y of the first pixel, and frame pixels per pixel
 
+    def of(self, rows: np.ndarray) -> "Patches":
+        return Patches(self.images[rows], self.placement[rows])
+
 
 @dataclass(frozen=True, slots=True)
 class Candidates:

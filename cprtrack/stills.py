@@ -11,10 +11,11 @@ from cprtrack.models.model import Model
 from cprtrack.patches import cut
 from cprtrack.pose.compare import clash, distinct, overlap, spines
 from cprtrack.records import Frame, Poses, Status, calibrated
-from cprtrack.restarts.starts import all_headings
 
 LEAST_SCORE = -2.0  # a pose that scores less is no animal
 ONE_BODY = 0.75  # poses that overlap this much cannot be two animals
+VOTES_SHARE, NEAR_MODE, NO_VOTES = 0.35, 1.5, -6.0  # of a score by both methods; a distance; log odds
+UNVERIFIED = 2.0  # the cost of a mode as it is, which wins only where CPR sees nothing, as under a cover
 SHORTLIST = 8  # poses per animal that get a second look
 
 
@@ -38,34 +39,40 @@ def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None
     result = Poses(
         frame.index, frame.time_s, poses, status, calibrated(of_chosen(scores, -np.inf), calibration)
     )
-    if model.refiner is None:
+    if not model.point_names:
         return result
     if points is not None:
         return result.with_points(poses, of_chosen(points[..., :3], np.nan))
-    return model.refiner.refine(replace(result, patches=cut(frame, np.nan_to_num(poses[:, :2]), length)))
+    return model.refine(replace(result, patches=cut(frame, np.nan_to_num(poses[:, :2]), length)), sure=np.inf)
 
 
 def _candidates(
     model: Model, frame: Frame, animals: int, length: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Poses (n, D), their scores, and their points if those come with them."""
-    if model.cpr is None:
-        assert model.voter is not None
-        return model.voter.find(frame, length, animals)
-    found, scores = _by_cpr(model.cpr, frame, animals, length)
-    if model.voter is not None:
-        voted, merits, _ = model.voter.find(frame, length, animals)
-        voted, merits = model.after_votes(cut(frame, voted[:, :2], length), voted[:, None], merits[:, None])
-        found, scores = np.concatenate([found, voted[:, 0]]), np.concatenate([scores, merits[:, 0]])
-    return found, scores, None
+    cpr, voter = model.cpr, model.voter
+    if cpr is None:
+        assert voter is not None
+        return voter.find(frame, length, animals)
+    places = LearnedDetector(cpr, length, 4 * animals + 2).detect(frame).positions
+    found, scores = search.regress(cpr, cut(frame, places, length), model.all_headings(places, length))
+    found = found.reshape(-1, cpr.body.columns).astype(float)
+    rough = found[distinct(cpr.body, found, scores.ravel(), SHORTLIST * animals)]
+    if voter is None:
+        return *_polished(cpr, frame, rough, length), None
+    voted, merits, _ = voter.find(frame, length, animals)
+    found, scores = _polished(cpr, frame, np.concatenate([rough, voted]), length)
+    # The votes for a pose are those of the mode that it lies near.
+    support = (merits - np.maximum(0, cpr.body.distance(found[:, None], voted) - NEAR_MODE)).max(
+        axis=1, initial=NO_VOTES
+    )
+    scores += VOTES_SHARE * (support - scores)
+    return np.concatenate([found, voted]), np.concatenate([scores, merits - UNVERIFIED]), None
 
 
-def _by_cpr(model: CprModel, frame: Frame, animals: int, length: float) -> tuple[np.ndarray, np.ndarray]:
-    places = LearnedDetector(model, length, 4 * animals + 2).detect(frame).positions
-    starts = all_headings(model.typical, model.upright, places, length)
-    found, scores = search.regress(model, cut(frame, places, length), starts)
-    found = found.reshape(-1, model.body.columns).astype(float)
-    rough = found[distinct(model.body, found, scores.ravel(), SHORTLIST * animals)]
+def _polished(
+    model: CprModel, frame: Frame, rough: np.ndarray, length: float
+) -> tuple[np.ndarray, np.ndarray]:
     found, scores = search.polish(model, cut(frame, rough[:, :2], length), rough)
     return found, search.second_opinion(model, cut(frame, found[:, :2], length), found, scores)
 

@@ -14,7 +14,8 @@ from cprtrack.pose.skeleton import Skeleton
 
 class _Keypoints(Struct):
     shape: list[tuple[float, float]]
-    calibration: list[list[float]]
+    calibration: list[list[list[float]]]
+    mirror: list[int] | None
     offset_px: tuple[float, float]
 
 
@@ -30,7 +31,7 @@ def take_apart(model: CprModel) -> tuple[Header, dict[str, np.ndarray]]:
     cascades, points = {"pose": model.cascade, "verifier": model.verifier, "finder": model.finder}, None
     if own := model.keypoints:
         cascades |= {"keypoints": own.cascade, "point_verifier": own.verifier}
-        points = _Keypoints(own.shape.tolist(), own.calibration.tolist(), own.offset_px)
+        points = _Keypoints(own.shape.tolist(), own.calibration.tolist(), own.mirror, own.offset_px)
     arrays = {f"{role}.{name}": getattr(c, name) for role, c in cascades.items() if c for name in ARRAYS}
     return Header(model.calibration, model.still_calibration, model.upright, points, model.notes), arrays
 
@@ -49,13 +50,17 @@ def put_together(
         if (
             not points
             or len(points.shape) != count
-            or np.shape(points.calibration) != (count, CALIBRATION_TERMS)
+            or np.shape(points.calibration) != (2, count, CALIBRATION_TERMS)
         ):
             raise ValueError("its keypoints do not fit its skeleton")
+        if points.mirror is not None and sorted(points.mirror) != list(range(count)):
+            raise ValueError("its mirror order does not fit its skeleton")
         refiner = cascade("keypoints", keypoint_body(count), 2 * count)
         judge = cascade("point_verifier", refiner.body, count) if "point_verifier.leaves" in stored else None
         shape, calibration = np.array(points.shape), np.array(points.calibration)
-        keypoints = KeypointModel(skeleton, refiner, judge, shape, calibration, points.offset_px)
+        keypoints = KeypointModel(
+            skeleton, refiner, judge, shape, calibration, points.mirror, points.offset_px
+        )
     cascades = (
         cascade("pose", body, body.columns),
         cascade("verifier", body, 1),

@@ -16,7 +16,7 @@ from cprtrack.records import Patches
 MOST_ANIMALS = 4  # whose poses are kept per patch
 SLENDER = 0.25  # width over length; such animals swim over each other
 # The shares of the patches that get each of these.
-NEIGHBOUR, CLUTTER, CABLE, OBJECT, EDGE = 0.5, 0.3, 0.25, 0.12, 0.15
+NEIGHBOUR, CLUTTER, CABLE, OBJECT, EDGE, COVER = 0.5, 0.3, 0.25, 0.12, 0.15, 0.25
 DECOY = 0.5  # of those with no animal
 
 
@@ -41,15 +41,18 @@ class Augmenter:
         crowded = any(len(example.poses) > 1 for example in examples.animals)
         self._neighbours = crowded if settings.neighbours is None else settings.neighbours
         self._length = float(np.median([example.length for example in examples.animals]))
-        self._side, self._mirror_order = int(SIDE * self._length) + 1, _mirror_order(examples)
+        self._side, self.mirror_order = int(SIDE * self._length) + 1, _mirror_order(examples)
         self._noise = rng.standard_normal((2 * self._side, 2 * self._side), np.float32)
         greys = np.median(
             [(cv2.mean(e.image, e.mask)[0], cv2.mean(e.image)[0]) for e in examples.animals[:200]], axis=0
         )
         self._grey, self._overlaid = float(greys[0]), np.minimum if greys[0] < greys[1] else np.maximum
 
-    def batch(self, count: int, empty: int = 0) -> Batch:
-        """`count` patches of animals, then `empty` of the scene alone, if there are such examples."""
+    def batch(self, count: int, empty: int = 0, covers: bool = False) -> Batch:
+        """`count` patches of animals, then `empty` of the scene alone, if there are such examples.
+
+        With `covers`, some animals have an end hidden, which teaches when not to trust a point.
+        """
         chosen = self._evenly(self.examples.animals, count) + self._evenly(self.examples.empty, empty)
         images = np.empty((len(chosen), self._side, self._side), np.uint8)
         poses = np.full((len(chosen), MOST_ANIMALS, self.examples.body.columns), np.nan, np.float32)
@@ -62,8 +65,10 @@ class Augmenter:
                 poses[index, : len(truth)] = truth[:MOST_ANIMALS]
             if occupied and self.examples.skeleton:
                 points[index] = warp.points(
-                    example.points[self._mirror_order if warp.squeeze < 0 else slice(None)]
+                    example.points[self.mirror_order if warp.squeeze < 0 else slice(None)]
                 )
+            if occupied and covers and self._vary and self.rng.random() < COVER:
+                effects.add_cover(image, poses[index, 0], self.rng)
             images[index] = self._photograph(image, occupied) if self._vary else image
         return Batch(unplaced(images), poses, points, self._length)
 
@@ -81,7 +86,7 @@ class Augmenter:
         if not self._vary:  # a whole shift blurs nothing
             return Warp(origin, forward, origin + complex(np.round(target - origin)), forward * scale)
         turn = rng.normal(0, 0.15) if self._upright else rng.uniform(-np.pi, np.pi)
-        mirror = -1 if self._mirror_order is not None and rng.random() < 0.5 else 1
+        mirror = -1 if self.mirror_order is not None and rng.random() < 0.5 else 1
         turned = complex(forward * scale * np.exp(rng.normal(0, 0.08) + 1j * turn))
         supple = 0 if self._upright else 0.2 if len(self.examples.body.parts) == 1 else 0.5
         squeeze, bend = mirror * float(np.exp(rng.normal(0, 0.07))), rng.normal(0, supple) / example.length

@@ -3,9 +3,7 @@
 import cv2
 import numpy as np
 
-
-def _pixel(place: complex) -> tuple[int, int]:
-    return round(place.real), round(place.imag)
+from cprtrack.pose.algebra import LOG_LENGTH, as_complex, axis, pixel
 
 
 def _between(image: np.ndarray, grey: float, share: float) -> float:
@@ -32,7 +30,21 @@ def add_object(image: np.ndarray, length: float, grey: float, beside: bool, rng:
     fingers = [(-0.5 * length - width / 2, 0.2 * length)] * (0 if beside else int(rng.integers(5)))
     for reach, thickness in [(len(image), width), *fingers]:
         tip = end + reach * direction * np.exp(1j * rng.normal(0, 0.6))
-        cv2.line(image, _pixel(end), _pixel(tip), shade, max(1, round(thickness)), cv2.LINE_AA)
+        cv2.line(image, pixel(end), pixel(tip), shade, max(1, round(thickness)), cv2.LINE_AA)
+
+
+def add_cover(image: np.ndarray, pose: np.ndarray, rng: np.random.Generator) -> None:
+    """A disc over one end of the animal, often of the floor's own grey."""
+    end = as_complex(pose) + axis(pose) * (rng.choice([-0.55, 0.55]) + complex(*rng.normal(0, 0.1, 2)))
+    shade = _between(image, rng.uniform(0, 255), float(rng.random() < 0.6))
+    cv2.circle(
+        image,
+        pixel(complex(end)),
+        round(np.exp(pose[LOG_LENGTH]) * rng.uniform(0.2, 0.45)),
+        shade,
+        cv2.FILLED,
+        cv2.LINE_AA,
+    )
 
 
 def relight(image: np.ndarray, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:

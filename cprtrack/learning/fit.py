@@ -18,11 +18,11 @@ from cprtrack.learning.starts import in_disc, initial_poses, nudged
 from cprtrack.patches import FINDER_BODY_PX, shrink, shrink_factor, unplaced
 from cprtrack.pose.algebra import BASE, LOG_ASPECT, LOG_LENGTH, compose, to_body, to_image
 from cprtrack.pose.bodies import ELLIPSE, FAILURE_DISTANCE, Body, keypoint_body, turned_round
-from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches
 from cprtrack.restarts.starts import all_headings
 
 EMPTY_SHARE = 0.2
+USUAL_CALIBRATION = (-6.0, 0.5, -2.0, 0.0), (-2.0, 0.2, -0.7, 0.7)  # of points, until labels say better
 _RANKS = np.array([0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 0, 1, 2, 3, 4, 5])  # the last six are turned round
 FINDER_RADIUS = 0.22  # body lengths from an animal's centre, at which the finder's target falls to 1/e
 
@@ -40,13 +40,11 @@ def fit(examples: Examples, settings: TrainingSettings, finder: bool = True) -> 
     if finder:
         model = replace(model, finder=_fit_finder(batch, settings, rng))
     if examples.skeleton:
-        model = replace(
-            model, keypoints=_fit_keypoints(model, examples.skeleton, batch.first(count), settings, rng)
-        )
+        model = replace(model, keypoints=_fit_keypoints(model, augmenter, batch.first(count), settings, rng))
         model = _with_label_offset(model, examples)
         if settings.point_verifier:
             model = _with_point_verifier(
-                model, augmenter.batch(count, empty=count // 10), settings.point_verifier, rng
+                model, augmenter.batch(count, empty=count // 10, covers=True), settings.point_verifier, rng
             )
     return model
 
@@ -145,8 +143,10 @@ def _fit_finder(batch: Batch, settings: TrainingSettings, rng: np.random.Generat
 
 
 def _fit_keypoints(
-    model: CprModel, skeleton: Skeleton, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
+    model: CprModel, augmenter: Augmenter, batch: Batch, settings: TrainingSettings, rng: np.random.Generator
 ) -> KeypointModel:
+    skeleton, order = augmenter.examples.skeleton, augmenter.mirror_order if settings.augment else None
+    assert skeleton is not None
     truth, count = batch.poses[:, 0], len(skeleton.names)
     with warnings.catch_warnings(action="ignore"):  # a point that these examples never label
         shape = np.nan_to_num(np.nanmean(to_body(truth, batch.points), axis=0)).astype(float)
@@ -161,4 +161,7 @@ def _fit_keypoints(
     cascade = train_cascade(
         keypoint_body(count), batch.patches, starts, goals, settings.keypoints, rng, 2 * count
     )
-    return KeypointModel(skeleton, cascade, None, shape, np.tile([-6.0, 0.5, -2.0], (count, 1)))
+    calibration = np.tile(np.array(USUAL_CALIBRATION)[:, None], (1, count, 1))
+    return KeypointModel(
+        skeleton, cascade, None, shape, calibration, None if order is None else order.tolist()
+    )

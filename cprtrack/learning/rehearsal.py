@@ -30,8 +30,9 @@ class Trial:
     scores: np.ndarray  # (G,)
     still_scores: np.ndarray  # (G,)
     distances: np.ndarray  # (G,) normalised, to the nearest animal; huge if there is none
-    errors: np.ndarray  # (G, N) in body lengths; NaN if unlabelled, or if the pose is a neighbour's
-    spreads: np.ndarray  # (G, N)
+    # For the quick points and the careful ones:
+    errors: np.ndarray  # (2, G, N) in body lengths; NaN if unlabelled, or if the pose is a neighbour's
+    terms: np.ndarray  # (2, G, N, 2) for calibration
 
     @property
     def right(self) -> np.ndarray:
@@ -45,17 +46,18 @@ def try_on(model: CprModel, batch: Batch, rng: np.random.Generator) -> Trial:
     opinions = np.array([search.second_opinion(model, batch.patches, *way) for way in ways])
     better = opinions.argmax(axis=0), np.arange(len(rough))
     poses, scores = (np.array(both)[better] for both in zip(*ways, strict=True))
-    errors = spreads = np.empty((len(poses), 0))
+    errors = terms = np.empty((2, len(poses), 0))
     if model.keypoints:
-        points = model.keypoints.locate(batch.patches, poses, np.ones(len(poses)))
+        placing = model.keypoints.locate, model.keypoints.search
+        points = np.array([place(batch.patches, poses, np.ones(len(poses))) for place in placing])
         errors = np.linalg.norm(points[..., :2] - batch.points, axis=-1) / np.exp(
             batch.poses[:, :1, LOG_LENGTH]
         )
         gaps = np.nan_to_num(np.linalg.norm(batch.poses[..., :2] - poses[:, None, :2], axis=-1), nan=np.inf)
-        errors[gaps.argmin(axis=1) > 0], spreads = np.nan, points[..., 3]
-        poses = model.keypoints.on_ends(poses, points)
+        errors[:, gaps.argmin(axis=1) > 0], terms = np.nan, points[..., 3:]
+        poses = model.keypoints.on_ends(poses, points[1])
     distances = np.nan_to_num(model.body.distance(batch.poses, poses[:, None]), nan=1e3).min(axis=1)
-    return Trial(scores, opinions[better], distances, errors, spreads)
+    return Trial(scores, opinions[better], distances, errors, terms)
 
 
 def train_model(examples: Examples, settings: TrainingSettings) -> CprModel:
@@ -70,12 +72,13 @@ def train_model(examples: Examples, settings: TrainingSettings) -> CprModel:
         plain = Augmenter(spared, msgspec.structs.replace(settings, augment=False), rng)
         honest = try_on(rehearsal, plain.batch(len(spared.animals)), rng)
         varied = Augmenter(spared, msgspec.structs.replace(settings, augment=True, neighbours=False), rng)
-        trial = try_on(rehearsal, varied.batch(TRIALS, empty=TRIALS // 20), rng)
+        trial = try_on(rehearsal, varied.batch(TRIALS, TRIALS // 20, covers=True), rng)
         model = calibrate(whole.result(), trial)
     names = model.skeleton.names if model.skeleton else ()
     return replace(
         model,
-        notes=notes | {"held_out": held_out.summary(honest.right, honest.errors * spared.length_px, names)},
+        notes=notes
+        | {"held_out": held_out.summary(honest.right, honest.errors[1] * spared.length_px, names)},
     )
 
 
@@ -84,10 +87,16 @@ def calibrate(model: CprModel, trial: Trial) -> CprModel:
     calibration, keypoints = held_out.platt(trial.scores, trial.right), model.keypoints
     if keypoints:
         chance = np.clip(calibrated(trial.scores, calibration), 1e-3, 1 - 1e-3)[:, None]
-        features = np.stack(np.broadcast_arrays(1.0, np.log(chance / (1 - chance)), trial.spreads), axis=-1)
-        known, right = np.isfinite(trial.errors), trial.errors < TOLERANCE
-        keypoints = replace(
-            keypoints, calibration=held_out.point_weights(features, right, known, keypoints.calibration[0])
-        )
+        odds = np.broadcast_to(np.log(chance / (1 - chance)), trial.errors.shape[1:])
+        weights = [
+            held_out.point_weights(
+                np.dstack([np.ones_like(odds), odds, terms]),
+                errors < TOLERANCE,
+                np.isfinite(errors),
+                prior[0],
+            )
+            for terms, errors, prior in zip(trial.terms, trial.errors, keypoints.calibration, strict=True)
+        ]
+        keypoints = replace(keypoints, calibration=np.array(weights))
     still = held_out.platt(trial.still_scores, trial.right)
     return replace(model, calibration=calibration, still_calibration=still, keypoints=keypoints)

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from cprtrack.cpr import search
+from cprtrack.cpr.keypoints import SURE
 from cprtrack.cpr.model import CprModel
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import FAILURE_DISTANCE, Body
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches, Poses
 from cprtrack.restarts.starts import all_headings
-from cprtrack.stages import Refiner
 from cprtrack.voting.voter import Voter
 
 METHODS = ("cpr", "voting", "voting+cpr")
 DOUBT = 1.0  # log odds: where CPR's best restart scores less, voting is asked too
+HIDDEN = -2.0  # and below this, as under a cover, the votes place the points
 OFFERED = 4  # restarts that then make way for the votes' modes
 
 
@@ -66,19 +67,16 @@ class Model:
         """Of the scores of `regress`; see `Candidates`."""
         return self.cpr.calibration if self.cpr else (1.0, 0.0)
 
-    @property
-    def refiner(self) -> Refiner | None:
-        if not self.point_names:
-            return None
-        return self if self.cpr and self.voter else self.cpr.keypoints if self.cpr else self.voter
-
-    def refine(self, poses: Poses) -> Poses:
-        """The refiner of both methods: CPR's points, unless its verifier rejects the view, as a cover makes it."""
-        assert self.cpr and self.cpr.keypoints and self.voter
-        refined = self.cpr.keypoints.refine(poses)
+    def refine(self, poses: Poses, sure: float = SURE) -> Poses:
+        """CPR's points, with more care for poses less than `sure`; or the votes', where CPR sees none."""
+        if self.cpr is None or self.cpr.keypoints is None:
+            return self.voter.refine(poses) if self.voter and self.point_names else poses
+        refined = self.cpr.keypoints.refine(poses, sure)
+        if self.voter is None:
+            return refined
         assert poses.patches and refined.points is not None
         scores = self.cpr.verifier.score(poses.patches, poses.poses[:, None])[:, 0, 0]
-        if (unsure := (scores < DOUBT) & np.isfinite(poses.poses[:, 0])).any():
+        if (unsure := (scores < HIDDEN) & np.isfinite(poses.poses[:, 0])).any():
             voted = self.voter.refine(replace(poses, poses=np.where(unsure[:, None], poses.poses, np.nan)))
             assert voted.points is not None
             refined.poses[unsure], refined.points[unsure] = voted.poses[unsure], voted.points[unsure]
@@ -94,7 +92,7 @@ class Model:
             return self.voter.regress(patches, starts)
         poses, scores = search.regress(self.cpr, patches, starts)
         if self.voter is not None and len(unsure := np.flatnonzero(scores.max(axis=1) < DOUBT)):
-            own = Patches(patches.images[unsure], patches.placement[unsure])
+            own = patches.of(unsure)
             voted, merits = self.voter.regress(own, starts[unsure])
             voted, merits = self.after_votes(own, voted, merits)
             rows, best = np.arange(len(unsure))[:, None], np.argsort(-merits, kind="stable")[:, :OFFERED]

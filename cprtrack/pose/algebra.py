@@ -27,6 +27,10 @@ def as_points(numbers: np.ndarray) -> np.ndarray:
     return np.stack([numbers.real, numbers.imag], axis=-1)
 
 
+def pixel(place: complex) -> tuple[int, int]:
+    return round(place.real), round(place.imag)
+
+
 def axis(pose: np.ndarray) -> np.ndarray:
     """The vector from tail to head, as a complex number."""
     return np.exp(pose[..., LOG_LENGTH] + 1j * pose[..., ANGLE])

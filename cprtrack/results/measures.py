@@ -28,7 +28,7 @@ DEFINITIONS = {
     "entries": "The times that the point came into the zone, or was first seen in it. "
     f"To enter again, it must first be {HYSTERESIS} body lengths outside.",
     "mean_distance": "The mean distance between the centres of all pairs in an arena, in the unit.",
-    "polarisation": "The length of the mean heading vector of an arena: 1 if all are parallel, near 0 if not.",
+    "polarisation": "The length of the mean heading vector of an arena: from 0, to 1 if all are parallel.",
 }
 
 

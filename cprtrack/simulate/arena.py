@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from cprtrack.pose.algebra import pixel
 from cprtrack.simulate.animals import texture
 from cprtrack.simulate.scenario import Scenario
 
@@ -41,7 +42,7 @@ class Arena:
     def drop(self, image: np.ndarray, places: np.ndarray) -> None:
         size = max(1, round(self.scenario.length_px / 25))
         for place in places:
-            cv2.ellipse(image, _pixel(place), (2 * size, size), 40 * place.real, 0, 360, self.shade(0.05), -1)
+            cv2.ellipse(image, pixel(place), (2 * size, size), 40 * place.real, 0, 360, self.shade(0.05), -1)
 
     def reflect(self, image: np.ndarray) -> None:
         wall, change = self.scenario.wall_px, image - self.floor
@@ -53,7 +54,7 @@ class Arena:
     def tether(self, image: np.ndarray, head: complex, time_s: float) -> None:
         anchor, along = complex(self.scenario.size[0] / 2, 0), np.linspace(0, 1, 20)
         slack = 0.25j * (anchor - head) * np.sin(0.9 * time_s) * np.sin(np.pi * along)
-        cable = np.array([_pixel(place) for place in head + along * (anchor - head) + slack], np.int32)
+        cable = np.array([pixel(place) for place in head + along * (anchor - head) + slack], np.int32)
         cv2.polylines(image, [cable], False, self.shade(0.1), max(1, round(self.scenario.length_px / 25)))
 
     def reach_in(self, image: np.ndarray, progress: float) -> None:
@@ -62,10 +63,10 @@ class Arena:
         if depth > 0:
             shoulder = complex(self.scenario.size[0] + length, 0.8 * self.scenario.size[1])
             hand = shoulder + (-1 - 0.3j) * depth * 0.55 * self.scenario.size[0]
-            cv2.line(image, _pixel(shoulder), _pixel(hand), self.shade(0.15), round(0.7 * length))
+            cv2.line(image, pixel(shoulder), pixel(hand), self.shade(0.15), round(0.7 * length))
             for angle in np.linspace(-0.6, 0.9, 4):
                 finger = hand - 0.9 * length * np.exp(1j * angle)
-                cv2.line(image, _pixel(hand), _pixel(finger), self.shade(0.3), round(0.2 * length))
+                cv2.line(image, pixel(hand), pixel(finger), self.shade(0.3), round(0.2 * length))
 
     def roof(self, image: np.ndarray) -> None:
         left, top, right, bottom = self.scenario.shelter_box
@@ -79,7 +80,3 @@ class Arena:
             light = 0.55 * self._lamps[1]
         (top, left), (rows, columns) = rng.integers(64, size=2), image.shape
         return cv2.add(image * light, self._noise[top : top + rows, left : left + columns], dtype=cv2.CV_8U)
-
-
-def _pixel(place: complex) -> tuple[int, int]:
-    return round(place.real), round(place.imag)

@@ -80,12 +80,17 @@ def test_mirrored_patches_swap_left_and_right():
     assert (rightward[:, 1] < rightward[:, 2]).all()
 
 
-def test_confidence_falls_where_the_animal_is_hidden(mouse_model):
-    still = UNSEEN.labels(3).stills[0]
-    hidden = cv2.circle(still.image(), still.points[0, 0].astype(int).tolist(), 22, 170, -1)
-    clear, covered, empty = cprtrack.predict([still.image(), hidden, np.full_like(hidden, 170)], mouse_model)
-    assert clear.confidence[0] > 0.9 and clear.points[0, 0, 2] > 0.9
-    assert covered.confidence[0] < clear.confidence[0] and covered.points[0, 0, 2] < clear.points[0, 0, 2]
+def test_a_hidden_point_that_is_misplaced_is_not_trusted(mouse_model):
+    stills = UNSEEN.labels(40).stills
+    snouts = np.array([still.points[0, 0] for still in stills])
+    hidden = [cv2.circle(s.image(), s.points[0, 0].astype(int).tolist(), 22, 170, -1) for s in stills]
+    clear, covered = (
+        np.array([poses.points[0, 0] for poses in cprtrack.predict(images, mouse_model)])
+        for images in ([still.image() for still in stills], hidden)
+    )
+    wrong = np.linalg.norm(covered[:, :2] - snouts, axis=-1) > 6
+    assert np.median(clear[:, 2]) > 0.9 and wrong.sum() > 5 and np.median(covered[wrong, 2]) < 0.5
+    (empty,) = cprtrack.predict([np.full_like(hidden[0], 170)], mouse_model)
     assert empty.status[0] == cprtrack.Status.ABSENT and np.isnan(empty.poses).all()
 
 
