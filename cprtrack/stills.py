@@ -43,7 +43,9 @@ def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None
         return result
     if points is not None:
         return result.with_points(poses, of_chosen(points[..., :3], np.nan))
-    return model.refine(replace(result, patches=cut(frame, np.nan_to_num(poses[:, :2]), length)), sure=np.inf)
+    return model.refine(
+        replace(result, patches=cut(frame, np.nan_to_num(poses[:, :2]), length)), careful=True
+    )
 
 
 def _candidates(

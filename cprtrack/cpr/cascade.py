@@ -1,10 +1,13 @@
 """A trained cascade of ferns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from cprtrack.cpr.kernels import BINS, MAX_DEPTH, run_cascade
+from cprtrack.cpr.kernels import BINS, MAX_DEPTH, run_cascade, scratch
+from cprtrack.cpr.lanes import WIDTH
 from cprtrack.parallel import by_rows
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Patches
@@ -40,16 +43,28 @@ class Cascade:
     def first_phases(self, count: int) -> "Cascade":
         return replace(self, **{name: getattr(self, name)[:count] for name in ARRAYS})
 
+    @cached_property
+    def _arranged(self) -> Any:
+        """For `run_cascade`: the points that some fern reads come first, and leaves in the order of use."""
+        points, pairs, used = self.points.copy(), self.pairs.copy(), np.zeros(len(self.pairs), np.intp)
+        for phase, own in enumerate(self.pairs):
+            read, renumbered = np.unique(own, return_inverse=True)
+            points[phase, : len(read)], pairs[phase], used[phase] = points[phase, read], renumbered, len(read)
+        by_output = self.leaves.swapaxes(1, 2)
+        leaves = scratch(by_output.size // WIDTH).reshape(by_output.shape)
+        leaves[...] = by_output
+        return self.body.part_table, points, used, pairs, self.thresholds, leaves
+
     def _apply(self, patches: Patches, poses: np.ndarray, columns: int) -> np.ndarray:
         if poses.shape[0] != len(patches.images) or poses.shape[2] != self.body.columns:
             raise ValueError(
                 f"poses of shape {poses.shape} for {len(patches.images)} {self.body.name} patches"
             )
-        arrays = self.body.part_table, self.points, self.pairs, self.thresholds, self.leaves
+        arrays = self._arranged
         poses = np.ascontiguousarray(poses, np.float32)
         images, placement = patches.images, patches.placement
         return by_rows(
-            lambda rows: run_cascade(images[rows], placement[rows], poses[rows], *arrays, columns), len(poses)
+            lambda rows: run_cascade(images[rows], placement[rows], poses[rows], columns, *arrays), len(poses)
         )
 
     def check(self, outputs: int) -> None:

@@ -67,6 +67,7 @@ def _read(
     parts: np.ndarray,
     points: np.ndarray,
     phase: int,
+    count: int,
     frames: np.ndarray,
     pixels: np.ndarray,
 ) -> tuple[Lanes, Lanes]:
@@ -89,7 +90,7 @@ def _read(
         store(frames, at + 2 * WIDTH, along_x)
         store(frames, at + 3 * WIDTH, along_y)
     height, width = images.shape[1:]
-    for point in range(points.shape[1]):
+    for point in range(count):
         at = 4 * WIDTH * int(points[phase, point, 0])
         forward, rightward = points[phase, point, 1], aspect * points[phase, point, 2]
         along_x, along_y = load(frames, at + 2 * WIDTH), load(frames, at + 3 * WIDTH)
@@ -97,14 +98,17 @@ def _read(
         y = load(frames, at + WIDTH) + along_y * forward + along_x * rightward
         x, y = at_most(at_least(x, 0), width - 1), at_most(at_least(y, 0), height - 1)
         store(pixels, point * WIDTH, nearest(y) * width + nearest(x))
-    for point in range(points.shape[1]):
+    for point in range(count):
         store(pixels, point * WIDTH, gather(images, patch * height * width, load(pixels, point * WIDTH)))
     return axis_x, axis_y
 
 
 @helper
-def _scratch(rows: int) -> np.ndarray:
-    return np.zeros((rows, WIDTH), np.float32)
+def scratch(rows: int) -> np.ndarray:
+    """Zeros whose rows each fill one cache line: a load across two takes twice as long."""
+    spare = np.zeros((rows + 1) * WIDTH, np.float32)
+    first = -(spare.ctypes.data // 4) % WIDTH
+    return spare[first : first + rows * WIDTH].reshape(rows, WIDTH)
 
 
 @kernel
@@ -118,11 +122,11 @@ def read_pixels(
 ) -> np.ndarray:
     """The first phase's control points, (G * K, P) uint8, with pose (g, k) in row `rows[g, k]`."""
     found = np.empty((rows.size, points.shape[1]), np.uint8)
-    state, frames, pixels = _scratch(poses.shape[2]), _scratch(4 * len(parts)), _scratch(points.shape[1])
+    state, frames, pixels = scratch(poses.shape[2]), scratch(4 * len(parts)), scratch(points.shape[1])
     for patch in range(len(poses)):
         for first in range(0, poses.shape[1], WIDTH):
             _fill(state, poses, placement, patch, first)
-            _read(images, patch, state, parts, points, 0, frames, pixels)
+            _read(images, patch, state, parts, points, 0, points.shape[1], frames, pixels)
             for lane in range(min(WIDTH, poses.shape[1] - first)):
                 row = found[rows[patch, first + lane]]
                 for point in range(len(row)):
@@ -135,24 +139,30 @@ def run_cascade(
     images: np.ndarray,
     placement: np.ndarray,
     poses: np.ndarray,
+    columns: int,
     parts: np.ndarray,
     points: np.ndarray,
+    used: np.ndarray,
     pairs: np.ndarray,
     thresholds: np.ndarray,
     leaves: np.ndarray,
-    columns: int,
 ) -> np.ndarray:
-    """Take each pose through every phase (equation 3). Columns beyond D start at zero: (G, K, columns)."""
-    phases, ferns, moved = leaves.shape[:3]
+    """Take each pose through every phase (equation 3). Columns beyond D start at zero: (G, K, columns).
+
+    Only each phase's first `used` (T,) points are read, and the leaves come as (T, moved, M, 32).
+    """
+    phases, moved, ferns = leaves.shape[:3]
     result = np.empty((len(poses), poses.shape[1], columns), np.float32)
-    state, frames, pixels = _scratch(columns), _scratch(4 * len(parts)), _scratch(points.shape[1])
-    bins = _scratch(ferns)
+    state, frames, pixels = scratch(columns), scratch(4 * len(parts)), scratch(points.shape[1])
+    bins = scratch(ferns)
     for patch in range(len(poses)):
         for first in range(0, poses.shape[1], WIDTH):
             state[:] = 0
             _fill(state, poses, placement, patch, first)
             for phase in range(phases):
-                axis_x, axis_y = _read(images, patch, state, parts, points, phase, frames, pixels)
+                axis_x, axis_y = _read(
+                    images, patch, state, parts, points, phase, used[phase], frames, pixels
+                )
                 for fern in range(ferns):
                     code = zeros()
                     for test in range(pairs.shape[2]):
@@ -161,10 +171,9 @@ def run_cascade(
                         code = code + code + (difference > thresholds[phase, fern, test])
                     store(bins, fern * WIDTH, code)
                 for output in range(moved):
-                    step, column = zeros(), columns - moved + output
+                    step, column, tables = zeros(), columns - moved + output, (phase * moved + output) * ferns
                     for fern in range(ferns):
-                        table = ((phase * ferns + fern) * moved + output) * BINS
-                        step += lookup(leaves, table, load(bins, fern * WIDTH))
+                        step += lookup(leaves, (tables + fern) * BINS, load(bins, fern * WIDTH))
                     if column > Y:
                         store(state, column * WIDTH, load(state, column * WIDTH) + step)
                     else:

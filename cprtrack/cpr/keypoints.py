@@ -18,7 +18,7 @@ TOLERANCE = 0.1  # body lengths: a point this close to its label is right
 JITTER = (0.025, 0.025, 0.06, 0.04)  # of the 16 starts: x and y in body lengths, angle, log length
 WIDE_JITTER, WIDE_STARTS = (0.05, 0.05, 0.12, 0.14), 64  # of a careful search
 SHARPNESS = 1.5  # of a start's weight, per unit of the verifier's log odds for its point
-SURE = 0.9  # in video, a pose of less confidence gets a careful search
+SURE = 0.9  # in video, the verifier checks the points of a pose of less confidence
 CALIBRATION_TERMS = 4  # 1, the pose's log odds, the log spread of the starts, and the verifier's log odds
 _NO_SCORES = np.empty((0, 0, 0), np.float32)
 
@@ -60,13 +60,16 @@ class KeypointModel:
         return (points + others) / 2
 
     def _search(self, patches: Patches, poses: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-        """From starts far apart, among which the verifier chooses, and again from the result."""
+        rough = self._checked(patches, poses, confidence, _WIDE)
+        return self._checked(patches, self.on_ends(poses, rough), confidence, _NEAR)
+
+    def _checked(
+        self, patches: Patches, poses: np.ndarray, confidence: np.ndarray, jitter: np.ndarray
+    ) -> np.ndarray:
+        """As `locate`, with the verifier to choose among the starts."""
         assert self.verifier is not None
-        for jitter in (_WIDE, _NEAR):
-            found = self.cascade.run(patches, _starts(poses, self.shape, jitter))
-            points = _summarise(found, self.verifier.score(patches, found), confidence, self.calibration[1])
-            poses = self.on_ends(poses, points)
-        return points
+        found = self.cascade.run(patches, _starts(poses, self.shape, jitter))
+        return _summarise(found, self.verifier.score(patches, found), confidence, self.calibration[1])
 
     def place_once(self, patches: Patches, poses: np.ndarray) -> np.ndarray:
         """Keypoint poses (G, K, 5 + 2N), from one start for each of the poses (G, K, D)."""
@@ -92,14 +95,14 @@ class KeypointModel:
             return three_part_from(points[:, ::2, :2], np.exp(poses[:, LOG_ASPECT]))
         return poses
 
-    def refine(self, poses: Poses, sure: float = SURE) -> Poses:
-        """The refiner stage."""
+    def refine(self, poses: Poses, careful: bool = False) -> Poses:
+        """The refiner stage. Stills have time to be `careful`."""
         if poses.patches is None:
             raise ValueError("keypoints need an estimator whose candidates carry patches")
-        points = self.locate(poses.patches, poses.poses, poses.confidence)
-        if self.verifier is not None and min(poses.confidence.tolist()) < sure:
-            own = np.flatnonzero((poses.confidence < sure) & np.isfinite(poses.poses[:, X]))
-            points[own] = self.search(poses.patches.of(own), poses.poses[own], poses.confidence[own])
+        points = (self.search if careful else self.locate)(poses.patches, poses.poses, poses.confidence)
+        if self.verifier is not None and not careful and min(poses.confidence.tolist()) < SURE:
+            own = np.flatnonzero((poses.confidence < SURE) & np.isfinite(poses.poses[:, X]))
+            points[own] = self._checked(poses.patches.of(own), poses.poses[own], poses.confidence[own], _NEAR)
         points[..., :2] += self.offset_px
         return poses.with_points(self.on_ends(poses.poses, points), points[..., :3])
 

@@ -1,6 +1,7 @@
 """Train a cascade (figure 4 of the paper), or a scorer made of the same ferns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -46,7 +47,7 @@ def train_cascade(
         else:
             size = np.sqrt((errors**2).mean(axis=-1, keepdims=True)) + 1e-6
             phase = sample.boost(errors, weights * np.minimum(1, ROBUST_SIGMAS * np.median(size) / size))
-        phase.leaves[...] *= sigmas[:, None]
+        phase = replace(phase, leaves=phase.leaves * sigmas[:, None])
         poses = phase.run(patches, poses) if pose_indexed else compose(poses, phase.score(patches, starts))
         before, errors = errors, between(poses, truth)[..., columns] / sigmas
         if phases and _loss(errors, settings) >= _loss(before, settings):  # equation 6

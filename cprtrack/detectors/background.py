@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from cprtrack.arenas import Arenas
-from cprtrack.detectors.blobs import label, lighting, subtract
+from cprtrack.detectors.blobs import label, subtract
 from cprtrack.detectors.scene import THRESHOLD, Scene, bridged, thin_lines
 from cprtrack.records import Detections, Foreground, Frame
 from cprtrack.stages import State
@@ -13,7 +13,8 @@ CELLS = 60  # to an animal
 TILE_LENGTHS = 2.5  # light is taken to be even over a tile this many animals long
 LEAST_SIZE = 0.15  # of an animal: smaller blobs are droppings and noise
 MOST_SIZE = 1.8  # per animal: a blob larger than all of them together is an arm or a shadow
-_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_RAMP = np.arange(256, dtype=np.uint8)[None]
+GREYS = {limited: Frame(0, 0, _RAMP, limited).grey()[0] for limited in (False, True)}
 
 
 def _sampled(image: np.ndarray, step: int, shape: tuple[int, ...] | None = None) -> np.ndarray:
@@ -46,23 +47,18 @@ class BackgroundDetector:
         self._most_area, self._time_s = (1 + MOST_SIZE * (scene.animals or np.inf)) * self._area, np.nan
 
     def detect(self, frame: Frame) -> Detections:
-        (rows, columns), image = (
-            self._background.shape,
-            frame.grey(_sampled(frame.image, self.step, self._background.shape)),
-        )
-        gain = cv2.resize(lighting(image, self._background, self._tile), (columns, rows))
+        sampled, greys = _sampled(frame.image, self.step, self._background.shape), GREYS[frame.limited_range]
         elapsed_s, self._time_s = frame.time_s - self._time_s, frame.time_s
         rate = min(elapsed_s / self.memory_s, 0.05) if elapsed_s > 0 else 0.0
-        mask = subtract(image, self._background, gain, self._threshold, float(self.scene.sign), rate)
+        mask = subtract(
+            sampled, greys, self._background, self._threshold, self._tile, float(self.scene.sign), rate
+        )
         if self._lines is not None:
             mask = bridged(mask, self._lines, 3)
-        labels, blobs = label(
-            cv2.erode(mask, _CROSS) if self._erode else mask, LEAST_SIZE * self._area, self._most_area
+        labels, positions, angles, sizes = label(
+            mask, self._erode, self.step, self._area, LEAST_SIZE * self._area, self._most_area
         )
-        positions = blobs[:, :2] * self.step + (self.step - 1) / 2
-        return Detections(
-            positions, blobs[:, 2].copy(), blobs[:, 3] / self._area, Foreground(labels, self.step)
-        )
+        return Detections(positions, angles, sizes, Foreground(labels, self.step))
 
     def state(self) -> State:
         return {"background": self._background.copy(), "time_s": np.array(self._time_s)}

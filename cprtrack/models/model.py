@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from cprtrack.cpr import search
-from cprtrack.cpr.keypoints import SURE
 from cprtrack.cpr.model import CprModel
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import FAILURE_DISTANCE, Body
@@ -67,11 +66,11 @@ class Model:
         """Of the scores of `regress`; see `Candidates`."""
         return self.cpr.calibration if self.cpr else (1.0, 0.0)
 
-    def refine(self, poses: Poses, sure: float = SURE) -> Poses:
-        """CPR's points, with more care for poses less than `sure`; or the votes', where CPR sees none."""
+    def refine(self, poses: Poses, careful: bool = False) -> Poses:
+        """The refiner stage: CPR's points, or the votes' where CPR sees no animal."""
         if self.cpr is None or self.cpr.keypoints is None:
             return self.voter.refine(poses) if self.voter and self.point_names else poses
-        refined = self.cpr.keypoints.refine(poses, sure)
+        refined = self.cpr.keypoints.refine(poses, careful)
         if self.voter is None:
             return refined
         assert poses.patches and refined.points is not None

@@ -14,6 +14,7 @@ from cprtrack.selectors.motion import Motion
 from cprtrack.stages import State
 
 SLOWEST_S = 1.001  # between frames: any longer is a gap in the recording, and not its rate
+_FILTER = "xPKS"  # what filterpy remembers
 _NO_PAIRS, _NO_PIXELS = np.empty((0, 2), np.intp), np.empty(0)
 
 
@@ -152,7 +153,8 @@ class KalmanSelector:
         return own | {f"identities_{name}": array for name, array in self._identities.arrays().items()}
 
     def state(self) -> State:
-        filters = {name: np.array([getattr(m.filter, name) for m in self._motions]) for name in "xP"}
+        filters = {name: np.array([getattr(m.filter, name) for m in self._motions]) for name in _FILTER}
+        filters["rhythm"] = np.array([motion.rhythm for motion in self._motions])
         late = {"late": np.array([(event.start_s, event.end_s, *event.animals) for event in self._late])}
         return (
             {name: array.copy() for name, array in self._arrays().items()}
@@ -164,8 +166,10 @@ class KalmanSelector:
     def restore(self, state: State) -> None:
         for name, array in self._arrays().items():
             array[...] = state[name]
-        for motion, mean, covariance in zip(self._motions, state["x"], state["P"], strict=True):
-            motion.filter.x, motion.filter.P = mean.copy(), covariance.copy()
+        for index, motion in enumerate(self._motions):
+            motion.rhythm[:] = state["rhythm"][index]
+            for name in _FILTER:
+                setattr(motion.filter, name, state[name][index].copy())
         self._late = [
             Event(start_s, end_s, "identity", (int(a), int(b)), 0.0)
             for start_s, end_s, a, b in state["late"].tolist()
