@@ -22,6 +22,7 @@ def options(description: str, parts: dict[str, object]) -> argparse.Namespace:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--data", type=Path, help="the folder of real recordings (docs/figures.md)")
     parser.add_argument("--dlib", help="a Python that has dlib and numpy")
+    parser.add_argument("--sleap", help="a Python that has sleap-nn")
     parser.add_argument("--labels", nargs="+", type=Path, help="pose labels of your own, for paper.py")
     parser.add_argument(
         "--out", type=Path, default=Path("out/benchmarks"), help="for plots and scratch files"
@@ -52,11 +53,22 @@ class Cost:
     cpu_s: float
 
 
-def python(*words: object) -> Cost:
+def python(*words: object, executable: str = sys.executable) -> Cost:
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
+    subprocess.run([executable, *map(str, words)], check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return Cost(time.perf_counter() - began, sum(after[:2]) - sum(before[:2]))
+
+
+def called(work) -> Cost:
+    """In this process, which has its imports and kernels loaded, with any processes that it starts."""
+
+    def cpu_s() -> float:
+        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before, began = cpu_s(), time.perf_counter()
+    work()
+    return Cost(time.perf_counter() - began, cpu_s() - before)
 
 
 def command(*words: object) -> Cost:

@@ -1,7 +1,6 @@
 """Speed, as ratios from one run. Keep the machine otherwise idle."""
 
 import json
-import os
 import subprocess
 import time
 import timeit
@@ -18,9 +17,7 @@ from cprtrack.learning.examples import poses_of
 from cprtrack.patches import cut
 from cprtrack.pose.algebra import as_points, to_body
 from cprtrack.pose.skeleton import Skeleton
-from cprtrack.simulate import Plate, Scenario, Simulation
-from cprtrack.sources.ahead import read_ahead
-from cprtrack.writers.encoder import encode
+from cprtrack.simulate import Scenario, Simulation
 
 YARDSTICKS = HERE / "yardsticks.py"
 
@@ -102,17 +99,17 @@ def dlib(options):
         model = cprtrack.train(labels.subset(range(87)), preset=preset)
         train_s, length = time.perf_counter() - began, model.length_px
         jobs = [
-            (cut(f, p[None, :2], length), search.all_headings(model, p[None, :2], length))
+            (cut(f, p[None, :2], length), model.all_headings(p[None, :2], length))
             for f, p in zip(frames, poses, strict=True)
         ]
 
         def work(model=model, jobs=jobs, preset=preset):
             for patches, starts in jobs:
                 if preset == "paper":
-                    model.cascade.run(patches, starts)
+                    model.cpr.cascade.run(patches, starts)
                 else:
-                    model.keypoints.locate(
-                        patches, search.best(model, *search.regress(model, patches, starts))[0], np.ones(1)
+                    model.cpr.keypoints.locate(
+                        patches, search.best(model.body, *model.regress(patches, starts))[0], np.ones(1)
                     )
 
         call_s = min(timeit.repeat(work, number=5, repeat=3)) / (5 * len(jobs))
@@ -125,54 +122,6 @@ def dlib(options):
             "16 restarts, the paper's settings" if errors is None else "16 restarts, verifier and keypoints"
         )
         row(name, "" if errors is None else float(np.mean(errors)), train_s, call_s * 1e6)
-
-
-def groups(options):
-    """simulated fish, 40 px long, from H.264 to CSV, after start-up"""
-
-    def rate(name, video, count, **settings):
-        model = cprtrack.prepare(video, species="fish", **settings)[0].model
-        for _ in range(2):  # the first round loads the kernels
-            job, stages = cprtrack.prepare(
-                video, options.out / "out.csv", model=model, overwrite=True, **settings
-            )
-            began = time.perf_counter()
-            stages.run(read_ahead(job.source.frames()))
-            frame_s = (time.perf_counter() - began) / job.source.frame_count
-        row(name, round(1 / frame_s), round(1e6 * frame_s / count))
-
-    row("", "frames/s", "us per animal")
-    for animals in (1, 10, 100):
-        scenario = Scenario("fish", animals, seconds=8, size=(1920, 1080), length_px=40, noise=2, seed=5)
-        rate(
-            f"{animals} at 1080p",
-            Simulation(scenario).save(options.out / "fish.mp4"),
-            animals,
-            animals=animals,
-        )
-    plate = Plate(Scenario("fish", seconds=8, size=(128, 128), length_px=40, noise=2, seed=5), 8, 12)
-    rate(
-        "96 wells, 1536 x 1024",
-        encode(options.out / "plate.mp4", plate.frames(), 26),
-        96,
-        wells=plate.wells_option,
-    )
-
-
-def scale(options):
-    """a batch of four 6.5-minute open-field videos, on workers of one thread"""
-    folder, model = options.out / "videos", options.out / "mouse.npz"
-    folder.mkdir(exist_ok=True)
-    command("train", options.data / "openfield", "-o", model)
-    for index in range(4):
-        repeated(options.data / "openfield/video.mp4", folder / f"{index}.mp4", 5)
-    os.environ["CPRTRACK_THREADS"] = "1"
-    one, two = (
-        command("batch", folder, "--model", model, "--workers", n, "-o", options.out / "batch")
-        for n in (1, 2)
-    )
-    del os.environ["CPRTRACK_THREADS"]
-    row("one worker / two, wall time", one.wall_s / two.wall_s)
 
 
 def memory(options):
@@ -189,4 +138,4 @@ def memory(options):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, pipeline, dlib, groups, scale, memory)
+    run_parts(__doc__, pipeline, dlib, memory)

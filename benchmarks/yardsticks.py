@@ -1,15 +1,52 @@
-"""What tracking is timed against, as whole processes: `python yardsticks.py decode|centroid VIDEO`."""
+"""What cprtrack is timed against, as whole processes: `python yardsticks.py KIND PATH...`."""
 
 import sys
 from collections import deque
+from pathlib import Path
 
 
-def decode(path: str) -> None:
+def decode(*paths: str) -> None:
     import av
 
-    with av.open(path) as container:
-        container.streams.video[0].thread_count = 1
-        deque(container.decode(video=0), maxlen=0)
+    for path in paths:
+        with av.open(path) as container:
+            container.streams.video[0].thread_count = 1
+            deque(container.decode(video=0), maxlen=0)
+
+
+def transcode(path: str, output: str) -> None:
+    """At the overlay's settings."""
+    import av
+
+    with av.open(path) as source, av.open(output, "w") as copy:
+        stream = copy.add_stream("libx264", 30, options={"crf": "23", "preset": "veryfast"})
+        stream.width, stream.height = source.streams.video[0].width, source.streams.video[0].height
+        for frame in source.decode(video=0):
+            frame.pict_type = 0
+            copy.mux(stream.encode(frame))
+        copy.mux(stream.encode())
+
+
+def images(folder: str) -> None:
+    import cv2
+
+    for path in Path(folder).glob("*.jpg"):
+        cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+
+
+def table(path: str, output: str = "") -> None:
+    import pandas as pd
+
+    read = pd.read_csv(path)
+    if output:
+        (read.to_parquet if output.endswith("parquet") else read.to_csv)(output)
+
+
+def imports() -> None:
+    import av  # noqa: F401
+    import cv2  # noqa: F401
+    import filterpy.kalman  # noqa: F401
+    import numba  # noqa: F401
 
 
 def centroid(path: str) -> None:
@@ -23,4 +60,4 @@ def centroid(path: str) -> None:
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](sys.argv[2])
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -12,6 +12,11 @@ def mouse_model():
 
 
 @pytest.fixture(scope="session")
+def voting_model():
+    return cprtrack.train(Simulation(Scenario(seconds=60, seed=1)).labels(150), method="voting")
+
+
+@pytest.fixture(scope="session")
 def fish_model():
     labels = Simulation(Scenario("fish", seconds=60, seed=1, length_px=44)).labels(200, points=False)
     return cprtrack.train(labels, neighbours=True)

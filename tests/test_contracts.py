@@ -10,6 +10,7 @@ from support import measured, same
 
 import cprtrack
 from cprtrack.assembly import ROLES
+from cprtrack.models.model import Model
 from cprtrack.records import Frame, Status
 from cprtrack.simulate import Scenario, Simulation
 
@@ -22,10 +23,16 @@ STAGES = [(role, name) for role, (_, built_in) in ROLES.items() for name in buil
 def build(request, mouse_model, tmp_path):
     role, name = request.param
 
+    model = (
+        Model(mouse_model.cpr, request.getfixturevalue("voting_model").voter)
+        if name == "voting"
+        else mouse_model
+    )
+
     def make(output="out.csv"):
         stage = {"writers": [{"use": name}]} if role == "writer" else {role: {"use": name}}
         return cprtrack.prepare(
-            SIMULATION, tmp_path / output, model=mouse_model, animals=2, overwrite=True, **stage
+            SIMULATION, tmp_path / output, model=model, animals=2, overwrite=True, **stage
         )[1]
 
     make.role = role

@@ -50,6 +50,7 @@ class VideoFile:
             self._start = (first.pts or 0) if self._timed else 0
             self._tick = float(stream.time_base or 1) if self._timed else 1 / self._rate
             self._duration_s = (container.duration or 0) / av.time_base if self._timed else 0
+            self._counted = stream.frames if "mp4" in container.format.name else 0
             self.frame_count = stream.frames or round(self._duration_s * self._rate) or None
         if first.format.name.startswith("gray16"):
             self._white = white_level(frame.to_ndarray(format="gray16le") for frame in self._sample(8, 1))
@@ -69,7 +70,7 @@ class VideoFile:
     def frames_from(self, index: int, time_s: float) -> Iterator[Frame]:
         """From a frame that was read before. Where a seek does not hit it exactly, from the start."""
         if self.fps is None and time_s > SEEK_MARGIN_S:
-            with closing(self.frames(index, time_s)) as frames:
+            with closing(self._frames(index, time_s)) as frames:
                 try:
                     first = next(frames, None)
                 except (InputError, av.FFmpegError):
@@ -78,9 +79,19 @@ class VideoFile:
                     yield first
                     yield from frames
                     return
-        yield from self.frames()
+        yield from self._frames()
 
-    def frames(self, first: int = 0, first_s: float = -np.inf) -> Generator[Frame, None, None]:
+    def frames(self) -> Iterator[Frame]:
+        """A late start is sought, where the file's own count of frames vouches for the packets'."""
+        if self.fps is None and self.span[0] > SEEK_MARGIN_S and self._counted:
+            times_s = self.timetable()
+            if len(times_s) == self._counted and (first := int(np.searchsorted(times_s, self.span[0]))) < len(
+                times_s
+            ):
+                return self.frames_from(first, float(times_s[first]))
+        return self._frames()
+
+    def _frames(self, first: int = 0, first_s: float = -np.inf) -> Generator[Frame, None, None]:
         last_s = -np.inf
         with self._open() as container:
             if first:
