@@ -42,11 +42,11 @@ class Augmenter:
         self._neighbours = crowded if settings.neighbours is None else settings.neighbours
         self._length = float(np.median([example.length for example in examples.animals]))
         self._side, self.mirror_order = int(SIDE * self._length) + 1, _mirror_order(examples)
-        self._noise = rng.standard_normal((2 * self._side, 2 * self._side), np.float32)
         greys = np.median(
             [(cv2.mean(e.image, e.mask)[0], cv2.mean(e.image)[0]) for e in examples.animals[:200]], axis=0
         )
         self._grey, self._overlaid = float(greys[0]), np.minimum if greys[0] < greys[1] else np.maximum
+        self._noise = effects.noise_for(self._side, self._length, float(np.ptp(greys)), rng)
 
     def batch(self, count: int, empty: int = 0, covers: bool = False) -> Batch:
         """`count` patches of animals, then `empty` of the scene alone, if there are such examples.

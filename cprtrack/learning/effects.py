@@ -5,6 +5,8 @@ import numpy as np
 
 from cprtrack.pose.algebra import LOG_LENGTH, as_complex, axis, pixel
 
+MOTTLE = 0.025  # of the contrast: another animal has other fur, which the ferns must not learn by heart
+
 
 def _between(image: np.ndarray, grey: float, share: float) -> float:
     """The grey that lies `share` of the way to the floor's."""
@@ -47,14 +49,24 @@ def add_cover(image: np.ndarray, pose: np.ndarray, rng: np.random.Generator) -> 
     )
 
 
+def noise_for(side: int, length: float, contrast: float, rng: np.random.Generator) -> np.ndarray:
+    """(3, 2 side, 2 side): a sensor's grain, then blotches of two sizes."""
+    fields = rng.standard_normal((3, 2 * side, 2 * side), np.float32)
+    for field, size in zip(fields[1:], (length / 40, length / 14), strict=True):
+        field[...] = cv2.GaussianBlur(field, (0, 0), size)
+        field *= MOTTLE * contrast / field.std()
+    return fields
+
+
 def relight(image: np.ndarray, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Another gamma, gain, focus and noise. `noise` is standard normal, and twice the patch's side."""
+    """Another gamma, gain, focus, noise and fur. `noise` is from `noise_for`."""
     curve = 255 * (np.arange(256, dtype=np.float32) / 255) ** float(np.exp(rng.normal(0, 0.35)))
     greys = cv2.LUT(image, curve * float(np.exp(rng.normal(-0.05, 0.2))) + rng.normal(0, 4))
     blur = rng.uniform(-0.9, 0.9)  # below zero, it sharpens
     greys = cv2.addWeighted(greys, 1 - blur, cv2.GaussianBlur(greys, (3, 3), 0), blur, 0)
     top, left = rng.integers(len(image), size=2)
-    grain = noise[top : top + len(image), left : left + len(image)]
+    grain, *mottles = noise[:, top : top + len(image), left : left + len(image)]
+    greys = cv2.addWeighted(greys, 1, mottles[rng.integers(len(mottles))], rng.exponential(), 0)
     return cv2.addWeighted(greys, 1, grain, rng.exponential(1.0), 0, dtype=cv2.CV_8U)
 
 

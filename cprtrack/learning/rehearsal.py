@@ -19,7 +19,7 @@ from cprtrack.pose.bodies import FAILURE_DISTANCE, turned_round
 from cprtrack.records import calibrated
 from cprtrack.restarts.starts import all_headings
 
-TRIALS = 600
+TRIALS = 500
 ROUGH = 0.2  # body lengths: about half a width, as in the paper
 
 
@@ -72,8 +72,14 @@ def train_model(examples: Examples, settings: TrainingSettings) -> CprModel:
         plain = Augmenter(spared, msgspec.structs.replace(settings, augment=False), rng)
         honest = try_on(rehearsal, plain.batch(len(spared.animals)), rng)
         varied = Augmenter(spared, msgspec.structs.replace(settings, augment=True, neighbours=False), rng)
-        trial = try_on(rehearsal, varied.batch(TRIALS, TRIALS // 20, covers=True), rng)
-        model = calibrate(whole.result(), trial)
+        trial = try_on(rehearsal, varied.batch(TRIALS, TRIALS // 20), rng)
+        # Covers are rarer in use than here, so only the points, whose verifier knows them, are tried on them.
+        covered = (
+            try_on(rehearsal, varied.batch(TRIALS // 2, covers=True), rng)
+            if settings.point_verifier
+            else trial
+        )
+        model = calibrate(whole.result(), trial, covered)
     names = model.skeleton.names if model.skeleton else ()
     return replace(
         model,
@@ -82,12 +88,12 @@ def train_model(examples: Examples, settings: TrainingSettings) -> CprModel:
     )
 
 
-def calibrate(model: CprModel, trial: Trial) -> CprModel:
+def calibrate(model: CprModel, trial: Trial, of_points: Trial) -> CprModel:
     """Platt scaling: make the confidences match how often the trial's poses and points were right."""
     calibration, keypoints = held_out.platt(trial.scores, trial.right), model.keypoints
     if keypoints:
-        chance = np.clip(calibrated(trial.scores, calibration), 1e-3, 1 - 1e-3)[:, None]
-        odds = np.broadcast_to(np.log(chance / (1 - chance)), trial.errors.shape[1:])
+        chance = np.clip(calibrated(of_points.scores, calibration), 1e-3, 1 - 1e-3)[:, None]
+        odds = np.broadcast_to(np.log(chance / (1 - chance)), of_points.errors.shape[1:])
         weights = [
             held_out.point_weights(
                 np.dstack([np.ones_like(odds), odds, terms]),
@@ -95,7 +101,9 @@ def calibrate(model: CprModel, trial: Trial) -> CprModel:
                 np.isfinite(errors),
                 prior[0],
             )
-            for terms, errors, prior in zip(trial.terms, trial.errors, keypoints.calibration, strict=True)
+            for terms, errors, prior in zip(
+                of_points.terms, of_points.errors, keypoints.calibration, strict=True
+            )
         ]
         keypoints = replace(keypoints, calibration=np.array(weights))
     still = held_out.platt(trial.still_scores, trial.right)
