@@ -21,6 +21,7 @@ from cprtrack.simulate import Plate, Scenario, Simulation
 from cprtrack.writers.encoder import encode
 
 CLIP_S = 5
+HOUR_S = 3630  # not a round number of clips, or evenly spaced samples would all be one frame
 PLATE = Plate(Scenario("fish", seconds=CLIP_S, size=(128, 128), length_px=40, noise=2, seed=904), 8, 12)
 SCENES = {
     "mouse, 480p": Scenario(seconds=30, size=(640, 480), length_px=100, noise=3, seed=901),
@@ -91,7 +92,7 @@ def tracking_line(options, title, name, seconds, learn=False, peers=()):
     }
     settings = group(name) if learn else settings
     words = [word for key, value in settings.items() for word in (f"--{key}", value)]
-    peers = [("centroid loop", limit("centroid", source).wall_s), *peers] if seconds < 3600 else ()
+    peers = [("centroid loop", limit("centroid", source).wall_s), *peers] if seconds < HOUR_S else ()
     line(
         f"{title} {name}, {seconds} s",
         ("track", source, *words, "-o", out),
@@ -128,14 +129,15 @@ def start(options):
 
 def track(options):
     """with a model, and learning one"""
+    heading()
     tracking_line(options, "track", MOUSE, CLIP_S)
     tracking_line(options, "track", MOUSE, 60, peers=sleap(options, video(options.out, MOUSE, 60)))
-    tracking_line(options, "track", MOUSE, 3600)
+    tracking_line(options, "track", MOUSE, HOUR_S)
     for name in list(SCENES)[1:]:
         tracking_line(
             options, "track", name, 30 if name in ("mouse, 4K", "100 fish, 1080p", "96 wells") else 120
         )
-    tracking_line(options, "learn and track", MOUSE, 600, learn=True)
+    tracking_line(options, "learn and track", MOUSE, 630, learn=True)
 
 
 def sleap(options, source):
@@ -173,6 +175,7 @@ def dlib(options, folder):
 
 def stills(options):
     """training and predicting"""
+    heading()
     out, path = options.out / "trained.npz", model(options.out, MOUSE)
     for count, method in ((25, "cpr"), (500, "cpr"), (5000, "cpr"), (500, "voting")):
         folder = labels(options.out, count)
@@ -197,8 +200,9 @@ def stills(options):
 
 def results(options):
     """what follows tracking"""
+    heading()
     out, poses = options.out, {}
-    for seconds in (CLIP_S, 60, 3600):
+    for seconds in (CLIP_S, 60, HOUR_S):
         poses[seconds] = out / f"{MOUSE}, {seconds} s.csv"
         if not poses[seconds].exists():
             cprtrack.track(video(out, MOUSE, seconds), poses[seconds], model=model(out, MOUSE))
@@ -206,8 +210,8 @@ def results(options):
     copying = limit("transcode", video(out, MOUSE, 60), out / "copy.mp4")
     exports = [("overlay", 60, out / "overlay.mp4", "decoding and encoding", copying)]
     for to, ending in (("parquet", "parquet"), ("dlc-csv", "csv"), ("sleap", "slp")):
-        copying = limit("table", poses[3600], out / f"copy.{ending}")
-        exports.append((to, 3600, out / f"export.{ending}", "copying it by pandas", copying))
+        copying = limit("table", poses[HOUR_S], out / f"copy.{ending}")
+        exports.append((to, HOUR_S, out / f"export.{ending}", "copying it by pandas", copying))
     for to, seconds, path, *least in exports:
         line(
             f"export {to}, {seconds} s",
@@ -217,7 +221,7 @@ def results(options):
             ),
             *least,
         )
-    for seconds in (CLIP_S, 3600):
+    for seconds in (CLIP_S, HOUR_S):
         line(
             f"report, {seconds} s",
             ("report", poses[seconds], "-o", out / "report.html"),
@@ -229,6 +233,7 @@ def results(options):
 
 def many(options):
     """a batch, and a live run, whose wall time is the clip's"""
+    heading()
     folder, path, out = options.out / "videos", model(options.out, MOUSE), options.out / "batch"
     folder.mkdir(exist_ok=True)
     videos = [repeated(video(options.out, MOUSE, 60), folder / f"{index}.mp4", 5) for index in range(4)]
@@ -263,7 +268,7 @@ def browser(options):
     row("", "opening", "step forward", "step back", "seek")
     with sync_playwright() as playwright:
         chromium = launch(playwright)
-        for seconds in (60, 3600):
+        for seconds in (60, HOUR_S):
             source = video(options.out, MOUSE, seconds)
             if not source.with_suffix(".csv").exists():
                 cprtrack.track(source, source.with_suffix(".csv"), model=model(options.out, MOUSE))

@@ -35,11 +35,14 @@ def cut(frame: Frame, centres: np.ndarray, length_px: float, side: float = SIDE)
         left = min(max(int(x / step), 0), columns - 1) - size // 2
         top = min(max(int(y / step), 0), rows - 1) - size // 2
         x0, y0, x1, y1 = max(left, 0), max(top, 0), min(left + size, columns), min(top + size, rows)
-        inside = frame.grey(shrink(frame.image[y0 * step : y1 * step, x0 * step : x1 * step], step))
+        inside = shrink(frame.image[y0 * step : y1 * step, x0 * step : x1 * step], step)
         margins = y0 - top, top + size - y1, x0 - left, left + size - x1
         cv2.copyMakeBorder(inside, *margins, cv2.BORDER_REPLICATE, images[index])
         placement[index] = left * step + (step - 1) / 2, top * step + (step - 1) / 2, step
-    return Patches(images, placement)
+    return Patches(
+        frame.grey(images.reshape(len(images), -1)).reshape(images.shape) if len(images) else images,
+        placement,
+    )
 
 
 def unplaced(images: np.ndarray) -> Patches:

@@ -116,11 +116,28 @@ def label_at(labels: np.ndarray, step: float, x: float, y: float) -> int:
     )
 
 
-@kernel
-def covers(body: np.ndarray, x: float, y: float) -> bool:
-    """Whether a place lies on a spine's discs."""
+@helper
+def cover(body: np.ndarray, x: np.ndarray, y: np.ndarray, covered: np.ndarray) -> None:
+    """Set `covered` (n,) to 1 for the places that lie on a spine's discs."""
     spacing = ((body[0, X] - body[1, X]) ** 2 + (body[0, Y] - body[1, Y]) ** 2) / 4
     for point in range(SPINE):
-        if (x - body[point, X]) ** 2 + (y - body[point, Y]) ** 2 < 1.1 * body[point, 2] ** 2 + spacing:
-            return True
-    return False
+        middle_x, middle_y, reach = body[point, X], body[point, Y], 1.1 * body[point, 2] ** 2 + spacing
+        for place in range(len(x)):
+            covered[place] |= (x[place] - middle_x) ** 2 + (y[place] - middle_y) ** 2 < reach
+
+
+@kernel
+def cells_near(
+    labels: np.ndarray, step: int, x: float, y: float, reach: float, stride: int, blob: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """x and y of every `stride`th `Foreground` cell in a square: those of one label, or for 0 of any."""
+    x, y, reach = x / step, y / step, reach / step
+    rows = range(max(0, int(y - reach)), min(labels.shape[0], int(y + reach)), stride)
+    columns = range(max(0, int(x - reach)), min(labels.shape[1], int(x + reach)), stride)
+    places, count = np.empty((2, len(rows) * len(columns))), 0
+    for row in rows:
+        for column in columns:
+            if labels[row, column] == blob if blob else labels[row, column] > 0:
+                places[X, count], places[Y, count] = (column + 0.5) * step - 0.5, (row + 0.5) * step - 0.5
+                count += 1
+    return places[X, :count].copy(), places[Y, :count].copy()

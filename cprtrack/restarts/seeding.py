@@ -5,7 +5,7 @@ import numpy as np
 from cprtrack.compiled import kernel
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import blob_lead
-from cprtrack.pose.compare import covers, label_at, overlap, spines
+from cprtrack.pose.compare import cells_near, cover, label_at, overlap, spines
 
 REACH = 1.0  # body lengths, and three standard deviations, within which a blob may be an animal's own
 UNEXPLAINED = 0.08  # of length times width: this much bare foreground may be an animal that was missed
@@ -118,21 +118,14 @@ def unexplained(best: np.ndarray, blobs: np.ndarray, labels: np.ndarray, step: i
         sharing = np.flatnonzero(blobs == blob)
         if blob == NO_BLOB or len(sharing) < 2:
             continue
-        length, bare = np.exp(best[animal, LOG_LENGTH]), [0j for _ in range(0)]
-        reach, x, y = 0.9 * length / step, best[animal, X] / step, best[animal, Y] / step
-        for row in range(max(0, int(y - reach)), min(labels.shape[0], int(y + reach))):
-            for column in range(max(0, int(x - reach)), min(labels.shape[1], int(x + reach))):
-                cell, free = (
-                    complex(column + 0.5, row + 0.5) * step - (0.5 + 0.5j),
-                    labels[row, column] == blob + 1,
-                )
-                for other in sharing:
-                    free = free and not covers(bodies[other], cell.real, cell.imag)
-                if free:
-                    bare.append(cell)
-        if len(bare) * step**2 < UNEXPLAINED * length**2 * np.exp(best[animal, LOG_ASPECT]):
+        length = np.exp(best[animal, LOG_LENGTH])
+        x, y = cells_near(labels, step, best[animal, X], best[animal, Y], 0.9 * length, 1, blob + 1)
+        taken = np.zeros(len(x), np.uint8)
+        for other in sharing:
+            cover(bodies[other], x, y, taken)
+        cells = (x + 1j * y)[taken == 0]
+        if len(cells) * step**2 < UNEXPLAINED * length**2 * np.exp(best[animal, LOG_ASPECT]):
             continue
-        cells = np.array(bare)
         place = cells[np.argmax(np.array([(np.abs(cells - cell) < 0.2 * length).sum() for cell in cells]))]
         place = cells[np.abs(cells - place) < 0.35 * length].mean()
         if (np.hypot(places[:count, X] - place.real, places[:count, Y] - place.imag) > 0.3 * length).all():

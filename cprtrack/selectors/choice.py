@@ -5,7 +5,7 @@ import numpy as np
 from cprtrack.compiled import helper, kernel
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, wrap
 from cprtrack.pose.bodies import blob_centre
-from cprtrack.pose.compare import SPINE, clash, covers, label_at, overlap, spines
+from cprtrack.pose.compare import SPINE, cells_near, clash, cover, label_at, overlap, spines
 
 # All costs are negative log odds.
 FOREGROUND = 3.0  # gained by a pose that lies wholly on the foreground, and lost by one wholly off it
@@ -141,37 +141,23 @@ def _best_pair(
 ) -> tuple[int, int]:
     """Two animals' best restarts together, beside the `fixed` bodies. Either may go without."""
     restarts, stride = len(first), max(1, int(np.sqrt(3 * area / MOST_CELLS) / step + 0.99))
-    centre, reach = (
-        (first[first_merits.argmax(), SPINE // 2] + second[second_merits.argmax(), SPINE // 2]) / (2 * step),
-        0.0,
+    centre = (first[first_merits.argmax(), SPINE // 2] + second[second_merits.argmax(), SPINE // 2]) / 2
+    reach = 1.8 * np.hypot(first[0, 1:, X] - first[0, :-1, X], first[0, 1:, Y] - first[0, :-1, Y]).sum()
+    x, y = cells_near(labels, step, centre[X], centre[Y], reach, stride, 0)
+    taken = np.zeros(len(x), np.uint8)
+    for body in fixed:
+        cover(body, x, y, taken)
+    x, y = x[taken == 0][:MOST_CELLS], y[taken == 0][:MOST_CELLS]
+    values, covered, cells = (
+        np.empty((2, restarts + 1)),
+        np.zeros((2, restarts + 1, len(x)), np.uint8),
+        len(x),
     )
-    for point in range(1, SPINE):
-        reach += (
-            1.8
-            * np.hypot(
-                first[0, point, X] - first[0, point - 1, X], first[0, point, Y] - first[0, point - 1, Y]
-            )
-            / step
-        )
-    values, covered, cells = np.empty((2, restarts + 1)), np.zeros((2, restarts + 1, MOST_CELLS), np.uint8), 0
-    for row in range(max(0, int(centre[Y] - reach)), min(labels.shape[0], int(centre[Y] + reach)), stride):
-        for column in range(
-            max(0, int(centre[X] - reach)), min(labels.shape[1], int(centre[X] + reach)), stride
-        ):
-            x, y, free = (
-                (column + 0.5) * step - 0.5,
-                (row + 0.5) * step - 0.5,
-                labels[row, column] > 0 and cells < MOST_CELLS,
-            )
-            for body in fixed:
-                free = free and not covers(body, x, y)
-            for k in range(restarts if free else 0):
-                covered[0, k, cells], covered[1, k, cells] = covers(first[k], x, y), covers(second[k], x, y)
-            cells += free
     for side, (bodies, merits) in enumerate(((first, first_merits), (second, second_merits))):
         values[side, restarts] = min(merits.max(), 0.0) - UNSEEN
         for k in range(restarts):
             values[side, k] = merits[k]
+            cover(bodies[k], x, y, covered[side, k])
             for body in fixed:
                 values[side, k] -= _clash(bodies[k], body)
     best, pair = -np.inf, (NONE, NONE)

@@ -169,8 +169,9 @@ class VideoFile:
         stream, count, cause = container.streams.video[0], 0, None
         if not stream.codec_context.is_open:
             # With small frames the pipeline needs a core to itself, and sharing it slows both.
-            spare = cores() - (stream.width * stream.height < LARGE_PIXELS)
-            stream.thread_type, stream.thread_count = "AUTO", min(max(spare, 1), MOST_THREADS) if whole else 1
+            large = stream.width * stream.height >= LARGE_PIXELS
+            threads = cores() - (not large) if whole else min(cores(), 1 + large)
+            stream.thread_type, stream.thread_count = "AUTO", min(max(threads, 1), MOST_THREADS)
             # Deblocking is an eighth of decoding. Skipping it where no other frame refers cannot drift.
             stream.codec_context.options = {"skip_loop_filter": "noref"}
         ends: dict[int, int] = {}
