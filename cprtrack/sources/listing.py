@@ -27,7 +27,8 @@ def videos_in(root: Path) -> list[Path]:
         for f in files
         if f.suffix.lower() in IMAGES and not f.stem.endswith(".check") and not _is_stack(f)
     )
-    folders = [folder for folder, count in frames.items() if count >= LEAST_IMAGES]
+    labelled = {f.parent for f in files if f.name.lower().startswith("collecteddata")}
+    folders = [folder for folder, count in frames.items() if count >= LEAST_IMAGES and folder not in labelled]
     videos = [
         f for f in files if f.suffix.lower() in VIDEOS and (f.suffix.lower() not in IMAGES or _is_stack(f))
     ]

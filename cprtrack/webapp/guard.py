@@ -1,12 +1,13 @@
 """Let in only the user's own page: by its host, its origin, and the token that begins every path."""
 
+import re
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-HOSTS = ("127.0.0.1", "localhost", "[::1]")  # on any port, which a tunnel may change
+OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # on any port, which a tunnel may change
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'self'",
     "referrer-policy": "same-origin",
@@ -24,7 +25,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, given = Headers(scope=scope), f"{scope['path']}/".split("/")[1].encode()
         host, app = headers.get("host", ""), self._app
-        if host.rstrip("0123456789").removesuffix(":") not in HOSTS and host not in HOSTS:
+        if not OWN_HOST.fullmatch(host):
             app = PlainTextResponse("Use the address that cprtrack gui printed.", 403)
         elif headers.get("origin", f"http://{host}") != f"http://{host}":
             app = PlainTextResponse("Other pages may not use cprtrack.", 403)
