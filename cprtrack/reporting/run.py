@@ -66,6 +66,8 @@ def report(
     files = _named([poses] if isinstance(poses, str | Path) else list(poses))
     if video and len(files) > 1:
         raise InputError("--video suits one result only")
+    if video and not Path(video).exists():
+        raise InputError(f"{video}: no such video")
     sections, parts = [], []
     for name, file in tqdm(files.items(), unit=" videos", leave=False, disable=None if progress else True):
         results = load(file)

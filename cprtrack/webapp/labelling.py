@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 
 from cprtrack.arenas import Arenas
 from cprtrack.errors import InputError
-from cprtrack.pose.bodies import BODIES
+from cprtrack.pose.algebra import LOG_LENGTH
+from cprtrack.pose.bodies import BODIES, Body
 from cprtrack.recipe import MAX_ANIMALS
 from cprtrack.records import Frame, Poses, Status
 from cprtrack.sources.common import spread
@@ -74,34 +75,41 @@ def update(project: Project, wanted: Update) -> dict[str, Any]:
         name, count = image_name(wanted.frame), len(store.names)
         now = store.read(wanted.video).get(name)
         before, after = _array(wanted.before, count), _array(wanted.after, count)
-        if now is not None and _changed(before, now).any():
-            after = _merged(now, before, after, wanted.touched)
         assert store.plan is not None
-        if store.plan.kind != "keypoints" and len(after):
-            after = after[np.isfinite(after).any(axis=(1, 2))]
-            with np.errstate(all="ignore"):
-                if (
-                    not (handles.poses_of(BODIES[store.plan.kind], after)[:, 3] > 0).all()
-                    or np.isnan(after).any()
-                ):
-                    raise InputError("a pose needs all its handles, and head and tail apart")
+        if body := BODIES.get(store.plan.kind):
+            before, after = _as_stored(body, before), _as_stored(body, after)
+        if now is not None and wanted.touched and not body:
+            after = _placed(now, after, wanted.touched)
+        elif now is not None and _changed(before, now).any():
+            after = _merged(now, before, after)
+        after = after[np.isfinite(after).all(axis=(1, 2))] if body else after
         store.put(wanted.video, wanted.frame, after if np.isfinite(after).any() else None)
         saved = store.read(wanted.video).get(name)
     return {"saved": None if saved is None else _listed(saved)}
 
 
-def _merged(
-    now: np.ndarray, before: np.ndarray, after: np.ndarray, touched: tuple[tuple[int, int], ...]
-) -> np.ndarray:
-    size = max(len(now), len(before), len(after))
-    now, old, new = (_padded(points, size) for points in (now, before, after))
-    mine = _changed(old, new)
-    added = np.isnan(old).all(axis=(1, 2)) & np.isfinite(now).any(axis=(1, 2))
-    mine[added] = False  # the rest of it is this tab's guess, which the other's labels beat
+def _as_stored(body: Body, points: np.ndarray) -> np.ndarray:
+    """A pose keeps its parts equal and its side square, so its handles move a little."""
+    with np.errstate(all="ignore"):
+        poses = handles.poses_of(body, points)
+    if not (np.isfinite(poses).all() and (poses[:, LOG_LENGTH] > 0).all()):
+        raise InputError("a pose needs all its handles, and head and tail apart")
+    return handles.handles_of(body, poses)
+
+
+def _placed(now: np.ndarray, after: np.ndarray, touched: tuple[tuple[int, int], ...]) -> np.ndarray:
+    """Only the points that the user placed: the tab's others may be stale, or the model's guess."""
+    now = _padded(now, max(len(now), len(after)))
     for animal, point in touched:
-        if 0 <= animal < size and 0 <= point < mine.shape[1]:
-            mine[animal, point] = True
-    if (mine & _changed(old, now) & np.isnan(new[..., 0])).any():
+        if 0 <= animal < len(after) and 0 <= point < after.shape[1]:
+            now[animal, point] = after[animal, point]
+    return now
+
+
+def _merged(now: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Both tabs' changes, unless they changed the same point."""
+    now, old, new = (_padded(points, max(map(len, (now, before, after)))) for points in (now, before, after))
+    if ((mine := _changed(old, new)) & _changed(old, now)).any():
         raise InputError("another tab has changed this frame, which now shows what is saved")
     return np.where(mine[..., None], new, now)
 

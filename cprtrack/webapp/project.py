@@ -29,7 +29,9 @@ class Project:
         self.first = None if given.is_dir() else given.name
         self._videos: dict[str, Path] = {}
         if not self.list_videos():
-            raise InputError(f"{given}: holds no videos; links that lead out of it are not followed")
+            raise InputError(
+                f"{given}: holds no videos, links to others aside; for a folder of frames, open its parent"
+            )
         self.reader: Callable[[str], FrameReader] = lru_cache(OPEN_VIDEOS)(
             lambda name: FrameReader(self.video(name))
         )

@@ -19,6 +19,7 @@ def gui(folder: str | Path = ".", *, port: int = 0, browser: bool = True) -> Non
     project = Project(Path(folder))
     guard = Guard(make_app(project))
     with socket.create_server(("127.0.0.1", port)) as listener, suppress(KeyboardInterrupt):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         print(f"Open {address}/{guard.token}/ to work on {project.root}. Ctrl-C stops.", file=sys.stderr)
         if browser:  # other users can read a browser's command line, so it gets a token that works once

@@ -25,7 +25,7 @@ from cprtrack.webapp.review import result_path
 class Tracking(Struct):
     video: str
     use_model: bool = True  # the one trained from the labels, if there is one
-    overwrite: bool = False
+    confirmed: bool = False
 
 
 class Reporting(Struct):
@@ -85,9 +85,14 @@ class Tasks:
         video, model = project.video(wanted.video), project.own("model.npz")
         output = project.inside(default_output(video))
         name = output.relative_to(project.root).as_posix()
-        if output.exists() and not wanted.overwrite:
-            edited = " Its edits will be set aside." if edits_path(output).exists() else ""
-            return {"confirm": f"Replace the result {name}?{edited}"}
+        doubts = {
+            f"This replaces {name}.": output.exists(),
+            "Its edits will be set aside.": output.exists() and edits_path(output).exists(),
+            "The set-up's frame rate will replace this video's own times.": project.recipe.fps
+            and project.reader(wanted.video).timed,
+        }
+        if any(doubts.values()) and not wanted.confirmed:
+            return {"confirm": " ".join([*(text for text, holds in doubts.items() if holds), "Go on?"])}
 
         def work(task: Task) -> str:
             progress = _Progress(task, len(project.reader(wanted.video).times_s))

@@ -157,3 +157,14 @@ def test_a_file_cut_short_gives_its_frames_and_then_an_error(tmp_path, name, opt
         for frame in read_ahead(open_source(path).frames()):
             numbers.append(number(frame))
     assert 20 < len(numbers) < COUNT and numbers[:20] == list(range(20))
+
+
+def test_a_late_start_is_sought_and_keeps_the_frames_numbers(tmp_path, monkeypatch):
+    path, decoded = encode(tmp_path / "a.mp4", times_ms=200 * np.arange(COUNT)), []
+    source = open_source(path, span=(9.9, 11.1))
+    seconds = type(source)._seconds
+    monkeypatch.setattr(
+        type(source), "_seconds", lambda *given: decoded.append(seconds(*given)) or decoded[-1]
+    )
+    assert [(frame.index, number(frame)) for frame in source.frames()] == [(n, n) for n in range(50, 56)]
+    assert min(decoded) > 5

@@ -149,6 +149,11 @@ def test_poses_of_several_animals_are_drawn_from_tail_to_head(browser, serve, ki
     expected = [(130, 100, 0, np.log(60)), (300, 170, -np.pi / 2, np.log(60))]
     assert labels.body.name == kind and not tab.problems
     assert np.allclose(labels.stills[0].poses[:, :4], expected, atol=[0.6, 0.6, 0.02, 0.02])
+    for act in (lambda: tab.drag((160, 100), (170, 130)), lambda: tab.page.keyboard.press("Control+z")):
+        with tab.page.expect_response("**/labels/update"):
+            act()
+    undone = read_labels(folder / "cprtrack-project/labeled-data/mouse/poses.csv")
+    assert np.allclose(undone.stills[0].poses, labels.stills[0].poses, atol=0.02)
 
 
 def test_identities_are_swapped_over_a_range_and_the_swap_undone(browser, serve, mouse_model):

@@ -125,3 +125,12 @@ def test_videos_of_one_name_keep_their_labels_apart_and_the_recipe_its_comments(
     server.call("setup/change", set={"wells": "2x3:70,80,330,220"})
     assert "either" in refusal(server, "setup/change", add=["arena", "circle:9,9,9"])
     assert recipe.read_text() == '# rig 3\nSeed = 4\nwells = "2x3:70,80,330,220"\n'
+
+
+def test_tracking_asks_before_it_replaces_a_result_or_a_video_s_times(serve):
+    server, folder = serve("mouse.mp4")
+    server.call("setup/change", set={"fps": 100})
+    (folder / "mouse.poses.csv").write_text("earlier")
+    question = server.call("task/track", video="mouse.mp4")["confirm"]
+    assert "replaces mouse.poses.csv" in question and "own times" in question
+    assert not server.call("task")["running"] and (folder / "mouse.poses.csv").read_text() == "earlier"

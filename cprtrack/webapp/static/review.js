@@ -53,8 +53,8 @@ export class ReviewScreen {
     this.drawTimeline();
   }
 
-  async track(overwrite = false) {
-    const task = await call("task/track", { video: this.viewer.video, use_model: this.useModel, overwrite });
+  async track(confirmed = false) {
+    const task = await call("task/track", { video: this.viewer.video, use_model: this.useModel, confirmed });
     if (task.confirm) return confirm(task.confirm) && this.track(true);
     const result = await follow(task);
     tell(`Wrote ${result}`);

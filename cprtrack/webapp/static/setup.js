@@ -139,7 +139,8 @@ export class SetupScreen {
       h("h2", {}, "Animals"),
       field("Species", choice(["mouse", "fish"], recipe.species, set("species"))),
       field("Animals in each arena", number(recipe.animals, set("animals"), { min: 1 })),
-      this.viewer.info.fps === null && field("Frames per second (not in the file)", number(recipe.fps, set("fps"))),
+      (this.viewer.info.fps === null || recipe.fps !== null) &&
+        field("Frames per second", number(recipe.fps, set("fps"), { step: "any" })),
       field(["Show detections: ", this.count], h("input", { type: "checkbox", checked: form.detect, onchange: detect })),
       h("h2", {}, "Draw on the frame"),
       row(Object.entries(KINDS).map(([kind, [text]]) => button(text, () => this.choose(kind), { ariaPressed: kind === form.kind }))),
