@@ -1,6 +1,7 @@
 """Decode on another core while the pipeline works."""
 
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from cprtrack.records import Frame
 
 BATCH_PIXELS = 4_000_000  # frames change hands in batches, since each hand-over costs a thread switch
 BATCH_FRAMES = 64
+BATCHES = 3  # asked for at once, so that the decoder goes on while held frames are settled in a burst
 SWITCH_S = 1e-5  # the decoder sets the pace, so it must not wait long for the GIL
 
 
@@ -35,10 +37,11 @@ def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
     with ThreadPoolExecutor(1) as pool, ExitStack() as restoring:
         restoring.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(SWITCH_S)
-        coming = pool.submit(read)
+        restoring.callback(pool.shutdown, cancel_futures=True)
+        coming = deque(pool.submit(read) for _ in range(BATCHES))
         while True:
-            batch, error = coming.result()
-            coming = pool.submit(read)
+            batch, error = coming.popleft().result()
+            coming.append(pool.submit(read))
             yield from batch
             if error is not None:
                 raise error

@@ -229,7 +229,7 @@ def grey_plane(decoded: av.VideoFrame, white: int = 0) -> tuple[np.ndarray, bool
     """Its brightness, without a copy where possible, and whether that spans only 16 to 235."""
     name, limited = decoded.format.name, False
     if name in _LUMA_FIRST:
-        plane = decoded.planes[0]
+        plane = av.video.plane.VideoPlane(decoded, 0)
         rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
         image = rows[: decoded.height, : decoded.width]
         limited = decoded.color_range != _FULL_RANGE and not name.startswith(("yuvj", "gray"))
