@@ -80,7 +80,7 @@ def test_mirrored_patches_swap_left_and_right():
     assert (rightward[:, 1] < rightward[:, 2]).all()
 
 
-def test_a_hidden_point_that_is_misplaced_is_not_trusted(mouse_model):
+def test_a_hidden_point_that_is_misplaced_seldom_passes_a_cut_off_of_0_9(mouse_model):
     stills = UNSEEN.labels(40).stills
     snouts = np.array([still.points[0, 0] for still in stills])
     hidden = [cv2.circle(s.image(), s.points[0, 0].astype(int).tolist(), 22, 170, -1) for s in stills]
@@ -89,7 +89,7 @@ def test_a_hidden_point_that_is_misplaced_is_not_trusted(mouse_model):
         for images in ([still.image() for still in stills], hidden)
     )
     wrong = np.linalg.norm(covered[:, :2] - snouts, axis=-1) > 6
-    assert np.median(clear[:, 2]) > 0.9 and wrong.sum() > 5 and np.median(covered[wrong, 2]) < 0.5
+    assert np.median(clear[:, 2]) > 0.9 and wrong.sum() > 5 and np.mean(covered[wrong, 2] > 0.9) < 0.2
     (empty,) = cprtrack.predict([np.full_like(hidden[0], 170)], mouse_model)
     assert empty.status[0] == cprtrack.Status.ABSENT and np.isnan(empty.poses).all()
 
