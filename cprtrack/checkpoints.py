@@ -1,6 +1,5 @@
 """Save a run's state now and then, so that it can continue to the same bytes."""
 
-import hashlib
 import io
 import json
 import time
@@ -15,8 +14,8 @@ import numpy as np
 
 from cprtrack.errors import InputError
 from cprtrack.job import Job
-from cprtrack.models.storage import model_digest
-from cprtrack.outputs import write_whole
+from cprtrack.models.storage import to_bytes
+from cprtrack.outputs import digest, write_whole
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import Frame
 from cprtrack.sources.images import images_in
@@ -28,10 +27,6 @@ PROBES, PROBE_BYTES = 16, 65_536
 
 class ChangedError(InputError):
     """What is stored belongs to another run."""
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def fingerprint(job: Job) -> dict[str, str]:
@@ -49,7 +44,7 @@ def fingerprint(job: Job) -> dict[str, str]:
         f.image.tobytes() for f in job.frames
     ]
     settings = msgspec.json.encode(msgspec.structs.replace(job.recipe, model=None, zones=()), order="sorted")
-    model = "learned" if job.self_trained else model_digest(job.model)
+    model = "learned" if job.self_trained else digest(to_bytes(job.model))
     return {"input": digest(b"".join(pieces)), "model": model, "settings": digest(settings)}
 
 
@@ -63,7 +58,7 @@ class Checkpoints:
         assert job.output is not None
         self.path, self._job, self._pipeline = job.output.with_suffix(".checkpoint.npz"), job, pipeline
         self.fingerprint = fingerprint(job)
-        learned = {"model": model_digest(job.model)} if job.self_trained else {}
+        learned = {"model": digest(to_bytes(job.model))} if job.self_trained else {}
         self._identity = self.fingerprint | learned | {"version of cprtrack": version}
 
     def remaining(self, resume: bool) -> tuple[int, Iterator[Frame]]:

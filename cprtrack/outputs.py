@@ -1,9 +1,14 @@
 """Names of output files, and writing them so that a failure harms nothing."""
 
+import hashlib
 import os
 from pathlib import Path
 
 from cprtrack.errors import InputError
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def partial_path(path: Path) -> Path:

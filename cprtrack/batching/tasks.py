@@ -8,9 +8,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from unicodedata import normalize
 
-from cprtrack.checkpoints import digest
 from cprtrack.errors import InputError
 from cprtrack.labels.table import Row, read_table
+from cprtrack.outputs import digest
 from cprtrack.recipe import make_recipe
 from cprtrack.sources.listing import videos_in
 

@@ -1,6 +1,5 @@
 """Model files: an .npz of plain arrays and one JSON header (docs/formats.md)."""
 
-import hashlib
 import io
 import zipfile
 import zlib
@@ -46,10 +45,6 @@ def to_bytes(model: Model) -> bytes:
     arrays |= cpr_arrays | voting_arrays
     np.savez(content := io.BytesIO(), **arrays)
     return content.getvalue()
-
-
-def model_digest(model: Model) -> str:
-    return hashlib.sha256(to_bytes(model)).hexdigest()[:16]
 
 
 def save_model(model: Model, path: str | Path) -> None:

@@ -136,7 +136,6 @@ def _quality(results: Results) -> dict[str, Any]:
     measured = results.has_status("tracked", "contact")
     confidence = results.array("confidence")[..., 0][measured]
     return {
-        "frames": len(measured),
         "animals": results.animals,
         "seconds": results.times_s[-1] - results.times_s[0],
         "found": 100 * measured.mean(),

@@ -10,8 +10,10 @@ import pandas as pd
 from cprtrack.arenas import HYSTERESIS, Shape
 from cprtrack.compiled import kernel
 from cprtrack.errors import InputError
+from cprtrack.pose.algebra import as_complex
 from cprtrack.results.doubts import runs
 from cprtrack.results.table import Results
+from cprtrack.text import unguarded
 
 STEP = 0.05  # body lengths
 STILL_SPEED, STILL_S = 0.25, 0.5  # body lengths per second, and seconds
@@ -88,7 +90,7 @@ class Measures:
     @cached_property
     def places(self) -> np.ndarray:
         """Complex, in pixels; NaN where absent."""
-        return self.results.array("x", "y").astype(float) @ np.array([1, 1j])
+        return as_complex(self.results.array("x", "y").astype(float))
 
     @cached_property
     def _lengths_px(self) -> np.ndarray:
@@ -207,10 +209,10 @@ class Measures:
 
     def _point(self, name: str) -> np.ndarray:
         names, points = self.results.points()
-        folded = [own.lstrip("'").casefold() for own in names]
+        folded = [unguarded(own).casefold() for own in names]
         if name.casefold() not in folded:
             raise InputError(f"{self.results.path}: has no point {name!r}; use one of {', '.join(names)}")
-        return points[:, :, folded.index(name.casefold()), :2] @ np.array([1, 1j])
+        return as_complex(points[:, :, folded.index(name.casefold())])
 
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:

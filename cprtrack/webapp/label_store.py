@@ -10,12 +10,11 @@ import numpy as np
 import yaml
 from msgspec import Meta, Struct
 
-from cprtrack.checkpoints import digest
 from cprtrack.drawing import png
 from cprtrack.errors import InputError
 from cprtrack.labels import deeplabcut, poses
 from cprtrack.labels.table import read_table
-from cprtrack.outputs import write_whole
+from cprtrack.outputs import digest, write_whole
 from cprtrack.pose.bodies import BODIES
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.text import read_text
