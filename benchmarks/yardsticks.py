@@ -20,7 +20,8 @@ def transcode(path: str, output: str) -> None:
 
     with av.open(path) as source, av.open(output, "w") as copy:
         stream = copy.add_stream("libx264", 30, options={"crf": "23", "preset": "veryfast"})
-        stream.width, stream.height = source.streams.video[0].width, source.streams.video[0].height
+        decoder, encoder = source.streams.video[0].codec_context, stream.codec_context
+        encoder.width, encoder.height = decoder.width, decoder.height
         for frame in source.decode(video=0):
             frame.pict_type = 0
             copy.mux(stream.encode(frame))

@@ -98,6 +98,11 @@ class Job:
         """A few, from across the video."""
         return self._survey[1]
 
+    @cached_property
+    def pixel_aspect(self) -> float:
+        """A pixel's width over its height."""
+        return getattr(self.source, "pixel_aspect", 1.0)
+
     @property
     def self_trained(self) -> bool:
         return self.given_model is None and self.recipe.model is None

@@ -17,6 +17,7 @@ class Frame:
     time_s: float
     image: np.ndarray  # (height, width) uint8; may be a view of the decoder's memory
     limited_range: bool = False  # black is 16 and white 235, as in most compressed video
+    pixel_aspect: float = 1.0  # a pixel's width over its height; not 1 in DV and HDV
 
     def grey(self, pixels: np.ndarray | None = None) -> np.ndarray:
         """The image, or pixels taken from it, with black at 0 and white at 255."""

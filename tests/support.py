@@ -11,6 +11,7 @@ from cprtrack.writers.table import CsvWriter
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "sample_videos"
+SHARED = ROOT.parent / "shared" / "data"  # real recordings, which are not distributed
 _SMALL = CascadeSettings(samples=1600, phases=2, ferns=8)
 TINY = TrainingSettings(pose=_SMALL, verifier=_SMALL, keypoints=_SMALL, point_verifier=_SMALL, finder=_SMALL)
 

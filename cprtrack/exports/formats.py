@@ -138,7 +138,7 @@ def overlay(results: Results, path: Path, video: str) -> None:
                     results.body,
                     Poses(frame.index, frame.time_s, poses[index], status[index], np.empty(0), points[index]),
                 )
-                encoder.add(picture, frame.time_s)
+                encoder.add(picture, frame)
             if index == len(poses) - 1:
                 return
     finally:

@@ -15,7 +15,7 @@ from cprtrack.errors import InputError
 from cprtrack.records import Frame
 from cprtrack.sources import open_source
 from cprtrack.sources.common import check_size
-from cprtrack.sources.video import grey_plane
+from cprtrack.sources.pictures import grey_plane
 
 BACKEND = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
 OPEN_TIMEOUT_S, STALL_S, RETRY_S = 5.0, 2.0, 0.25
@@ -125,5 +125,5 @@ class Camera:
         address, backend, options = self.arguments()
         with av.open(address, "r", backend, options, timeout=(OPEN_TIMEOUT_S, STALL_S)) as container:
             for stream in container.streams.video[:1]:
-                stream.thread_type = "SLICE"  # frame threads would each hold a frame back
+                stream.codec_context.thread_type = "SLICE"  # frame threads would each hold a frame back
                 yield from container.decode(stream)

@@ -80,7 +80,7 @@ class Recorder:
             self._video_path.parent.mkdir(parents=True, exist_ok=True)
             file = partial_path(self._video_path).open("wb", buffering=0)
             self._video = file, Encoder(file, VIDEO_CRF, live=True)
-        self._video[1].add(frame.grey(), frame.time_s)
+        self._video[1].add(frame.grey(), frame)
         if time.perf_counter() - self._video_synced > SYNC_S:
             self._video_synced = time.perf_counter()
             os.fsync(self._video[0].fileno())

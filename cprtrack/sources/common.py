@@ -11,6 +11,7 @@ from cprtrack.errors import InputError, NoRateError
 MIN_SIDE, MAX_SIDE = 16, 16_384
 Span = tuple[float, float]  # seconds from the first frame: the start is included, the end is not
 WHOLE = (0.0, math.inf)
+LEVEL_SAMPLES = 8  # frames that show how many of 16 bits a recording uses
 
 
 def check_size(name: object, shape: tuple[int, ...]) -> None:

@@ -1,7 +1,7 @@
 """Image files, and folders of them as a video."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -10,10 +10,20 @@ from natsort import natsorted, ns
 
 from cprtrack.errors import InputError
 from cprtrack.records import Frame
-from cprtrack.sources.common import WHOLE, Span, check_size, needs_rate, spread, to_8_bits, white_level
+from cprtrack.sources.common import (
+    LEVEL_SAMPLES,
+    WHOLE,
+    Span,
+    check_size,
+    needs_rate,
+    spread,
+    to_8_bits,
+    white_level,
+)
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp", ".jp2"}
-LEVEL_SAMPLES = 8
+
+log = logging.getLogger(__name__)
 
 
 def as_grey(image: np.ndarray, white: int | None = None) -> np.ndarray:
@@ -75,6 +85,7 @@ class ImageSequence:
             raise InputError(
                 f"{name}: holds no frames in the time asked for; it lasts {count / self.fps:g} s"
             )
+        self._told_of_damage = False
         first = read(0)
         check_size(name, as_grey(first).shape)
         self._shape, self._white = first.shape[:2], None
@@ -102,9 +113,14 @@ class ImageSequence:
         return map(self._frame, range(index, self._indices.stop))
 
     def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
+        """Damaged images are passed over, so that a run still gives the rows before the damage."""
         for index in spread(len(self._indices), places, run):
-            with suppress(InputError):  # `frames` reports the damage, after the rows before it
+            try:
                 yield self._frame(self._indices[index])
+            except InputError as error:
+                if not self._told_of_damage:
+                    log.warning(error)
+                self._told_of_damage = True
 
     def _frame(self, index: int) -> Frame:
         image = self._read(index)

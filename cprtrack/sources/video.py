@@ -1,8 +1,9 @@
 """Video files, decoded by PyAV with no colour conversion."""
 
 import heapq
+import logging
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import dropwhile, islice
 from pathlib import Path
 
@@ -13,17 +14,16 @@ import numpy as np
 from cprtrack.errors import InputError
 from cprtrack.parallel import cores
 from cprtrack.records import Frame
-from cprtrack.sources.common import WHOLE, Span, check_size, needs_rate, to_8_bits, white_level
+from cprtrack.sources.common import LEVEL_SAMPLES, MIN_SIDE, WHOLE, Span, check_size, needs_rate, white_level
+from cprtrack.sources.pictures import as_16_bits, grey_plane, is_16_bit_grey, pixel_aspect_of
 
-_LUMA_FIRST = {"gray", "nv12", "nv21"} | {
-    f"yuv{j}{c}p" for j in ("", "j") for c in (410, 411, 420, 422, 440, 444)
-}
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
-_FULL_RANGE = 2
 LARGE_PIXELS, MOST_THREADS = 1_500_000, 4
 SKIP_FRAMES = 12  # decoded and dropped at each sampled place, at most, to move on from the place before
 SEEK_MARGIN_S = 2.0  # so that the frames which the wanted one refers to are decoded too
 MISSING_END_S = 0.1  # and two frames: less than this is a container's rounding
+
+log = logging.getLogger(__name__)
 
 
 class VideoFile:
@@ -31,9 +31,11 @@ class VideoFile:
 
     def __init__(self, path: Path, fps: float | None = None, span: Span = WHOLE):
         self.path, self.span, self._white = path, span, 0
+        self._told_of_damage = False
         with self._open() as container:
             stream = container.streams.video[0]
-            check_size(path, (stream.height or 16, stream.width or 16))
+            codec = stream.codec_context
+            check_size(path, (codec.height or MIN_SIDE, codec.width or MIN_SIDE))
             self._timed = True
             first = next(self._decode(container), None)
             if first is None:
@@ -46,23 +48,27 @@ class VideoFile:
             )
             self.fps = needs_rate(path, fps) if fps is not None or not self._timed else None
             self._size, self._turn = (first.width, first.height), _TURNS.get(round(first.rotation / 90) % 4)
+            sideways = self._turn in (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
+            self.pixel_aspect = 1 / pixel_aspect_of(stream) if sideways else pixel_aspect_of(stream)
             self._rate = float(stream.average_rate or stream.guessed_rate or 25)  # for estimates only
             self._start = (first.pts or 0) if self._timed else 0
             self._tick = float(stream.time_base or 1) if self._timed else 1 / self._rate
             self._duration_s = (container.duration or 0) / av.time_base if self._timed else 0
             self._counted = stream.frames if "mp4" in container.format.name else 0
             self.frame_count = stream.frames or round(self._duration_s * self._rate) or None
-        if first.format.name.startswith("gray16"):
-            self._white = white_level(frame.to_ndarray(format="gray16le") for frame in self._sample(8, 1))
+        if is_16_bit_grey(first):
+            self._white = white_level(map(as_16_bits, self._sample(LEVEL_SAMPLES, 1)))
 
     def timetable(self) -> np.ndarray:
         """Every frame's time, from the packets alone, which is a hundred times faster than decoding."""
         with self._open() as container:
             stamps, in_order = list[int](), container.format.name == "avi"
-            with suppress(av.FFmpegError):
+            try:
                 for packet in container.demux(container.streams.video[0]):
                     if packet.size and not packet.is_discard:
                         stamps.append((packet.dts if in_order or packet.pts is None else packet.pts) or 0)
+            except av.FFmpegError as error:
+                self._tell_of_damage(f"after frame {len(stamps)} ({error.strerror})")
         times_s = (np.sort(stamps) - self._start) * self._tick
         times_s = times_s[times_s >= 0] if self._timed else times_s
         return np.arange(len(times_s)) / self.fps if self.fps else times_s
@@ -95,10 +101,7 @@ class VideoFile:
         last_s = -np.inf
         with self._open() as container:
             if first:
-                container.seek(
-                    self._start + int((first_s - SEEK_MARGIN_S) / self._tick),
-                    stream=container.streams.video[0],
-                )
+                self._seek(container, first_s - SEEK_MARGIN_S, whole=True)
             wanted = dropwhile(
                 lambda decoded: self._seconds(decoded) < first_s, self._decode(container, whole=True)
             )
@@ -117,33 +120,55 @@ class VideoFile:
 
     def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
         """Frames at and after key frames. Their indices are estimates, from their times."""
-        with suppress(InputError):
-            for decoded in self._sample(places, run):
-                yield self._frame(decoded, round(self._seconds(decoded) * self._rate))
+        for decoded in self._sample(places, run):
+            yield self._frame(decoded, round(self._seconds(decoded) * self._rate))
 
     def _sample(self, places: int, run: int) -> Iterator[av.VideoFrame]:
-        # Damage ends the sample quietly: `frames` reports it, after the rows before it.
-        with self._open() as container, self._open() as scout, suppress(InputError, av.FFmpegError):
-            stream, decoded, now_s = container.streams.video[0], self._decode(container), -np.inf
-            start_s, end_s = (time_s * (self.fps or self._rate) / self._rate for time_s in self.span)
+        """Damaged places are passed over, so that a run still gives the rows before the damage."""
+        start_s, end_s = (time_s * (self.fps or self._rate) / self._rate for time_s in self.span)
+        with self._open() as container, self._open() as scout:
+            decoded = self._decode(container)
+            now_s = -np.inf
             for target_s in np.linspace(start_s, min(end_s, self._duration_s), places, endpoint=False):
-                target = self._start + int(target_s / self._tick)
-                if self._duration_s and target_s > 0 and self._key_frame_s(scout, target) > max(now_s, 0):
-                    container.seek(target, stream=stream)
-                    decoded = self._decode(container)
-                elif now_s > -np.inf:
-                    behind = (target_s - now_s) * self._rate - 1 if self._duration_s else np.inf
-                    for _ in islice(decoded, int(np.clip(behind, 0, SKIP_FRAMES))):
-                        pass
-                for frame in islice((f for f in decoded if self._seconds(f) >= start_s), run):
-                    if (now_s := self._seconds(frame)) >= end_s:
-                        return
-                    yield frame
+                try:
+                    if (
+                        self._duration_s
+                        and target_s > 0
+                        and self._key_frame_s(scout, target_s) > max(now_s, 0)
+                    ):
+                        self._seek(container, target_s)
+                        decoded = self._decode(container)
+                    elif now_s > -np.inf:
+                        behind = (target_s - now_s) * self._rate - 1 if self._duration_s else np.inf
+                        for _ in islice(decoded, int(np.clip(behind, 0, SKIP_FRAMES))):
+                            pass
+                    for frame in islice((f for f in decoded if self._seconds(f) >= start_s), run):
+                        if (now_s := self._seconds(frame)) >= end_s:
+                            return
+                        if (frame.width, frame.height) != self._size:
+                            raise InputError("its size changes")
+                        yield frame
+                except (InputError, av.FFmpegError):
+                    self._tell_of_damage(f"near {target_s:.1f} s")
+                    now_s = max(now_s, target_s)  # go on from the next key frame
 
-    def _key_frame_s(self, scout: av.container.InputContainer, target: int) -> float:
+    def _tell_of_damage(self, where: str) -> None:
+        if not self._told_of_damage:
+            log.warning(f"{self.path} cannot be read {where}.")
+        self._told_of_damage = True
+
+    def _seek(self, container: av.container.InputContainer, time_s: float, whole: bool = False) -> None:
+        """Go to the key frame before this time."""
+        stream = container.streams.video[0]
+        if not stream.codec_context.is_open:
+            # Only the first frame names the encoder. FFmpeg needs that name to decode old x264 files.
+            next(self._decode(container, whole), None)
+        container.seek(self._start + int(time_s / self._tick), stream=stream)
+
+    def _key_frame_s(self, scout: av.container.InputContainer, time_s: float) -> float:
         """Where a seek would land."""
         stream = scout.streams.video[0]
-        scout.seek(target, stream=stream)
+        scout.seek(self._start + int(time_s / self._tick), stream=stream)
         packet = next(scout.demux(stream))
         return ((packet.pts or packet.dts or self._start) - self._start) * self._tick
 
@@ -151,9 +176,7 @@ class VideoFile:
         if not self.path.is_file():
             raise InputError(f"{self.path}: no such video or folder")
         try:
-            container = av.open(
-                f"file:{self.path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore"
-            )
+            container = av.open(self.path, options={"protocol_whitelist": "file"})
         except (av.FFmpegError, OSError) as error:
             cause = error.strerror if self.path.stat().st_size else "the file is empty"
             raise InputError(
@@ -167,13 +190,15 @@ class VideoFile:
     def _decode(self, container: av.container.InputContainer, whole: bool = False) -> Iterator[av.VideoFrame]:
         """With `whole`, use more cores, and check that the file is as long as it says."""
         stream, count, cause = container.streams.video[0], 0, None
-        if not stream.codec_context.is_open:
+        codec = stream.codec_context
+        if not codec.is_open:
             # With small frames the pipeline needs a core to itself, and sharing it slows both.
-            large = stream.width * stream.height >= LARGE_PIXELS
+            large = codec.width * codec.height >= LARGE_PIXELS
             threads = cores() - (not large) if whole else min(cores(), 1 + large)
-            stream.thread_type, stream.thread_count = "AUTO", min(max(threads, 1), MOST_THREADS)
+            codec.thread_type = "AUTO"
+            codec.thread_count = min(max(threads, 1), MOST_THREADS)
             # Deblocking is an eighth of decoding. Skipping it where no other frame refers cannot drift.
-            stream.codec_context.options = {"skip_loop_filter": "noref"}
+            codec.options = {"skip_loop_filter": "noref"}
         ends: dict[int, int] = {}
         # AVI stamps frames in the order of decoding, which is not the order of display.
         stamps: list[int] | None = [] if container.format.name == "avi" else None
@@ -191,7 +216,7 @@ class VideoFile:
                     cause = "a frame's data is cut short"
                 elif stamps is not None and stamp is not None:
                     heapq.heappush(stamps, stamp)
-                for frame in stream.codec_context.decode(None if cause else packet):
+                for frame in codec.decode(None if cause else packet):
                     if frame.is_corrupt:
                         raise self._damaged(count, "a frame has errors")
                     if stamps:
@@ -222,21 +247,5 @@ class VideoFile:
         image, limited = grey_plane(decoded, self._white)
         if self._turn is not None:
             image = cv2.rotate(image, self._turn)
-        return Frame(index, index / self.fps if self.fps else self._seconds(decoded), image, limited)
-
-
-def grey_plane(decoded: av.VideoFrame, white: int = 0) -> tuple[np.ndarray, bool]:
-    """Its brightness, without a copy where possible, and whether that spans only 16 to 235."""
-    name, limited = decoded.format.name, False
-    if name in _LUMA_FIRST:
-        plane = av.video.plane.VideoPlane(decoded, 0)
-        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
-        image = rows[: decoded.height, : decoded.width]
-        limited = decoded.color_range != _FULL_RANGE and not name.startswith(("yuvj", "gray"))
-    elif white:
-        image = to_8_bits(decoded.to_ndarray(format="gray16le"), white)
-    elif name == "bgr24":
-        image = cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_BGR2GRAY)
-    else:
-        image = decoded.to_ndarray(format="gray")
-    return image, limited
+        time_s = index / self.fps if self.fps else self._seconds(decoded)
+        return Frame(index, time_s, image, limited, self.pixel_aspect)

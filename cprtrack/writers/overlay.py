@@ -24,7 +24,7 @@ class OverlayWriter:
         frame = next(frame for frame in self._frames if frame.index == poses.frame)
         picture = in_colour(frame.grey())
         draw_poses(picture, self.body, poses)
-        self._encoder.add(picture, poses.time_s)
+        self._encoder.add(picture, frame)
 
     def close(self, finished: bool) -> None:
         if self._encoder is not None:

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from support import SHARED
 
 from cprtrack.errors import InputError
 from cprtrack.records import Frame
@@ -29,12 +30,16 @@ def number(frame):
 def encode(path, codec="libx264", pixels="yuv420p", times_ms=None, rotation=0, **options):
     with av.open(str(path), "w", options=options) as container:
         stream, tick = container.add_stream(codec, 25), Fraction(1, 25 if times_ms is None else 1000)
-        stream.height, stream.width = np.rot90(picture(0), rotation // 90).shape
-        stream.pix_fmt, stream.codec_context.time_base, stream.codec_context.gop_size = pixels, tick, 12
-        if codec.startswith("libx26"):
-            stream.options = {"crf": "10", "x265-params": "log-level=none"}
+        stream.codec_context.height, stream.codec_context.width = np.rot90(picture(0), rotation // 90).shape
+        stream.codec_context.pix_fmt = pixels
+        stream.codec_context.time_base = tick
+        stream.codec_context.gop_size = 12
+        if codec == "libx264":
+            stream.codec_context.options = {"crf": "10"}
+        elif codec == "libx265":
+            stream.codec_context.options = {"crf": "10", "x265-params": "log-level=none"}
         else:
-            stream.bit_rate = 4_000_000
+            stream.codec_context.bit_rate = 4_000_000
         if rotation:
             stream.set_display_rotation(rotation)
         for index in range(COUNT):
@@ -168,3 +173,31 @@ def test_a_late_start_is_sought_and_keeps_the_frames_numbers(tmp_path, monkeypat
     )
     assert [(frame.index, number(frame)) for frame in source.frames()] == [(n, n) for n in range(50, 56)]
     assert min(decoded) > 5
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs the open-field recording")
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_a_seek_in_a_file_of_an_old_x264_gives_the_right_pictures(threads, monkeypatch):
+    monkeypatch.setenv("CPRTRACK_THREADS", threads)
+    path = SHARED / "openfield" / "video.mp4"
+    sums = {frame.time_s: cv2.sumElems(frame.image) for frame in open_source(path, span=(0, 41)).frames()}
+    sample = list(open_source(path, span=(20, 40)).sample(40))
+    assert len(sample) == 40 and sample[0].time_s < 21 and sample[-1].time_s > 35
+    assert all(cv2.sumElems(frame.image) == sums[frame.time_s] for frame in sample)
+
+
+def test_a_sample_names_damage_and_goes_on_beyond_it(tmp_path, caplog):
+    path = encode(tmp_path / "a.mp4")
+    with av.open(path) as container:
+        second_key_frame = [packet for packet in container.demux(video=0) if packet.is_keyframe][1]
+    with path.open("r+b") as file:
+        file.seek(second_key_frame.pos)
+        file.write(b"\xff" * second_key_frame.size)
+    assert number(list(open_source(path).sample(10))[-1]) > 40
+    assert caplog.text.count("a.mp4 cannot be read near") == 1
+
+
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path):
+    path = encode(tmp_path / "a.avi")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"M\xe4us"))
+    check(open_source(path), np.arange(COUNT) / 25)
