@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cprtrack.errors import InputError
-from cprtrack.labels import deeplabcut, poses, sleap
+from cprtrack.labels import coco, deeplabcut, poses, sleap
 from cprtrack.labels.model import Labels
 from cprtrack.labels.table import read_table
 
@@ -55,8 +55,10 @@ def _label_files(path: Path) -> list[Path]:
 
 
 def _read_file(path: Path) -> Labels:
-    if path.suffix.lower() in (".slp", ".json"):
+    if path.suffix.lower() == ".slp":
         return sleap.read(path)
+    if path.suffix.lower() == ".json":
+        return coco.read(path)
     if path.suffix.lower() == ".h5":
         raise InputError(f"{path}: HDF5 labels are not read; give the .csv that DeepLabCut saves beside it")
     rows = read_table(path, *deeplabcut.HEADINGS, *poses.HEADINGS)

@@ -1,4 +1,4 @@
-"""SLEAP's .slp and COCO's .json, through sleap-io."""
+"""SLEAP's .slp, through sleap-io."""
 
 from functools import partial
 from pathlib import Path
@@ -16,14 +16,13 @@ def read(path: Path) -> Labels:
     import sleap_io
 
     try:
-        stored = (
-            sleap_io.load_slp(str(path)) if path.suffix.lower() == ".slp" else sleap_io.load_coco(str(path))
-        )
+        stored = sleap_io.load_slp(str(path))
     except Exception as error:  # sleap-io raises whatever its parsers do
-        raise InputError(f"{path}: not readable as SLEAP or COCO labels ({error}); export it again") from None
-    skeletons = {tuple(skeleton.node_names) for skeleton in stored.skeletons}
-    if len(skeletons) != 1:
-        raise InputError(f"{path}: holds {len(skeletons)} skeletons; export the labels of one")
+        raise InputError(f"{path}: not readable as SLEAP labels ({error}); export it again") from None
+    labelled = (instance for frame in stored.labeled_frames for instance in frame.user_instances)
+    skeletons = {tuple(instance.skeleton.node_names) for instance in labelled}  # the file may list more
+    if len(skeletons) > 1:
+        raise InputError(f"{path}: holds labels of {len(skeletons)} skeletons; export those of one")
     stills = []
     for frame in stored.labeled_frames:
         points = np.array(
@@ -38,7 +37,7 @@ def read(path: Path) -> Labels:
             )
             where = f"{path}, frame {frame.frame_idx} of {Path(name).name}"
             stills.append(Still(partial(_image, frame, where), where, str(folder), points=points))
-    return Labels(tuple(stills), skeletons.pop())
+    return Labels(tuple(stills), next(iter(skeletons), ()))
 
 
 def _image(frame: Any, where: str) -> np.ndarray:

@@ -108,6 +108,20 @@ def test_our_own_pose_labels(save):
     )
 
 
+def coco():
+    return {
+        "images": [{"id": i, "file_name": f"{name}.png"} for i, name in enumerate("ab")],
+        "categories": [
+            {"id": 1, "name": "mouse", "keypoints": ["snout", "tailbase"]},
+            {"id": 2, "name": "unused", "keypoints": ["corner"]},
+        ],
+        "annotations": [
+            {"id": i, "image_id": i, "category_id": 1, "keypoints": [*p[0][0], 2, *p[0][1], 2]}
+            for i, p in enumerate(POINTS)
+        ],
+    }
+
+
 def test_sleap_and_coco(save):
     sleap_io, folder = pytest.importorskip("sleap_io"), save(CLEAN).parent
     skeleton, video = (
@@ -118,18 +132,35 @@ def test_sleap_and_coco(save):
         sleap_io.LabeledFrame(video, i, [sleap_io.Instance.from_numpy(np.array(p[0]), skeleton)])
         for i, p in enumerate(POINTS)
     ]
-    sleap_io.save_slp(sleap_io.Labels(frames), str(folder / "labels.slp"))
-    coco = {
-        "images": [
-            {"id": i, "file_name": f"{name}.png", "width": 60, "height": 50} for i, name in enumerate("ab")
-        ],
-        "categories": [{"id": 1, "name": "mouse", "keypoints": ["snout", "tailbase"], "skeleton": []}],
-        "annotations": [
-            {"id": i, "image_id": i, "category_id": 1, "keypoints": [*p[0][0], 2, *p[0][1], 2]}
-            for i, p in enumerate(POINTS)
-        ],
-    }
-    for path in (folder / "labels.slp", save(json.dumps(coco), "labels.json")):
+    sleap_io.save_slp(
+        sleap_io.Labels(frames, skeletons=[sleap_io.Skeleton(["unused"]), skeleton]),
+        str(folder / "labels.slp"),
+    )
+    for path in (folder / "labels.slp", save(json.dumps(coco()), "labels.json")):
         stills = read_labels(path).stills
         assert [still.points.tolist() for still in stills] == POINTS
         assert [still.image()[0, 0] for still in stills] == [ord("a"), ord("b")]
+
+
+@pytest.mark.parametrize("images", ["images", "images/train2017", "train2017"])
+def test_cocos_usual_layout(tmp_path, images):
+    for folder, greys in ((images, (10, 20)), ("val2017", (99, 99))):
+        (tmp_path / folder).mkdir(parents=True)
+        for name, grey in zip("ab", greys, strict=True):
+            cv2.imwrite(str(tmp_path / folder / f"{name}.png"), np.full((50, 60), grey, np.uint8))
+    (tmp_path / "annotations").mkdir()
+    (path := tmp_path / "annotations/keypoints_train2017.json").write_text(json.dumps(coco()))
+    stills = read_labels(path).stills
+    assert [still.points.tolist() for still in stills] == POINTS
+    assert [still.image()[0, 0] for still in stills] == [10, 20]
+
+
+def test_coco_predictions_are_no_labels(save):
+    dataset = coco()
+    dataset["annotations"][0]["score"] = 0.9
+    (still,) = read_labels(save(json.dumps(dataset), "mixed.json")).stills
+    assert still.points.tolist() == POINTS[1]
+    dataset["annotations"][1]["score"] = 0.8
+    for predictions in (dataset, dataset["annotations"]):
+        with pytest.raises(InputError, match="predictions"):
+            read_labels(save(json.dumps(predictions), "results.json"))
