@@ -37,7 +37,11 @@ def read_tracks(path: Path) -> Tracks:
     frames, frame_of = np.unique([int(row.value(column["frame"])) for row in rows], return_inverse=True)
     animals, animal_of = np.unique([row.text(column["animal"]) for row in rows], return_inverse=True)
     values = np.full((len(frames), len(animals), 4), np.nan)
+    has_row = np.zeros(values.shape[:2], bool)
     for row, frame, animal in zip(rows, frame_of, animal_of, strict=True):
+        if has_row[frame, animal]:
+            raise InputError(f"{row.where}: a second row of one frame; tell them apart in a column `animal`")
+        has_row[frame, animal] = True
         if row.text(column["status"]).casefold() not in ("predicted", "absent"):
             values[frame, animal] = [row.value(column[name]) for name in ("x", "y", "heading_deg", "length")]
     values[..., 2] = np.radians(values[..., 2])
