@@ -12,6 +12,10 @@ from cprtrack.errors import InputError
 SHAPES = "rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,X3,Y3,..."
 MOST_ROWS, MOST_COLUMNS = 26, 48
 HYSTERESIS = 0.15  # body lengths outside a zone, at which an animal has left it
+_KIND = r"\s*(?:circle|rectangle|rect|polygon)[:\s]"
+# A separator after a number, and before the next shape or its NAME=. Numbers may have semicolons too.
+_BETWEEN_SHAPES = re.compile(rf"(?<=[\d.])\s*[;|\n](?=(?:[^;|\n]*=)?{_KIND})", re.IGNORECASE)
+_NAMED_SHAPE = re.compile(rf"={_KIND}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -124,11 +128,24 @@ class Arenas:
         return cells
 
 
+def split_shapes(texts: Sequence[str]) -> list[str]:
+    """One text per shape. A sheet's cell may hold several, with semicolons or on lines of their own."""
+    shapes: list[str] = []
+    for text in texts:
+        pieces = _BETWEEN_SHAPES.split(text)
+        # A separator counts only after a whole shape, and not within a name.
+        several = all(re.search(_KIND, piece, re.IGNORECASE) for piece in pieces) and len(pieces) > 1
+        shapes += [piece.strip() for piece in pieces] if several else [text]
+    return shapes
+
+
 def named_shapes(texts: Sequence[str]) -> dict[str, Shape]:
     """From texts of the form NAME=SHAPE."""
     named: dict[str, Shape] = {}
     for text in texts:
         name, _, shape = (part.strip() for part in text.rpartition("="))
+        if _NAMED_SHAPE.search(name):
+            raise InputError(f"{text!r} holds several shapes; put a semicolon between them")
         if not name or name in named:
             raise InputError(f"{text!r} must be NAME=SHAPE, with a name of its own")
         named[name] = Shape.parse(shape)

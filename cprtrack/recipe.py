@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from cprtrack.arenas import Arenas, named_shapes
+from cprtrack.arenas import Arenas, named_shapes, split_shapes
 from cprtrack.errors import InputError
 from cprtrack.text import read_text
 
@@ -79,6 +79,8 @@ def _convert(fields: dict[str, Any], where: str) -> Recipe:
     for key in ("arena", "holes", "regions", "zones"):
         if isinstance(fields.get(key), str):
             fields[key] = [fields[key]]
+        if isinstance(texts := fields.get(key), list | tuple) and all(isinstance(t, str) for t in texts):
+            fields[key] = split_shapes(texts)
     for key in ("species", "animals", "seed"):
         if isinstance(word := fields.get(key), str):
             fields[key] = int(word) if word.isdecimal() else word.lower()
