@@ -16,9 +16,9 @@ from cprtrack.detectors.learned import LearnedDetector
 from cprtrack.detectors.voting import VotingDetector
 from cprtrack.errors import InputError
 from cprtrack.job import Job
-from cprtrack.outputs import claim
 from cprtrack.recipe import Positive, Seconds, Stage
 from cprtrack.restarts.estimator import RestartEstimator
+from cprtrack.results.files import partial_path
 from cprtrack.selectors.kalman import KalmanSelector
 from cprtrack.selectors.single_frame import Clustering, FirstRestart
 from cprtrack.writers.overlay import OverlayWriter
@@ -53,8 +53,7 @@ def _kalman(job: Job, look_ahead_s: Seconds = 1.5, max_gap_s: Seconds = 0.25) ->
 def _overlay(job: Job) -> stages.Writer:
     if job.output is None:
         raise InputError("an overlay video is written beside the CSV; give an output")
-    claim(path := job.output.with_suffix(".overlay.mp4"), ".mp4", job.overwrite)
-    return OverlayWriter(path, job.source, job.model.body)
+    return OverlayWriter(partial_path(job.files.overlay), job.source, job.model.body)
 
 
 # Each role's protocol and built-in stages. The first is the default.
@@ -81,11 +80,16 @@ ROLES: dict[str, tuple[type, dict[str, Callable[..., Any]]]] = {
 }
 
 
+def stage_name(role: str, table: Stage) -> str:
+    """What the table's `use` says, or else the role's default."""
+    return str(table.get("use", next(iter(ROLES[role][1]), "")))
+
+
 def make_stage(role: str, table: Stage, folder: Path | None, **context: object) -> Any:
     """Call the stage's factory with the table's options, and with whatever of `context` it names."""
     protocol, built_in = ROLES[role]
-    options = dict(table)
-    name = str(options.pop("use", next(iter(built_in), "")))
+    name = stage_name(role, table)
+    options = {key: value for key, value in table.items() if key != "use"}
     factory = _import(name, folder) if ":" in name else built_in.get(name.lower())
     if factory is None:
         raise InputError(f"no {role} is called {name!r}; use {', '.join([*built_in, 'module:name'])}")

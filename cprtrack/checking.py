@@ -6,11 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from cprtrack.claims import claimed
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.drawing import draw_poses, in_colour, png, sheet, write
 from cprtrack.errors import InputError
 from cprtrack.job import Job
-from cprtrack.outputs import claim, write_whole
+from cprtrack.outputs import write_whole
 from cprtrack.records import Detections
 from cprtrack.sources import Video
 from cprtrack.sources.common import spread
@@ -25,8 +26,16 @@ def check(video: Video, output: str | Path, *, overwrite: bool = False, **settin
 
     If no model can be learned, the picture is still written, without poses, before the error is raised.
     """
-    claim(Path(output), ".png", overwrite)
-    job = open_job(video, **settings)
+    path = Path(output)
+    with claimed(path, ".png", overwrite, inputs=[video]) as staged:
+        picture, failure = _draw(open_job(video, **settings))
+        write_whole(staged(path), png(picture))
+    if failure:
+        raise InputError(f"{failure} (the picture is in {output})")
+
+
+def _draw(job: Job) -> tuple[np.ndarray, InputError | None]:
+    """The picture, and why no model could be learned, if none could."""
     frames = [job.frames[index] for index in spread(len(job.frames), SHOWN, 1)]
     pictures, scene, failure = [in_colour(frame.image) for frame in frames], job.moving_scene, None
     try:
@@ -52,9 +61,7 @@ def check(video: Video, output: str | Path, *, overwrite: bool = False, **settin
         _tile(job, picture, title)
         for picture, title in zip([in_colour(background), *pictures], titles, strict=True)
     ]
-    write_whole(Path(output), png(sheet(tiles, 3)))
-    if failure:
-        raise InputError(f"{failure} (the picture is in {output})")
+    return sheet(tiles, 3), failure
 
 
 def _draw_detections(picture: np.ndarray, found: Detections) -> None:

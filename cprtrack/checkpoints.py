@@ -18,11 +18,10 @@ from cprtrack.models.storage import to_bytes
 from cprtrack.outputs import digest, write_whole
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import Frame
-from cprtrack.sources.images import images_in
+from cprtrack.sources.fingerprint import fingerprint_of
 
 INTERVAL_S = 10.0
 SHARE = 0.02  # of the time, at most, goes to saving
-PROBES, PROBE_BYTES = 16, 65_536
 
 
 class ChangedError(InputError):
@@ -30,22 +29,17 @@ class ChangedError(InputError):
 
 
 def fingerprint(job: Job) -> dict[str, str]:
-    """What a result depends on. A large input is known by its size and by pieces from across it."""
-    path, pieces = Path(job.name), list[bytes]()
-    files = images_in(path) if path.is_dir() else [path] if path.is_file() else []
-    for file in files[:: len(files) // PROBES + 1]:
-        with file.open("rb") as opened:
-            for offset in np.linspace(
-                0, max(0, file.stat().st_size - PROBE_BYTES), PROBES, dtype=int
-            ).tolist():
-                opened.seek(offset)
-                pieces.append(opened.read(PROBE_BYTES))
-    pieces += [f"{file.stat().st_size};".encode() for file in files] or [
-        f.image.tobytes() for f in job.frames
-    ]
+    """What a result depends on."""
+    if job.input_path is not None:
+        video = fingerprint_of(job.input_path)
+    else:
+        video = digest(b"".join(frame.image.tobytes() for frame in job.frames))
     settings = msgspec.json.encode(msgspec.structs.replace(job.recipe, model=None, zones=()), order="sorted")
     model = "learned" if job.self_trained else digest(to_bytes(job.model))
-    return {"input": digest(b"".join(pieces)), "model": model, "settings": digest(settings)}
+    parts = {"input": video, "model": model, "settings": digest(settings)}
+    if job.pixel_aspect != 1:
+        parts["shape of the pixels"] = f"{job.pixel_aspect:.4f}"
+    return parts
 
 
 def require_same(path: Path, stored: dict[str, Any], now: dict[str, str]) -> None:
@@ -55,8 +49,7 @@ def require_same(path: Path, stored: dict[str, Any], now: dict[str, str]) -> Non
 
 class Checkpoints:
     def __init__(self, job: Job, pipeline: Pipeline, version: str):
-        assert job.output is not None
-        self.path, self._job, self._pipeline = job.output.with_suffix(".checkpoint.npz"), job, pipeline
+        self.path, self._job, self._pipeline = job.files.checkpoint, job, pipeline
         self.fingerprint = fingerprint(job)
         learned = {"model": digest(to_bytes(job.model))} if job.self_trained else {}
         self._identity = self.fingerprint | learned | {"version of cprtrack": version}
@@ -65,7 +58,6 @@ class Checkpoints:
         """The number of frames done, and the others. With `resume`, the pipeline is put back as it was."""
         source = self._job.source
         if not (resume and self.path.exists()):
-            self.path.unlink(missing_ok=True)
             return 0, source.frames()
         try:
             with np.load(self.path, allow_pickle=False) as stored:

@@ -1,6 +1,7 @@
 """What is known about one video before tracking it: its scene, its model and its animals' size."""
 
 import logging
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ from cprtrack.patches import cut
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.recipe import MAX_ANIMALS, Recipe
 from cprtrack.records import Frame
+from cprtrack.results.files import ResultFiles
 from cprtrack.stages import Source
 from cprtrack.stills import find_poses
 
@@ -40,6 +42,18 @@ class Job:
     output: Path | None = None
     overwrite: bool = False
     folder: Path | None = None  # of the recipe, where its own stages may lie
+
+    @property
+    def files(self) -> ResultFiles:
+        assert self.output is not None
+        return ResultFiles(self.output)
+
+    @property
+    def input_path(self) -> Path | None:
+        """None for frames in memory, a camera or a stream."""
+        # os.path takes any text, such as a URL that is too long for a file name.
+        on_disk = os.path.isfile(self.name) or os.path.isdir(self.name)  # noqa: PTH112, PTH113
+        return Path(self.name) if on_disk else None
 
     @cached_property
     def arenas(self) -> Arenas | None:
@@ -101,7 +115,13 @@ class Job:
     @cached_property
     def pixel_aspect(self) -> float:
         """A pixel's width over its height."""
-        return getattr(self.source, "pixel_aspect", 1.0)
+        aspect = getattr(self.source, "pixel_aspect", 1.0)
+        if aspect != 1:
+            log.info(
+                f"The pixels of {self.name} are {aspect:.3g} times as wide as high. "
+                "Lengths and --px-per-cm count their height."
+            )
+        return aspect
 
     @property
     def self_trained(self) -> bool:

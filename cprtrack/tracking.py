@@ -1,9 +1,7 @@
 """Track a video: `track` does it all, and `prepare` gives the parts to those who drive the loop."""
 
-import json
+import logging
 import math
-import os
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -12,29 +10,29 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from tqdm import tqdm
 
-from cprtrack.assembly import make_stage
+from cprtrack.assembly import make_stage, stage_name
 from cprtrack.checkpoints import ChangedError, Checkpoints, fingerprint, require_same
 from cprtrack.errors import InputError
 from cprtrack.job import Job
+from cprtrack.job_result import describe, pending_result, result_writer
 from cprtrack.models.model import Model
-from cprtrack.models.storage import save_model
-from cprtrack.outputs import claim
+from cprtrack.outputs import relative_path
 from cprtrack.pipeline import Pipeline
-from cprtrack.pose.bodies import Body
 from cprtrack.preview.client import Preview
-from cprtrack.recipe import make_recipe
-from cprtrack.results.edits import set_aside_stale_edits
+from cprtrack.recipe import Stage, make_recipe
+from cprtrack.results.files import Record, ResultFiles, partial_path, read_record, write_record
+from cprtrack.results.pending import PendingResult
+from cprtrack.results.writer import ResultWriter
 from cprtrack.sources import Video, open_source
 from cprtrack.sources.ahead import read_ahead
 from cprtrack.stages import Writer
-from cprtrack.writers.events import EventWriter
 from cprtrack.writers.overlay import OverlayWriter
-from cprtrack.writers.table import CsvWriter
 
 STAGES = ("detector", "estimator", "selector", "refiner")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,25 +46,56 @@ class Summary:
     skipped: bool = False  # it was finished already
 
 
+class _Plan:
+    """A job, with the stages and writers that its settings ask for. Making one is quick."""
+
+    def __init__(self, video: Video, output: str | Path | None, settings: dict[str, Any]):
+        self._ready = {
+            role: settings.pop(role) for role in STAGES if not isinstance(settings.get(role), dict | None)
+        }
+        extra = settings.pop("writers", ())
+        self.job = open_job(video, output, **settings)
+        self._writers: list[Stage | Writer] = []
+        self._has_overlay = False
+        for writer in (*self.job.recipe.writers, *extra):
+            is_overlay = isinstance(writer, dict) and stage_name("writer", writer).lower() == "overlay"
+            if not (is_overlay and self._has_overlay):  # a recipe and an option may both ask for it
+                self._writers.append(writer)
+            self._has_overlay |= is_overlay
+
+    def result(self, resume: bool = False) -> PendingResult:
+        beside = [self.job.files.overlay] if self._has_overlay else []
+        return pending_result(self.job, beside, resume=resume)
+
+    def pipeline(self, result: PendingResult | None) -> Pipeline:
+        """Learn what is needed from the video. The result's writer, if there is one, comes first."""
+        job = self.job
+        pipeline = assemble(job, **self._ready)
+        writers: list[Writer] = []
+        if result is not None:
+            names = job.model.point_names if pipeline.refiner is not None else ()
+            first = result_writer(job, result, job.model.body, names, describe(job))
+            first.learned_model = job.model if job.self_trained else None
+            writers.append(first)
+        for writer in self._writers:
+            is_table = isinstance(writer, dict)
+            writers.append(make_stage("writer", writer, job.folder, job=job) if is_table else writer)  # type: ignore[arg-type]
+        return replace(pipeline, writers=writers)
+
+
 def prepare(video: Video, output: str | Path | None = None, **settings: Any) -> tuple[Job, Pipeline]:
     """Learn what is needed from the video, and build its pipeline. With no `output`, nothing is written.
 
     `settings` are `model`, `overwrite`, `pipeline` (a recipe file), and the keys of a recipe, which
     override the file's. A stage is given as a recipe's table, or as a ready object.
     """
-    ready = {role: settings.pop(role) for role in STAGES if not isinstance(settings.get(role), dict | None)}
-    extra = settings.pop("writers", ())
-    job = open_job(video, output, **settings)
-    pipeline, writers = assemble(job, **ready), list[Writer]()
-    if job.output is not None:
-        names = job.model.point_names if pipeline.refiner is not None else ()
-        writers.append(csv_writer(job, job.model.body, names, describe(job)))
-        writers.append(EventWriter(job.output.with_suffix(".events.csv")))
-    for writer in (*job.recipe.writers, *extra):
-        writers.append(
-            make_stage("writer", writer, job.folder, job=job) if isinstance(writer, dict) else writer
-        )
-    return job, replace(pipeline, writers=writers)
+    plan = _Plan(video, output, settings)
+    if output is None:
+        return plan.job, plan.pipeline(None)
+    # The pipeline may never be run, so it gives the files up here, and claims them again at its first row.
+    with plan.result() as result:
+        result.claim()
+        return plan.job, plan.pipeline(result)
 
 
 def open_job(
@@ -78,28 +107,23 @@ def open_job(
     overwrite: bool = False,
     **settings: Any,
 ) -> Job:
-    """Check the settings, the output and the input, and do nothing slow."""
-    given, path = model if isinstance(model, Model) else None, None if output is None else Path(output)
+    """Check the settings and the input, and do nothing slow."""
+    given = model if isinstance(model, Model) else None
     recipe = make_recipe(pipeline, model=None if given else model, **settings)
     folder = Path(pipeline).resolve().parent if pipeline else None
     if recipe.source:
         source = make_stage("source", recipe.source, folder, video=video, recipe=recipe)
     else:
         source = open_source(video, recipe.fps, (recipe.start_s, recipe.end_s or math.inf))
-    job = Job(
-        str(video) if isinstance(video, str | Path) else "the frames",
-        source,
-        recipe,
-        given,
-        path,
-        overwrite,
-        folder,
+    return Job(
+        name=str(video) if isinstance(video, str | Path) else "the frames",
+        source=source,
+        recipe=recipe,
+        given_model=given,
+        output=None if output is None else Path(output),
+        overwrite=overwrite,
+        folder=folder,
     )
-    if path is not None:
-        claim(path, ".csv", overwrite)
-        if job.self_trained:
-            claim(path.with_suffix(".model.npz"), ".npz", overwrite)
-    return job
 
 
 def assemble(job: Job, **ready: Any) -> Pipeline:
@@ -118,91 +142,81 @@ def track(
     resume: bool = False,
     progress: bool = False,
     preview: bool = False,
+    set_up: Path | None = None,
     **settings: Any,
 ) -> Summary:
     """Write the poses of a whole video to a CSV. `settings` are those of `prepare`.
 
     `resume` continues an unfinished run, and leaves a finished one alone unless `overwrite` is set.
+    `set_up` is a recipe whose zones and scale, as they then are, the result's reports will use.
     """
-    path, overwrite = Path(output), settings.pop("overwrite", False)
-    if resume and path.exists() and not overwrite:
-        return _finished(
-            path, open_job(video, **{key: value for key, value in settings.items() if key != "writers"})
-        )
-    with ExitStack() as closing:
-        if window := Preview(str(video)[:200]) if preview else None:
+    plan = _Plan(video, output, settings)
+    job = plan.job
+    with plan.result(resume) as result, ExitStack() as closing:
+        if resume and job.files.poses.exists() and not job.overwrite:
+            return _keep_finished(job)
+        result.claim()
+        window = Preview(str(video)[:200]) if preview else None
+        if window:
             closing.callback(window.close)
-        job, pipeline = prepare(video, path, overwrite=overwrite or resume, **settings)
-        table, checkpoints = pipeline.writers[0], Checkpoints(job, pipeline, version("cprtrack"))
-        assert isinstance(table, CsvWriter)
-        table.record["fingerprint"] = checkpoints.fingerprint
-        # An overlay cannot be continued, so such a run starts again, and ends with the same rows.
-        resume &= not any(isinstance(writer, OverlayWriter) for writer in pipeline.writers)
-        try:
-            done, frames = checkpoints.remaining(resume)
-        except ChangedError:
-            if not overwrite:
-                raise
-            done, frames = checkpoints.remaining(resume=False)
-        pipeline = window.watching(pipeline, job.model.body) if window else pipeline
-        bar = tqdm(
-            read_ahead(frames),
-            total=job.source.frame_count,
-            initial=done,
-            unit=" frames",
-            leave=False,
-            disable=None if progress else True,
-        )
-        saved = path.with_suffix(".model.npz") if job.self_trained else None
-        try:
-            with bar, pipeline:
-                for frame in checkpoints.saving(bar, done):
-                    pipeline.push(frame)
-                if saved:
-                    save_model(job.model, saved)
-        except OSError as error:
-            raise InputError(
-                f"{path}: stopped ({error.strerror or error}); mend that, and go on with --resume"
-            ) from error
-    checkpoints.path.unlink(missing_ok=True)
-    set_aside_stale_edits(path)
-    return Summary(path, table.frames, dict(table.counts), saved, confidence=table.confidence)
+        pipeline = plan.pipeline(result)
+        writer = pipeline.writers[0]
+        assert isinstance(writer, ResultWriter)
+        checkpoints = Checkpoints(job, pipeline, version("cprtrack"))
+        writer.record["fingerprint"] = checkpoints.fingerprint
+        if set_up is not None:
+            writer.record["set_up"] = relative_path(set_up, job.files.poses.parent)
+        if window:
+            pipeline = window.watching(pipeline, job.model.body)
+        _run(job, pipeline, checkpoints, resume, progress)
+    table = writer.table
+    saved_model = job.files.model if job.self_trained else None
+    return Summary(job.output, table.frames, dict(table.counts), saved_model, confidence=table.confidence)
 
 
-def _finished(path: Path, job: Job) -> Summary:
+def _run(job: Job, pipeline: Pipeline, checkpoints: Checkpoints, resume: bool, progress: bool) -> None:
+    # An overlay cannot be continued, so such a run starts again, and ends with the same rows.
+    resume &= not any(isinstance(writer, OverlayWriter) for writer in pipeline.writers)
     try:
-        record = json.loads(path.with_suffix(".json").read_text())
-        require_same(path, record["fingerprint"], fingerprint(job))
-        return Summary(
-            path, record["frames"], record["rows"], None, 0, record["mean_confidence"], skipped=True
-        )
-    except (ValueError, KeyError, FileNotFoundError):
-        raise InputError(f"{path}: already exists, with no record of its run; give --overwrite") from None
+        done, frames = checkpoints.remaining(resume)
+    except ChangedError:
+        if not job.overwrite:
+            raise
+        done, frames = checkpoints.remaining(resume=False)
+    bar = tqdm(
+        read_ahead(frames),
+        total=job.source.frame_count,
+        initial=done,
+        unit=" frames",
+        leave=False,
+        disable=None if progress else True,
+    )
+    try:
+        with bar, pipeline:
+            for frame in checkpoints.saving(bar, done):
+                pipeline.push(frame)
+    except OSError as error:
+        raise InputError(
+            f"{job.output}: stopped ({error.strerror or error}); mend that, and run it again with --resume"
+        ) from error
 
 
-def csv_writer(job: Job, body: Body, names: Sequence[str], record: dict[str, Any] | None = None) -> CsvWriter:
-    assert job.output is not None
-    arenas = [job.arenas.names[home - 1] for home in job.homes] if job.arenas and job.arenas.names else []
-    return CsvWriter(job.output, body, names, record, job.recipe.px_per_cm, None, arenas)
+def _keep_finished(job: Job) -> Summary:
+    """Zones have no part in tracking, so new ones only change the record."""
+    files = job.files
+    record = read_record(files.poses)
+    if not _vouches_for_rows(files, record):
+        raise InputError(f"{files.poses}: already exists, with no record of its run; give --overwrite")
+    require_same(files.poses, record["fingerprint"], fingerprint(job))
+    if record["settings"].get("zones", []) != list(job.recipe.zones):
+        record["settings"]["zones"] = job.recipe.zones
+        write_record(files.record, record)
+        log.info(f"The zones of {files.poses} are now: {'; '.join(job.recipe.zones) or 'none'}.")
+    confidence = record["mean_confidence"]
+    return Summary(files.poses, record["frames"], record["rows"], None, confidence=confidence, skipped=True)
 
 
-def describe(job: Job, learned: bool = True) -> dict[str, Any]:
-    """For the JSON record. Without `learned`, the job has no model, and is not asked for one."""
-    record = {"cprtrack": version("cprtrack"), "input": job.name, "animals": job.animals}
-    if job.output is not None and os.path.exists(job.name):  # noqa: PTH110 (a URL may be too long for a path)
-        path = Path(job.name).absolute()
-        record["input_path"] = str(path)
-        if path.anchor == job.output.absolute().anchor:  # so that the two can move together
-            record["input_from_here"] = os.path.relpath(path.resolve(), job.output.resolve().parent)
-    if learned:
-        model: dict[str, Any] = {
-            "path": job.recipe.model,
-            "method": job.model.method,
-            "body": job.model.body.name,
-            "points": job.model.point_names,
-        }
-        if skeleton := job.model.skeleton:
-            model["axis"] = skeleton.head, skeleton.tail
-        notes = {key: value for key, value in job.model.notes.items() if key != "settings"}
-        record |= {"model": model | notes, "length_px": round(job.length_px, 2)}
-    return record | {"settings": msgspec.to_builtins(job.recipe)}
+def _vouches_for_rows(files: ResultFiles, record: Record) -> bool:
+    """Partial rows with no record of their own may be the rows that OUT.json describes."""
+    stray_rows = partial_path(files.poses).exists() and not files.unfinished_record()
+    return bool(record.get("finished")) and "fingerprint" in record and not stray_rows

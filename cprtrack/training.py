@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from cprtrack.claims import claimed
 from cprtrack.cpr.settings import TrainingSettings, settings_for
 from cprtrack.errors import InputError
 from cprtrack.labels.files import LabelInput, read_labels
@@ -12,7 +13,6 @@ from cprtrack.learning.fit_voter import fit_voter
 from cprtrack.learning.rehearsal import train_model
 from cprtrack.models.model import METHODS, Model
 from cprtrack.models.storage import save_model
-from cprtrack.outputs import claim
 
 
 def train(
@@ -29,12 +29,16 @@ def train(
 
     `changes` are fields of `TrainingSettings`, such as `seed`. The model's `notes` have its held-out error.
     """
-    if output is not None:
-        claim(Path(output), ".npz", overwrite)
-    read = read_labels(labels)
-    model = learn(from_labels(read, axis), method, settings_for(preset, read.crowded, **changes))
-    if output is not None:
-        save_model(model, output)
+
+    def trained() -> Model:
+        read = read_labels(labels)
+        return learn(from_labels(read, axis), method, settings_for(preset, read.crowded, **changes))
+
+    if output is None:
+        return trained()
+    with claimed(Path(output), ".npz", overwrite) as staged:
+        model = trained()
+        save_model(model, staged(Path(output)))
     return model
 
 

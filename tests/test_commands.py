@@ -160,3 +160,18 @@ def test_help_imports_nothing_heavy():
         text=True,
     )
     assert "--causal" in done.stdout and not any(name in done.stderr for name in ("numba", "numpy", "cv2"))
+
+
+@pytest.mark.parametrize(
+    ("reference", "says"),
+    [
+        ("frame,x,y\n0,5,5\n1,6,5\n", "flipped rows: unknown"),
+        ("frame,x,y,heading_deg\n0,5,5,170\n1,6,5,\n", "flipped rows: 1, and 1 unknown"),
+        ("frame,x,y\n0,5,5\n0,60,5\n", "row 3: a second row of one frame"),
+        ("frame,x,y\n0,,\n", "no measured position"),
+    ],
+)
+def test_evaluate_does_not_score_what_the_reference_lacks(cli, tmp_path, reference, says):
+    (tmp_path / "poses.csv").write_text("frame,x,y,heading_deg,length\n0,5,5,0,30\n1,6,5,0,30\n")
+    (tmp_path / "reference.csv").write_text(reference)
+    assert says in cli("evaluate", tmp_path / "poses.csv", "--reference", tmp_path / "reference.csv").output

@@ -10,7 +10,7 @@ from support import ROOT, SAMPLES
 
 import cprtrack
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .* -->\n)?```(sh|python)\n((?s:.*?))```")
 
 

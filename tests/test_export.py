@@ -1,7 +1,9 @@
 """Each format is read back by the program that it is for."""
 
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,8 @@ from cprtrack.sources import open_source
 
 pytest.importorskip("pandas")
 MOVEMENT = os.environ.get("MOVEMENT_PYTHON")  # it replaces OpenCV's wheel, so it lives apart
+SESSION = ("--session-start", "2026-05-14T09:30+02:00", "--subject", "m12")
+SESSION += ("--species", "Mus musculus", "--age", "P12W")
 
 
 @pytest.fixture(scope="module")
@@ -62,10 +66,45 @@ def test_sleap_io_reads_slp(results, export):
 def test_pynwb_reads_one_subject(cli, results, export, tmp_path):
     pynwb = pytest.importorskip("pynwb")
     assert "--animal" in cli("export", results.path, "--to", "nwb", "-o", tmp_path / "a.nwb").stderr
-    with pynwb.NWBHDF5IO(str(export("nwb", "a.nwb", "--animal", 1)), load_namespaces=True) as file:
-        snout = file.read().processing["behavior"]["PoseEstimation"].pose_estimation_series["snout"]
+    with pynwb.NWBHDF5IO(str(export("nwb", "a.nwb", "--animal", 1, *SESSION)), load_namespaces=True) as file:
+        read = file.read()
+        assert read.session_start_time.isoformat() == "2026-05-14T09:30:00+02:00"
+        assert (read.subject.subject_id, read.subject.age, read.subject.sex) == ("m12", "P12W", "U")
+        snout = read.processing["behavior"]["PoseEstimation"].pose_estimation_series["snout"]
         np.testing.assert_allclose(snout.data[:], results.array("snout_x", "snout_y")[:, 1])
-        np.testing.assert_allclose(snout.timestamps[:], results.array("time_s")[:, 1, 0])
+        np.testing.assert_allclose(snout.get_timestamps(), results.times_s, atol=2e-6)
+
+
+def test_nwbinspector_finds_no_fault(export):
+    inspector = pytest.importorskip("nwbinspector")
+    path = export("nwb", "a.nwb", "--animal", 0, *SESSION)
+    faults = inspector.inspect_nwbfile(
+        path, config=inspector.load_config("dandi"), importance_threshold="BEST_PRACTICE_VIOLATION"
+    )
+    assert [fault.message for fault in faults] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((), "--session-start 2026-05-14T09:30 --subject"),
+        ((*SESSION, "--age", "12 weeks"), "P12W"),
+        ((*SESSION, "--species", "mouse"), "Latin"),
+        ((*SESSION, "--session-start", "01/02/2026"), "must be written as"),
+    ],
+)
+def test_nwb_asks_for_what_no_video_holds(cli, results, tmp_path, options, message):
+    done = cli("export", results.path, "--to", "nwb", "--animal", 0, *options, "-o", tmp_path / "a.nwb")
+    assert done.exit_code == 1 and message in done.stderr and not any(tmp_path.iterdir())
+
+
+def test_sleap_finds_the_video_from_any_folder(mouse_model, clip, tmp_path, monkeypatch):
+    sleap_io = pytest.importorskip("sleap_io")
+    monkeypatch.chdir(tmp_path)
+    cprtrack.track(shutil.copy(clip, "a.mp4"), "a.csv", model=mouse_model)
+    cprtrack.export("a.csv", "sleap", "exports/a.slp")
+    monkeypatch.chdir(tmp_path.parent)
+    assert Path(sleap_io.load_slp(str(tmp_path / "exports/a.slp")).video.filename) == tmp_path / "a.mp4"
 
 
 def test_motmetrics_reads_boxes(results, export):

@@ -79,3 +79,11 @@ def test_a_seek_gives_the_frames_that_reading_in_order_does(index):
     assert [(f.index, f.time_s, cv2.sumElems(f.image)) for f in sought] == [
         (f.index, f.time_s, cv2.sumElems(f.image)) for f in frames[index:]
     ]
+
+
+def test_new_zones_reach_a_finished_result_without_tracking_again(cli, clip, model_file, tmp_path):
+    words = "track", clip, "--model", model_file, "-o", tmp_path / "out.csv"
+    cli(*words, "--zone", "old=circle:1,2,3")
+    assert "Kept" in cli(*words, "--resume", "--zone", "new=rectangle:0,0,400,300").stderr
+    zones = cprtrack.report(tmp_path / "out.csv", tmp_path / "r.html")["by-zone"]
+    assert zones[["zone", "time_s"]].to_numpy().tolist() == [["new", pytest.approx(4, abs=1e-3)]]

@@ -7,7 +7,7 @@ import click
 
 import cprtrack
 from cprtrack.cli.options import PATH, overwrite, together
-from cprtrack.outputs import claim, write_whole
+from cprtrack.outputs import write_whole
 
 _training = together(
     click.argument("labels", type=PATH, nargs=-1, required=True),
@@ -105,10 +105,11 @@ def evaluate(
         for poses in labels:
             click.echo(f"{poses}\n{cprtrack.evaluate_tracks(poses, reference, radius).table()}")
         return
+    from cprtrack.claims import claimed
     from cprtrack.drawing import png
 
-    claim(output, ".png", overwrite)
-    evaluation = cprtrack.evaluate(labels, folds=folds, axis=axis, **settings)
-    click.echo(evaluation.table())
-    write_whole(output, png(evaluation.worst()))
+    with claimed(output, ".png", overwrite) as staged:
+        evaluation = cprtrack.evaluate(labels, folds=folds, axis=axis, **settings)
+        click.echo(evaluation.table())
+        write_whole(staged(output), png(evaluation.worst()))
     click.echo(f"Wrote {output}: the worst frames, with labels in green and estimates in red.", err=True)

@@ -37,9 +37,9 @@ def live(source: str, output: Path | None, window: bool, **settings: Any) -> Non
 @click.command()
 def cameras() -> None:
     """List the cameras, by index and name."""
-    from cprtrack.realtime.camera import cameras as listed
+    from cprtrack.realtime.devices import cameras as listed
 
     if not (found := listed()):
         click.echo("No camera was found.", err=True)
-    for index, (device, description) in enumerate(found):
-        click.echo(f"{index}\t{description}\t{device}")
+    for index, device in enumerate(found):
+        click.echo(f"{index}\t{device.description}\t{device.address}")

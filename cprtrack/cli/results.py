@@ -27,6 +27,16 @@ _video = click.option("--video", type=PATH, help="Where the video is now.  [defa
 )
 @click.option("--fill", "fill_s", type=SECONDS, default=0, help="Interpolate gaps of up to these seconds.")
 @_video
+@click.option("--session-start", metavar="DATE", help="For NWB: when the video began, as 2026-05-14T09:30.")
+@click.option("--subject", help="For NWB: the animal's name or number in your lab.")
+@click.option("--species", help='For NWB: its Latin name, such as "Mus musculus".')
+@click.option("--age", help="For NWB: such as P6D for 6 days, or P12W for 12 weeks.")
+@click.option(
+    "--sex",
+    type=click.Choice(["M", "F", "U", "O"], case_sensitive=False),
+    default="U",
+    help="For NWB: male, female, unknown (the default) or other.",
+)
 @overwrite
 @click.option("-o", "--output", type=PATH, required=True)
 def export(poses: Path, to: str, output: Path, **settings: Any) -> None:

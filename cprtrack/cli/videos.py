@@ -8,7 +8,7 @@ import click
 
 import cprtrack
 from cprtrack.cli.options import PATH, given, recipe_options, report, together, with_window
-from cprtrack.outputs import default_output
+from cprtrack.results.files import default_output
 
 _recipe = together(
     recipe_options,
@@ -50,7 +50,9 @@ def track(video: Path, output: Path | None, overlay: bool, preview: bool, **sett
 @click.option("-o", "--output", type=PATH, help="The picture.  [default: VIDEO.check.png]")
 def check(video: Path, output: Path | None, **settings: Any) -> None:
     """Draw the background, arena, detections and poses on a few frames of VIDEO."""
-    cprtrack.check(video, output := output or default_output(video, ".check.png"), **settings)
+    if output is None:
+        output = Path(f"{video.resolve()}.check.png") if video.is_dir() else video.with_suffix(".check.png")
+    cprtrack.check(video, output, **settings)
     click.echo(f"Wrote {output}.", err=True)
 
 

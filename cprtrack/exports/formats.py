@@ -1,7 +1,5 @@
 """One function per format. Each writes `path` from results, and from the video where it needs one."""
 
-import logging
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +13,6 @@ from cprtrack.results.table import Results
 from cprtrack.sources import open_source
 from cprtrack.sources.ahead import read_ahead
 from cprtrack.writers.encoder import Encoder
-
-log = logging.getLogger(__name__)
 
 
 def _deeplabcut(results: Results) -> Any:
@@ -64,49 +60,6 @@ def slp(results: Results, path: Path, video: str) -> None:
         ]
         frames += [sio.LabeledFrame(film, frame, instances)] if instances else []
     sio.save_slp(sio.Labels(frames, [film], [skeleton], tracks), str(path), verbose=False)
-
-
-def nwb(results: Results, path: Path, video: str) -> None:
-    """Written with ndx-pose directly, so that it keeps the real timestamps."""
-    import ndx_pose
-    import pynwb
-
-    (names, points), times_s = results.points(), results.array("time_s")[:, 0, 0]
-    if results.animals > 1:
-        raise InputError(f"{results.path}: an NWB file holds one subject; choose one with --animal")
-    started = results.record.get("started")
-    if started is None:
-        log.info("The video's date is unknown, so the NWB session starts on 1970-01-01.")
-    start = datetime.fromisoformat(started) if started else datetime.fromtimestamp(0, UTC)
-    file = pynwb.NWBFile("Poses tracked by cprtrack", results.path.stem, start)
-    frame = "(0, 0) is the centre of the top-left pixel, and y points down"
-    series = [
-        ndx_pose.PoseEstimationSeries(
-            name=name,
-            data=own[:, :2],
-            confidence=own[:, 2],
-            timestamps=times_s,
-            unit="pixels",
-            reference_frame=frame,
-        )
-        for name, own in zip(names, points[:, 0].swapaxes(0, 1), strict=True)
-    ]
-    skeleton, module = (
-        ndx_pose.Skeleton(name="skeleton", nodes=names),
-        file.create_processing_module("behavior", "poses"),
-    )
-    module.add(ndx_pose.Skeletons(skeletons=[skeleton]))
-    module.add(
-        ndx_pose.PoseEstimation(
-            name="PoseEstimation",
-            pose_estimation_series=series,
-            skeleton=skeleton,
-            description=video,
-            source_software="cprtrack",
-        )
-    )
-    with pynwb.NWBHDF5IO(str(path), "w") as opened:
-        opened.write(file)
 
 
 def mot(results: Results, path: Path, video: str) -> None:

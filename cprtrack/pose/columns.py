@@ -27,3 +27,25 @@ def from_columns(values: np.ndarray) -> np.ndarray:
     poses[..., :2], poses[..., LOG_LENGTH] = values[..., :2], np.log(values[..., LOG_LENGTH])
     poses[..., LOG_ASPECT] = np.log(values[..., LOG_ASPECT] / values[..., LOG_LENGTH])
     return poses
+
+
+def stretched(poses: np.ndarray, factor: float) -> np.ndarray:
+    """Poses (..., D) with the angles and sizes that they have in a picture `factor` times as wide.
+
+    Positions stay as they are. With a pixel's aspect, this gives the animal's true heading and shape.
+    """
+    if factor == 1:
+        return poses
+
+    def direction(angle: np.ndarray) -> np.ndarray:
+        return factor * np.cos(angle) + 1j * np.sin(angle)
+
+    along = direction(poses[..., ANGLE])
+    log_growth = np.log(np.abs(along))
+    result = poses.astype(float)
+    result[..., ANGLE] = np.angle(along)
+    result[..., LOG_LENGTH] += log_growth
+    result[..., LOG_ASPECT] += np.log(factor) - 2 * log_growth  # the area grows by `factor`
+    for bend in range(BASE, poses.shape[-1]):
+        result[..., bend] = np.angle(direction(poses[..., ANGLE] + poses[..., bend]) * along.conj())
+    return result

@@ -16,6 +16,15 @@ from cprtrack.threads import Newest, start
 COMMANDS = {"f": "flip", "b": "relearn", "q": "quit", "\x1b": "quit"}
 
 
+def was_closed(title: str) -> bool:
+    try:
+        visible = cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) >= 1
+    except cv2.error:  # there is no such window any more
+        return True
+    # On macOS, a window that is only minimised or hidden is not visible either.
+    return not visible and sys.platform != "darwin"
+
+
 def main() -> None:
     title, zones = pickle.load(sys.stdin.buffer)
     painter, views, view, paused = Painter(zones), Newest[View](), None, False
@@ -31,7 +40,7 @@ def main() -> None:
     start(receive)
     while not views.closed:
         key, fresh = chr(cv2.waitKey(10) & 0xFF).lower(), views.take(0)
-        if view is not None and cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) < 1:
+        if view is not None and was_closed(title):
             break
         if key in COMMANDS:
             print(COMMANDS[key], painter.animal, flush=True)

@@ -2,33 +2,28 @@
 
 import logging
 import re
-import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import av
 
 from cprtrack.errors import InputError
+from cprtrack.realtime import devices
+from cprtrack.realtime.connection import Address, Arrival, Connection
 from cprtrack.records import Frame
 from cprtrack.sources import open_source
-from cprtrack.sources.common import check_size
-from cprtrack.sources.pictures import grey_plane
+from cprtrack.sources.common import check_size, white_level
+from cprtrack.sources.pictures import as_16_bits, grey_plane, is_16_bit_grey
 
-BACKEND = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
-OPEN_TIMEOUT_S, STALL_S, RETRY_S = 5.0, 2.0, 0.25
+RETRY_S = 0.25
+MACOS_FPS = 30  # AVFoundation refuses FFmpeg's default of 29.97
+COMPRESSED = ("mjpeg", "h264", "hevc")
 
 log = logging.getLogger(__name__)
-
-
-def cameras() -> list[tuple[str, str]]:
-    """Each camera's device and description. Its place in the list is its index."""
-    if BACKEND == "v4l2" and not any(Path("/dev").glob("video*")):
-        return []
-    devices = av.enumerate_input_devices(BACKEND)
-    return [(d.name, d.description) for d in devices if "video" in d.media_types or not d.media_types]
 
 
 @dataclass(frozen=True)
@@ -41,43 +36,40 @@ class Camera:
     pixel_format: str | None = None  # such as mjpeg or yuyv422
 
     @property
+    def is_stream(self) -> bool:
+        return "://" in self.source
+
+    @property
     def name(self) -> str:
         """Without the password or token that a URL may hold."""
-        return re.sub(r"(?<=://).*@|\?.*", "", self.source) if "://" in self.source else self.source
+        if self.source.isdecimal():
+            return f"camera {self.source}"
+        return re.sub(r"(?<=://).*@|\?.*", "", self.source) if self.is_stream else self.source
+
+    @property
+    def file(self) -> Path | None:
+        """The video or folder that is replayed, if this is one."""
+        if self.is_stream or self.source.isdecimal():
+            return None
+        path = Path(self.source)
+        return path if path.is_file() or path.is_dir() else None
 
     def frames(self, stop: threading.Event) -> Iterator[Frame]:
-        path = Path(self.source)
-        if "://" not in self.source and not self.source.isdecimal() and (path.is_file() or path.is_dir()):
-            return self._replay(path, stop)
-        return self._capture(stop)
+        return self._capture(stop) if self.file is None else self._replay(self.file, stop)
 
-    def arguments(self) -> tuple[str, str | None, dict[str, str]]:
-        """What FFmpeg opens: the address, the format and its options."""
-        if "://" in self.source:
-            return self.source, None, {"analyzeduration": "100000", "fpsprobesize": "0"}
-        known, wanted = cameras(), self.source.casefold()
-        chosen = [
-            device
-            for index, (device, description) in enumerate(known)
-            if (
-                wanted == str(index)
-                if wanted.isdecimal()
-                else wanted == device.casefold() or wanted in description.casefold()
-            )
-        ]
-        if not chosen:
-            raise InputError(f"{self.source}: no such camera or file; `cprtrack cameras` lists {len(known)}")
-        format_key = (
-            "input_format"
-            if BACKEND == "v4l2"
-            else "vcodec"
-            if self.pixel_format == "mjpeg"
-            else "pixel_format"
-        )
-        fps = self.fps or (30 if BACKEND == "avfoundation" else None)  # it refuses its own default of 29.97
-        options = {"video_size": self.size, "framerate": fps, format_key: self.pixel_format}
-        address = f"video={chosen[0]}" if BACKEND == "dshow" else chosen[0]
-        return address, BACKEND, {key: str(value) for key, value in options.items() if value}
+    def address_of(self, device: devices.Device | None) -> Address:
+        if device is None:
+            return Address(self.source, None, {"analyzeduration": "100000", "fpsprobesize": "0"})
+        backend = devices.BACKEND
+        options = {"video_size": self.size, "framerate": self.fps}
+        if backend == "avfoundation":
+            options["framerate"] = self.fps or MACOS_FPS
+        if backend == "v4l2":
+            options["input_format"] = self.pixel_format
+        elif self.pixel_format not in COMPRESSED:  # elsewhere, no option of FFmpeg's chooses a codec
+            options["pixel_format"] = self.pixel_format
+        url = f"video={device.address}" if backend == "dshow" else device.address
+        return Address(url, backend, {key: str(value) for key, value in options.items() if value})
 
     def _replay(self, path: Path, stop: threading.Event) -> Iterator[Frame]:
         frames, began = open_source(path, self.fps).frames(), time.perf_counter()
@@ -85,45 +77,67 @@ class Camera:
             if stop.wait(idle_s := began + frame.time_s - time.perf_counter()):
                 return
             yield frame
-            stop.wait(
-                min(idle_s / 2, 0.005)
-            )  # a camera's next frame is not decoded while this one is tracked
+            # A camera's next frame is not decoded while this one is tracked.
+            stop.wait(min(idle_s / 2, 0.005))
 
     def _capture(self, stop: threading.Event) -> Iterator[Frame]:
         """Times are those of arrival. Once it has given a frame, it is retried for ever."""
-        index, began, shape, connected = 0, 0.0, (0, 0), False
+        device = None if self.is_stream else devices.choose(self.source)
+        sequence = _Sequence(self.name)
+        connected = False
         while not stop.is_set():
             try:
-                for decoded in self._decode():
-                    now, (image, limited) = time.perf_counter(), grey_plane(decoded)
-                    if not index:
-                        check_size(self.name, image.shape)
-                        began, shape = now, image.shape
-                    elif image.shape != shape:
-                        raise InputError("its picture has another size")
-                    elif not connected:
-                        log.info(f"{self.name} is back.")
-                    if stop.is_set():
-                        return
-                    yield Frame(index, now - began, image, limited)
-                    index, connected = index + 1, True
-                cause = "the stream ended"
+                if device is not None and sequence.count:
+                    device = devices.find_again(device)
+                with closing(Connection(self.address_of(device)).arrivals(stop)) as arrivals:
+                    for arrival in arrivals:
+                        frame = sequence.add(arrival)
+                        if frame.index == 0:
+                            self._compare_with_request(arrival)
+                        elif not connected:
+                            log.info(f"{self.name} is back.")
+                        connected = True
+                        yield frame
             except (av.FFmpegError, OSError, InputError) as error:
-                if not index and isinstance(error, InputError):
-                    raise
                 cause = getattr(error, "strerror", None) or str(error)
-            if not index:
-                raise InputError(
-                    f"{self.name}: gives no picture ({cause}); check its address, size, rate and format"
-                )
-            if connected:
-                log.warning(f"Lost {self.name} ({cause}); trying again.")
-            connected = False
-            stop.wait(RETRY_S)
+                if not sequence.count:
+                    raise InputError(
+                        f"{self.name}: gives no picture ({cause}); check its address, size, rate and format"
+                    ) from None
+                if connected:
+                    log.warning(f"Lost {self.name} ({cause}); trying again.")
+                connected = False
+                stop.wait(RETRY_S)
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        address, backend, options = self.arguments()
-        with av.open(address, "r", backend, options, timeout=(OPEN_TIMEOUT_S, STALL_S)) as container:
-            for stream in container.streams.video[:1]:
-                stream.codec_context.thread_type = "SLICE"  # frame threads would each hold a frame back
-                yield from container.decode(stream)
+    def _compare_with_request(self, first: Arrival) -> None:
+        given = first.picture.format.name if first.codec == "rawvideo" else first.codec
+        if self.pixel_format not in (None, given, first.picture.format.name):
+            log.warning(
+                f"{self.name} gives {given}, not {self.pixel_format}. On Windows and macOS a camera "
+                "compresses only where it must: ask for the --size and --fps that you need."
+            )
+
+
+class _Sequence:
+    """Numbers and times a camera's pictures, across all its connections."""
+
+    def __init__(self, name: str):
+        self.count = 0
+        self._name = name
+        self._began = 0.0
+        self._shape: tuple[int, ...] = ()
+        self._white = 0
+
+    def add(self, arrival: Arrival) -> Frame:
+        if is_16_bit_grey(arrival.picture):
+            # The level only rises: the first pictures may be too dark to show how many bits there are.
+            self._white = max(self._white, white_level([as_16_bits(arrival.picture)]))
+        image, limited = grey_plane(arrival.picture, self._white)
+        if not self.count:
+            check_size(self._name, image.shape)
+            self._began = arrival.at
+            self._shape = image.shape
+        elif image.shape != self._shape:
+            raise InputError("its picture has another size")
+        self.count += 1
+        return Frame(self.count - 1, arrival.at - self._began, image, limited, arrival.pixel_aspect)

@@ -2,8 +2,8 @@
 
 import logging
 import re
+import socket
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +46,7 @@ class ClosedLoop:
             Newest[Update](),
             Worker[ZoneEvent](lambda event: self._call(on_zone, event)),
         )
+        self._told_of_osc = False
         self._thread = start(self._call_on_frames)
 
     def frame(self, update: Update) -> None:
@@ -75,8 +76,12 @@ class ClosedLoop:
 
     def _send(self, address: str, value: Any) -> None:
         if self._osc is not None:
-            with suppress(OSError):  # a listener that is down must not stop the recording
+            try:
                 self._osc.send_message(address, value)
+            except OSError as error:  # a network that is down must not stop the recording
+                if not self._told_of_osc:
+                    log.warning(f"An OSC message could not be sent ({error}). Tracking goes on.")
+                self._told_of_osc = True
 
     def _call_on_frames(self) -> None:
         while (update := self._updates.take()) is not None:
@@ -100,4 +105,10 @@ def _osc_client(address: str) -> SimpleUDPClient:
     host, _, port = address.rpartition(":")
     if not port.isdecimal() or not 0 < int(port) < 65536:
         raise InputError(f"{address!r} is not an OSC address; write PORT or HOST:PORT")
-    return SimpleUDPClient(host or "127.0.0.1", int(port))
+    try:
+        found = socket.getaddrinfo(host.strip("[]") or "127.0.0.1", int(port), type=socket.SOCK_DGRAM)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{address!r}: no such host for OSC ({error}); give its IP address") from None
+    # Names such as localhost often give IPv6 first, while OSC programs listen on IPv4.
+    *_, place = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    return SimpleUDPClient(str(place[0]), int(port))

@@ -1,5 +1,6 @@
 """Learn the background, and a model if there is none, from the latest frames of a live source."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -16,6 +17,7 @@ from cprtrack.tracking import assemble
 
 MOST_BYTES = 400_000_000
 PLACES = 80
+QUICK_S = 1.0  # a longer wait for learning to end gets a message
 WATCH_S = {False: 2.0, True: 5.0}  # before the first try: for a background, and for a model too
 
 
@@ -41,6 +43,7 @@ class Learner:
         self.learned, self._template, self._tell = Newest[Job](), template, tell
         self._runs, self._watch_s = deque[list[Frame]](), WATCH_S[template.self_trained]
         self._due_s, self._busy = np.nan, False
+        self._thread: threading.Thread | None = None
         what = "animal" if template.self_trained else "background"
         tell(f"Watching for {self._watch_s:g} s to learn the {what}.")
 
@@ -60,7 +63,14 @@ class Learner:
         if frame.time_s >= self._due_s and not self._busy:
             self._busy, self._due_s = True, frame.time_s + self._watch_s
             job = replace(self._template, source=Remembered([list(run) for run in runs]))
-            start(lambda: self._learn(job))
+            self._thread = start(lambda: self._learn(job))
+
+    def join(self) -> None:
+        if self._thread is not None:
+            self._thread.join(QUICK_S)
+            if self._thread.is_alive():
+                self._tell("Waiting for learning to end.")
+            self._thread.join()
 
     def _learn(self, job: Job) -> None:
         try:

@@ -3,84 +3,94 @@
 import os
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from typing import BinaryIO
 
-from cprtrack.outputs import partial_path
+from cprtrack.job_result import started_now
 from cprtrack.realtime.zones import ZoneEvent
 from cprtrack.records import Frame, Poses
+from cprtrack.results.files import Record, partial_path
+from cprtrack.results.writer import ResultWriter
+from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.text import cell
 from cprtrack.threads import Worker
 from cprtrack.writers.encoder import Encoder
-from cprtrack.writers.events import EventWriter
 from cprtrack.writers.rows import RowFile
-from cprtrack.writers.table import CsvWriter
 
 SYNC_S = 1.0
 VIDEO_BACKLOG = 120  # frames; beyond it, capture waits, so that frame numbers never disagree
 VIDEO_CRF = 17
+ZONE_COLUMNS = ("time_s", "zone", "animal", "kind")
 
 
 class Recorder:
-    def __init__(self, table: CsvWriter, video: Path | None, zones: bool):
-        self.table, self._video_path = table, video
-        self._events = EventWriter(table.path.with_suffix(".events.csv"))
-        self._zones = (
-            RowFile(table.path.with_suffix(".zones.csv"), ("time_s", "zone", "animal", "kind"))
-            if zones
-            else None
-        )
-        self._rows, self._frames = (
-            Worker[Poses | ZoneEvent](self._write),
-            Worker[Frame](self._encode, VIDEO_BACKLOG),
-        )
+    def __init__(self, writer: ResultWriter, video: bool, zones: bool):
+        self.writer = writer
+        self._files = writer.result.files
+        self._films = video
+        self._zones = RowFile(partial_path(self._files.zones), ZONE_COLUMNS) if zones else None
+        self._rows = Worker[Poses | ZoneEvent](self._write)
+        self._frames = Worker[Frame](self._encode, VIDEO_BACKLOG)
         self._video: tuple[BinaryIO, Encoder] | None = None
         self._rows_synced = self._video_synced = time.perf_counter()
+        self._facts: Record = {}  # for the record: those that only the run itself can tell
 
     @property
     def error(self) -> Exception | None:
         return self._rows.error or self._frames.error
 
+    def begin(self, first: Frame) -> None:
+        """Call this before `add` and `film`."""
+        self._facts = started_now() | {"pixel_aspect": first.pixel_aspect}
+        self.writer.table.pixel_aspect = first.pixel_aspect
+        self.writer.record |= self._facts
+        if self._films:  # the rows then go with the recording, and not with a file that is replayed
+            self.writer.record.pop("fingerprint", None)
+        self.writer.begin()
+
     def add(self, item: Poses | ZoneEvent) -> None:
         self._rows.put(item)
 
     def film(self, frame: Frame) -> None:
-        if self._video_path is not None:
+        if self._films:
             self._frames.put(frame)
 
-    def close(self, finished: bool) -> None:
+    def close(self, finished: bool, record: Record) -> None:
         self._rows.close()
         self._frames.close()
-        finished = finished and self.error is None and self.table.frames > 0
+        finished = finished and self.error is None and self.writer.table.frames > 0
+        self.writer.record = record | self._facts
         with ExitStack() as closing:
-            for output in filter(None, (self.table, self._events, self._zones)):
-                closing.push(lambda failure, *_, output=output: output.close(finished and not failure))
-            if self._video is not None and self._video_path is not None:
-                with self._video[0]:
-                    self._video[1].close()
-                if finished:
-                    partial_path(self._video_path).replace(self._video_path)
+            # The result closes last, and is finished only if the other files closed well.
+            closing.push(lambda failure, *_: self.writer.close(finished and not failure))
+            if self._zones is not None:
+                closing.callback(self._zones.close, finished)
+            if self._video is not None:
+                self._close_video(*self._video)
+
+    def _close_video(self, file: BinaryIO, encoder: Encoder) -> None:
+        with file:
+            encoder.close()
+        recording = self._files.recording
+        self.writer.record["input_from_here"] = recording.name
+        self.writer.record["fingerprint"] = {"input": fingerprint_of(partial_path(recording))}
 
     def _write(self, item: Poses | ZoneEvent) -> None:
         if isinstance(item, Poses):
-            self.table.write(item)
-            self._events.write(item)
+            self.writer.write(item)
         elif self._zones is not None:
             self._zones.write(f"{item.time_s:.6f},{cell(item.zone)},{item.animal},{item.kind}\n")
         if time.perf_counter() - self._rows_synced > SYNC_S:
             self._rows_synced = time.perf_counter()
-            self.table.state()
-            self._events.state()
+            self.writer.state()
             if self._zones is not None:
                 self._zones.sync()
 
     def _encode(self, frame: Frame) -> None:
-        assert self._video_path is not None
         if self._video is None:
-            self._video_path.parent.mkdir(parents=True, exist_ok=True)
-            file = partial_path(self._video_path).open("wb", buffering=0)
-            self._video = file, Encoder(file, VIDEO_CRF, live=True)
-        self._video[1].add(frame.grey(), frame)
+            opened = partial_path(self._files.recording).open("wb", buffering=0)
+            self._video = opened, Encoder(opened, VIDEO_CRF, live=True)
+        file, encoder = self._video
+        encoder.add(frame.grey(), frame)
         if time.perf_counter() - self._video_synced > SYNC_S:
             self._video_synced = time.perf_counter()
-            os.fsync(self._video[0].fileno())
+            os.fsync(file.fileno())

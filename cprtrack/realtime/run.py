@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,8 @@ from msgspec import structs
 
 from cprtrack.errors import InputError
 from cprtrack.job import Job
+from cprtrack.job_result import describe, pending_result, result_writer
 from cprtrack.learning.self_training import ANATOMY
-from cprtrack.models.storage import save_model
-from cprtrack.outputs import claim
 from cprtrack.pipeline import Pipeline
 from cprtrack.preview.client import Preview
 from cprtrack.realtime.camera import Camera
@@ -26,8 +24,9 @@ from cprtrack.realtime.recorder import Recorder
 from cprtrack.realtime.session import Session
 from cprtrack.realtime.zones import ZoneEvent, Zones
 from cprtrack.records import Poses, Status
+from cprtrack.results.pending import PendingResult
 from cprtrack.simulate import Scenario, Simulation
-from cprtrack.tracking import Summary, assemble, csv_writer, describe, open_job
+from cprtrack.tracking import Summary, assemble, open_job
 
 
 def live(
@@ -59,9 +58,6 @@ def live(
         )
     if record and job.output is None:
         raise InputError("the video is recorded beside the CSV; give an output")
-    video = job.output.with_suffix(".mkv") if record and job.output else None
-    if video is not None:
-        claim(video, ".mkv", job.overwrite and video.resolve() != Path(camera.source).resolve())
     body, names = ANATOMY[recipe.species] if job.self_trained else (job.model.body, job.model.point_names)
     names = () if recipe.refiner.get("use") == "none" else names
     blank = (
@@ -71,6 +67,11 @@ def live(
     )
     nobody = Poses(0, 0.0, *blank, np.full((job.animals, len(names), 3), np.nan))
     with ExitStack() as closing:
+        writer = None
+        if job.output is not None:
+            result = closing.enter_context(_pending_result(job, record))
+            result.claim()
+            writer = result_writer(job, result, body, names, describe(job, learned=False))
         pipeline, preview = None if job.self_trained else _first_pipeline(job), None
         if window:
             preview = Preview(camera.name, named.shapes)
@@ -78,29 +79,39 @@ def live(
             pipeline = pipeline and preview.watching(pipeline, body)
         loop = ClosedLoop(on_frame, on_zone, osc)
         closing.callback(loop.close)
-        table = csv_writer(job, body, names) if job.output else None
-        recorder = Recorder(table, video, bool(recipe.zones)) if table else None
+        recorder = Recorder(writer, record, bool(recipe.zones)) if writer else None
         session = Session(
             camera, job, nobody, loop, named, recorder, preview, stop or threading.Event(), lead_s, pipeline
         )
-        started, finished, saved = datetime.now().astimezone().isoformat(), False, None
         closing.enter_context(_signals_set(session.stop))
+        closing.callback(session.wait_for_learning)  # once the files are safe
+        finished = False
         try:
             session.run()
             finished = True
         finally:
             if recorder:
-                counts = {
-                    "started": started,
-                    "dropped_frames": session.dropped,
-                    "callback_failures": loop.failures,
-                }
-                recorder.table.record = describe(session.job, learned=session.pipeline is not None) | counts
-                recorder.table.record |= {"input_from_here": video.name} if video else {}
-                recorder.close(finished)
-    if job.self_trained and job.output and session.pipeline:
-        save_model(session.job.model, saved := job.output.with_suffix(".model.npz"))
-    return Summary(job.output, session.frames, dict(table.counts) if table else {}, saved, session.dropped)
+                _finish(session, recorder, finished)
+    rows = dict(writer.table.counts) if writer else {}
+    saved_model = job.files.model if writer and writer.learned_model else None
+    return Summary(job.output, session.frames, rows, saved_model, session.dropped)
+
+
+def _pending_result(job: Job, record: bool) -> PendingResult:
+    beside = []
+    if record:
+        beside.append(job.files.recording)
+    if job.recipe.zones:
+        beside.append(job.files.zones)
+    return pending_result(job, beside, live=True)
+
+
+def _finish(session: Session, recorder: Recorder, finished: bool) -> None:
+    has_model = session.pipeline is not None
+    if has_model and session.learns_model:
+        recorder.writer.learned_model = session.job.model
+    counts = {"dropped_frames": session.dropped, "callback_failures": session.loop.failures}
+    recorder.close(finished, describe(session.job, learned=has_model) | counts)
 
 
 def _first_pipeline(job: Job) -> Pipeline:

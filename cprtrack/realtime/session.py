@@ -43,6 +43,7 @@ class Session:
 
     def __post_init__(self) -> None:
         self.frames = self.dropped = 0
+        self.learns_model = self.job.self_trained
         self._newest, self._captured = Newest[tuple[Frame, float]](), deque[tuple[int, float]]()
         self._learner: Learner | None = None
         self._failure: Exception | None = None
@@ -68,9 +69,16 @@ class Session:
         if failure := self._failure or (self.recorder and self.recorder.error):
             raise failure
 
+    def wait_for_learning(self) -> None:
+        """A thread that is still in compiled code when Python exits aborts the process."""
+        if self._learner is not None:
+            self._learner.join()
+
     def _capture(self) -> None:
         try:
             for frame in self.camera.frames(self.stop):
+                if self.recorder and frame.index == 0:
+                    self.recorder.begin(frame)
                 self._captured.append((frame.index, frame.time_s))
                 self._newest.put((frame, time.perf_counter()))
                 if self.recorder:
@@ -153,6 +161,7 @@ class Session:
 
     def _adopt(self, job: Job) -> None:
         """A new background alone leaves the tracks running."""
+        self.wait_for_learning()
         fresh = assemble(job)
         if self.pipeline is not None and job.length_px == self.job.length_px:
             self.pipeline.detector = fresh.detector

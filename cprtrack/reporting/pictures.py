@@ -63,7 +63,7 @@ def overview(measures: Measures, backdrop: np.ndarray | None, zones: Mapping[str
     heat = axes["O"].imshow(time_s, "magma", vmin=0, vmax=top, extent=box)
     figure.colorbar(heat, label="seconds", extend="max", shrink=0.8)
     for key, title, ink in (("P", "Trajectories (px)", "black"), ("O", "Occupancy (px)", "white")):
-        axes[key].set(title=title, xlim=box[:2], ylim=box[2:], aspect=1)
+        axes[key].set(title=title, xlim=box[:2], ylim=box[2:], aspect=1 / results.pixel_aspect)
         for name, shape in zones.items():
             axes[key].fill(*shape.outline().T, fill=False, edgecolor=ink, linestyle="--")
             left, top = shape.bounds()[0]

@@ -1,43 +1,30 @@
 """Write the report of one result or many."""
 
 import base64
-import math
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import logging
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
+from os.path import commonpath
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import pandas as pd
 from tqdm import tqdm
 
-from cprtrack.arenas import Shape, named_shapes
+from cprtrack.claims import claimed
 from cprtrack.errors import InputError
-from cprtrack.outputs import claim, write_whole
+from cprtrack.outputs import relative_path, write_whole
 from cprtrack.recipe import make_recipe
-from cprtrack.reporting.pictures import doubtful_frame, overview
-from cprtrack.results.doubts import Doubt, doubts
-from cprtrack.results.measures import DEFINITIONS, Measures
-from cprtrack.results.table import Results, load, results_in
-from cprtrack.sources.seeking import FrameReader
+from cprtrack.reporting.section import MEASURES, Request, Section, section_of
+from cprtrack.reporting.trials import Trial, trials_in
+from cprtrack.results.measures import DEFINITIONS
+from cprtrack.results.table import load
 from cprtrack.text import guarded
 
 WORST_FRAMES = 8  # of one video; a batch shows half as many of each
-TABLES = ("by-animal", "by-zone", "by-group")
+TABLES = (*MEASURES, "by-video")
 
-
-@dataclass(frozen=True)
-class Section:
-    """One video's part of the page."""
-
-    name: str
-    quality: dict[str, Any]
-    totals: dict[str, pd.DataFrame]
-    worst: list[tuple[Doubt, bytes | None]]
-    overview: bytes
+log = logging.getLogger(__name__)
 
 
 def report(
@@ -49,6 +36,7 @@ def report(
     point: str | None = None,
     px_per_cm: float | None = None,
     pipeline: str | Path | None = None,
+    set_up: Path | None = None,
     video: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = False,
@@ -56,103 +44,110 @@ def report(
     """Write the page, and beside it the tables, which are also returned. `poses` are CSVs or folders.
 
     `zones` and `px_per_cm` override those of the recipe `pipeline`, and those the tracking run's.
+    The recipe `set_up` takes the place of the tracking run's, even where it has no zones or no scale.
     """
-    page, recipe = Path(output), make_recipe(pipeline, zones=zones, px_per_cm=px_per_cm)
-    claim(page, ".html", overwrite)
-    for name in TABLES:
-        claim(page.with_suffix(f".{name}.csv"), ".csv", overwrite)
+    page = Path(output)
+    recipe = make_recipe(pipeline, zones=zones, px_per_cm=px_per_cm)
     if not bin_s > 0:
         raise InputError(f"a time bin must be longer than 0 s, not {bin_s}")
-    files = _named([poses] if isinstance(poses, str | Path) else list(poses))
-    if video and len(files) > 1:
+    given = [Path(poses)] if isinstance(poses, str | Path) else [Path(path) for path in poses]
+    trials = _trials(given)
+    counted = [trial.path for trial in trials if not trial.left_out]
+    if video and len(counted) > 1:
         raise InputError("--video suits one result only")
     if video and not Path(video).exists():
         raise InputError(f"{video}: no such video")
-    sections, parts = [], []
-    for name, file in tqdm(files.items(), unit=" videos", leave=False, disable=None if progress else True):
-        results = load(file)
-        measures = Measures(results, bin_s, recipe.px_per_cm or results.settings.get("px_per_cm"))
-        shapes = named_shapes(recipe.zones or results.settings.get("zones", ()))
-        parts.append(_tables(measures, shapes, point))
-        film = Path(video) if video else results.video
-        sections.append(_section(name, measures, shapes, point, film, WORST_FRAMES // min(len(files), 2)))
-    tables = {
-        name: pd.concat({v: p[name] for v, p in zip(files, parts, strict=True)}, names=["video"])
-        for name in TABLES
-    }
-    tables = {
-        name: table.reset_index(0).reset_index(drop=True) for name, table in tables.items() if len(table)
-    }
-    for name in TABLES:
-        if name in tables:
-            text = {column: own.map(guarded) for column, own in tables[name].items() if own.dtype.kind == "O"}
-            content = tables[name].assign(**text).round(4).to_csv(index=False, lineterminator="\n")
-            write_whole(page.with_suffix(f".{name}.csv"), content.encode(errors="surrogateescape"))
-        else:  # or an earlier report's table would pass for this one's
-            page.with_suffix(f".{name}.csv").unlink(missing_ok=True)
-    written = [page.with_suffix(f".{name}.csv").name for name in tables]
-    write_whole(page, _render(sections, written, bin_s).encode(errors="replace"))
+    request = Request(
+        bin_s=bin_s,
+        recipe=recipe,
+        point=point,
+        video=Path(video) if video else None,
+        set_up=set_up,
+        doubts_shown=WORST_FRAMES // min(len(counted), 2),
+    )
+    # A trial's name is its path below the folder that holds all that are counted.
+    root = Path(commonpath([path.parent for path in counted]))
+    left_out = {relative_path(trial.path, root): trial.left_out for trial in trials if trial.left_out}
+    files = {name: page.with_suffix(f".{name}.csv") for name in TABLES}
+    with claimed(page, ".html", overwrite, beside=list(files.values()), inputs=counted) as staged:
+        sections = {
+            path.relative_to(root).as_posix(): section_of(load(path), request)
+            for path in tqdm(counted, unit=" videos", leave=False, disable=None if progress else True)
+        }
+        warnings = _warnings(sections, left_out)
+        tables = _joined(sections) | {"by-video": _table_of_trials(sections, left_out)}
+        for name, table in tables.items():
+            write_whole(staged(files[name]), _as_csv(table))
+        content = _page_template().render(
+            sections=sections,
+            warnings=warnings,
+            tables=[files[name].name for name in tables],
+            bin_s=bin_s,
+            definitions=DEFINITIONS,
+            version=version("cprtrack"),
+        )
+        write_whole(staged(page), content.encode(errors="replace"))
+    for warning in warnings:
+        log.warning(warning)
     return tables
 
 
-def _named(given: list[str | Path]) -> dict[str, Path]:
-    """Each result under its path below the folder that holds them all."""
-    files = [file for path in map(Path, given) for file in (results_in(path) if path.is_dir() else [path])]
-    if not files:
-        raise InputError(f"{', '.join(map(str, given))}: holds no finished pose CSV")
-    root = os.path.commonpath([file.absolute().parent for file in files])
-    return {file.absolute().relative_to(root).as_posix(): file for file in files}
+def _trials(given: list[Path]) -> list[Trial]:
+    """A CSV that is given by its name always counts."""
+    by_path: dict[Path, Trial] = {}
+    for folder in filter(Path.is_dir, given):
+        by_path |= {trial.path: trial for trial in trials_in(folder.resolve())}
+    for file in given:
+        if not file.is_dir():
+            path = file.parent.resolve() / file.name
+            by_path[path] = Trial(path)
+    trials = list(by_path.values())
+    if all(trial.left_out for trial in trials):
+        cause = f" ({trials[0].path.name}: {trials[0].left_out})" if trials else ""
+        raise InputError(f"{', '.join(map(str, given))}: holds no finished pose CSV that counts{cause}")
+    return trials
 
 
-def _tables(measures: Measures, zones: Mapping[str, Shape], point: str | None) -> dict[str, pd.DataFrame]:
-    tables = measures.by_animal(), measures.by_zone(zones, point), measures.by_group()
-    return dict(zip(TABLES, tables, strict=True))
+def _warnings(sections: dict[str, Section], left_out: dict[str, str]) -> list[str]:
+    warnings = [f"Not counted: {name}: {reason}." for name, reason in left_out.items()]
+    warnings += [f"{name}: {warning}." for name, own in sections.items() for warning in own.warnings]
+    if len({section.px_per_cm for section in sections.values()}) > 1:
+        warnings.append("The trials have different scales. If they should have one, give --px-per-cm.")
+    if len({frozenset(section.zones) for section in sections.values()}) > 1:
+        warnings.append("The trials have different zones. If they should have the same, give --zone.")
+    return warnings
 
 
-def _section(
-    name: str,
-    measures: Measures,
-    zones: Mapping[str, Shape],
-    point: str | None,
-    film: Path | None,
-    shown: int,
-) -> Section:
-    results, backdrop, episodes = measures.results, None, doubts(measures.results, shown)
-    worst: list[tuple[Doubt, bytes | None]] = [(doubt, None) for doubt in episodes]
-    with suppress(InputError):  # the page says that the video is missing
-        if film is not None:
-            backdrop = (reader := FrameReader(film)).image(int(results.frames[0]))
-            worst = [(doubt, doubtful_frame(reader, results, doubt)) for doubt in episodes]
-    totals = {
-        title: table.drop(columns=["start_s", "end_s"]).replace("", math.nan).dropna(axis=1, how="all")
-        for title, table in _tables(replace(measures, bin_s=1e12), zones, point).items()
-        if len(table)
-    }
-    quality = _quality(results) | {"has_video": backdrop is not None}
-    return Section(name, quality, totals, worst, overview(measures, backdrop, zones))
+def _joined(sections: dict[str, Section]) -> dict[str, pd.DataFrame]:
+    """Each table of measures, with the rows of all trials."""
+    tables = {}
+    for title in MEASURES:
+        if parts := {name: own.tables[title] for name, own in sections.items() if title in own.tables}:
+            tables[title] = pd.concat(parts, names=["video"]).reset_index(0).reset_index(drop=True)
+    return tables
 
 
-def _quality(results: Results) -> dict[str, Any]:
-    measured = results.has_status("tracked", "contact")
-    confidence = results.array("confidence")[..., 0][measured]
-    return {
-        "animals": results.animals,
-        "seconds": results.times_s[-1] - results.times_s[0],
-        "found": 100 * measured.mean(),
-        "contact": 100 * results.has_status("contact").mean(),
-        "confidence": confidence.mean() if len(confidence) else 0,
-        "sure": 100 * (confidence >= 0.9).sum() / max(1, len(confidence)),
-        "edits": len(results.edits),
-        "finished": results.record.get("finished", True),
-    }
+def _table_of_trials(sections: dict[str, Section], left_out: dict[str, str]) -> pd.DataFrame:
+    rows = [
+        (name, True, own.px_per_cm, "; ".join(own.zones), "; ".join(own.warnings))
+        for name, own in sections.items()
+    ]
+    rows += [(name, False, None, "", reason) for name, reason in left_out.items()]
+    return pd.DataFrame(rows, columns=["video", "counted", "px_per_cm", "zones", "note"]).astype(
+        {"px_per_cm": float}
+    )
 
 
-def _render(sections: list[Section], tables: list[str], bin_s: float) -> str:
+def _as_csv(table: pd.DataFrame) -> bytes:
+    text = {name: column.map(guarded) for name, column in table.items() if column.dtype.kind == "O"}
+    content = table.assign(**text).round(4).to_csv(index=False, lineterminator="\n")
+    return content.encode(errors="surrogateescape")
+
+
+def _page_template() -> jinja2.Template:
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
     templates.filters["jpeg"] = lambda content: "data:image/jpeg;base64," + base64.b64encode(content).decode()
     templates.filters["cell"] = lambda value: (
         "" if pd.isna(value) else f"{value:.2f}" if isinstance(value, float) else value
     )
-    return templates.get_template("page.html").render(
-        sections=sections, tables=tables, bin_s=bin_s, definitions=DEFINITIONS, version=version("cprtrack")
-    )
+    return templates.get_template("page.html")

@@ -8,6 +8,7 @@ import pandas as pd
 from cprtrack.errors import InputError
 from cprtrack.records import calibrated
 from cprtrack.results.edits import net_effect
+from cprtrack.results.files import ResultFiles, is_partial, partial_path
 from cprtrack.results.table import Results
 
 LOW_CONFIDENCE = 0.5
@@ -63,7 +64,10 @@ def _lasting(seconds: np.ndarray) -> np.ndarray:
 
 
 def _events(results: Results) -> list[Doubt]:
-    if not (path := results.path.with_suffix(".events.csv")).is_file():
+    path = ResultFiles.of(results.path).events
+    if is_partial(results.path):
+        path = partial_path(path)
+    if not path.is_file() or not path.stat().st_size:  # a killed run may not have written its header
         return []
     try:
         events = pd.read_csv(path, dtype={"animals": str}).query("kind in ('identity', 'heading')")

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from cprtrack.errors import InputError
 from cprtrack.outputs import write_whole
+from cprtrack.results.files import ResultFiles
 from cprtrack.text import read_text
 
 FORMAT_VERSION = 1
@@ -39,7 +40,7 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 def edits_path(poses: Path) -> Path:
-    return poses.with_suffix(".edits.json")
+    return ResultFiles(poses).edits
 
 
 def poses_digest(poses: Path) -> str:
@@ -69,7 +70,7 @@ def set_aside_stale_edits(poses: Path) -> None:
     try:
         read_edits(poses)
     except InputError:
-        edits_path(poses).replace(poses.with_suffix(f".edits-{poses_digest(edits_path(poses))[:8]}.json"))
+        edits_path(poses).replace(ResultFiles(poses).edits_set_aside(poses_digest(edits_path(poses))[:8]))
 
 
 def net_effect(edits: Sequence[Edit], frames: np.ndarray, animals: int) -> tuple[np.ndarray, np.ndarray]:

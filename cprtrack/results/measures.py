@@ -26,7 +26,9 @@ DEFINITIONS = {
     "mean_speed": "Distance over tracked_s, in the unit per second.",
     "immobile_s": f"Seconds in bouts of {STILL_S} s or more, under {STILL_SPEED} body lengths per second.",
     "nearest_neighbour": "The mean distance from its centre to the nearest other in its arena, in the unit.",
-    "time_s": "Seconds with the chosen point inside the zone.",
+    "time_s": "Seconds with the chosen point inside the zone. It is empty if the point was never known.",
+    "unknown_s": "Seconds in which the point was not known, because the animal was absent or an edit had "
+    "flipped it. They count as neither inside nor outside.",
     "entries": "The times that the point came into the zone, or was first seen in it. "
     f"To enter again, it must first be {HYSTERESIS} body lengths outside.",
     "mean_distance": "The mean distance between the centres of all pairs in an arena, in the unit.",
@@ -93,6 +95,11 @@ class Measures:
         return as_complex(self.results.array("x", "y").astype(float))
 
     @cached_property
+    def _square_places(self) -> np.ndarray:
+        """As `places`, with x in the unit of y, so that a step is as long in every direction."""
+        return self.places.real * self.results.pixel_aspect + 1j * self.places.imag
+
+    @cached_property
     def _lengths_px(self) -> np.ndarray:
         return self.results.table.groupby("animal")["length"].median().fillna(1).to_numpy(float)
 
@@ -111,7 +118,7 @@ class Measures:
 
     @cached_property
     def distances(self) -> np.ndarray:
-        measured = np.where(self.results.has_status("predicted"), np.nan, self.places)
+        measured = np.where(self.results.has_status("predicted"), np.nan, self._square_places)
         joined, times_s = np.isfinite(self.places) & ~self._gaps_s[1][:, None], self.results.times_s.copy()
         paths = zip(measured.T.copy(), joined.T.copy(), STEP * self._lengths_px, strict=True)
         travelled = [_travelled(places, present, times_s, step) for places, present, step in paths]
@@ -132,7 +139,7 @@ class Measures:
         """Per arena of several animals: their indices, and `_spacing`."""
         arenas = np.array(self.results.arenas)
         members = {name: np.flatnonzero(arenas == name) for name in dict.fromkeys(self.results.arenas)}
-        scaled = self.places / (self.px_per_cm or 1)
+        scaled = self._square_places / (self.px_per_cm or 1)
         return {
             name: (own, *_spacing(scaled[:, own].copy())) for name, own in members.items() if len(own) > 1
         }
@@ -193,19 +200,22 @@ class Measures:
     def by_zone(self, zones: Mapping[str, Shape], point: str | None = None) -> pd.DataFrame:
         """`point` names a keypoint to use in place of the centre."""
         places, tables = self.places if point is None else self._point(point), []
+        frame_s = self._gaps_s[0][:, None]
+        never_known = self._sums(np.isfinite(places)) == 0
         for name, shape in zones.items():
             depths = shape.depth(places.real, places.imag)
             # In, clearly out, or as it last was.
             known = np.select([depths >= 0, depths < -HYSTERESIS * self._lengths_px], [1, 0], np.nan)
             entered = np.diff(pd.DataFrame(known).ffill().fillna(0).to_numpy(), axis=0, prepend=0) > 0
             columns = {
-                "time_s": self._sums(self.seconds * (depths >= 0)),
-                "entries": self._sums(entered).astype(int),
+                "time_s": np.where(never_known, np.nan, self._sums(frame_s * (depths >= 0))),
+                "entries": np.where(never_known, np.nan, self._sums(entered)),
+                "unknown_s": self._sums(frame_s * ~np.isfinite(places)),
             }
             tables.append(
                 self._tidy(self._of_animals() | {"zone": name, "point": point or "centre"}, columns)
             )
-        return pd.concat(tables) if tables else pd.DataFrame()
+        return pd.concat(tables).astype({"entries": "Int64"}) if tables else pd.DataFrame()
 
     def _point(self, name: str) -> np.ndarray:
         names, points = self.results.points()

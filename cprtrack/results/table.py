@@ -1,6 +1,6 @@
 """A pose CSV in memory, as a table or as arrays."""
 
-import json
+import io
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cprtrack.claims import is_half_published
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
-from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns
+from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns, stretched
 from cprtrack.pose.skeleton import FISH_POINTS
 from cprtrack.records import Poses, Status
 from cprtrack.results.edits import Edit, net_effect, read_edits
+from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record
+from cprtrack.results.videos import video_of
 from cprtrack.text import unguarded
-from cprtrack.writers.table import FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,11 @@ class Results:
         return self.record.get("settings", {})
 
     @property
+    def pixel_aspect(self) -> float:
+        """A pixel's width over its height. Positions are in such pixels; angles and sizes allow for them."""
+        return self.record.get("pixel_aspect", 1.0)
+
+    @property
     def video(self) -> Path | None:
         return video_of(self.path, self.record)
 
@@ -75,7 +82,7 @@ class Results:
 
     def poses(self) -> np.ndarray:
         """(frames, animals, D), as the stages have them."""
-        return from_columns(self.array(*self.pose_columns).astype(float))
+        return stretched(from_columns(self.array(*self.pose_columns).astype(float)), 1 / self.pixel_aspect)
 
     def points(self) -> tuple[list[str], np.ndarray]:
         """Names and (frames, animals, N, 3): x, y, confidence. With no keypoints, the ends of the parts."""
@@ -145,34 +152,13 @@ class Results:
         return replace(self, table=table)
 
 
-def read_record(poses: Path) -> dict[str, Any]:
-    own = poses.with_suffix(".json")
-    return dict(json.loads(own.read_text())) if own.exists() else {}
-
-
-def video_of(poses: Path, record: dict[str, Any]) -> Path | None:
-    """A result's input: where it was relative to the result, or else where it was on the disk."""
-    places = [poses.parent / record[key] for key in ("input_from_here", "input_path") if key in record]
-    return next((path for path in places if path.exists()), None)
-
-
-def results_in(folder: Path) -> list[Path]:
-    """The finished results of `track` and `live` in a folder tree."""
-    found = []
-    for record in sorted(folder.rglob("*.json")):
-        if (poses := record.with_suffix(".csv")).is_file():
-            with poses.open("rb") as file:
-                found += [poses] * (
-                    file.read(20) == b"frame,time_s,animal," and ".partial" not in poses.suffixes
-                )
-    return found
-
-
 def load(path: str | Path, edits: bool = True) -> Results:
     """Read a result of `track` or `live`, with the corrections made to it unless `edits` is false."""
     path = Path(path)
+    if is_half_published(path):
+        raise InputError(f"{path}: a run is replacing it, or was killed doing so; run that one again")
     try:
-        table = pd.read_csv(path, dtype={"arena": str}, keep_default_na=False, na_values=[""])
+        table = _whole_frames(path) if is_partial(path) else _read_rows(path)
         record = read_record(path)
         if record.get("format_version", 1) > FORMAT_VERSION:
             raise InputError(f"{path}: written by a newer cprtrack; upgrade to read it")
@@ -190,3 +176,15 @@ def load(path: str | Path, edits: bool = True) -> Results:
             f"{path}: not a pose CSV as `track` wrote it ({error}); give the unedited file"
         ) from None
     return results.edited(read_edits(path)) if edits else results
+
+
+def _read_rows(file: Path | io.BytesIO) -> pd.DataFrame:
+    return pd.read_csv(file, dtype={"arena": str}, keep_default_na=False, na_values=[""])
+
+
+def _whole_frames(path: Path) -> pd.DataFrame:
+    """A run that was killed may end in the middle of a row, or of a frame's rows."""
+    whole_lines = path.read_bytes().rpartition(b"\n")[0]
+    table = _read_rows(io.BytesIO(whole_lines))
+    animals = max(1, table["animal"].nunique())
+    return table[: len(table) // animals * animals]

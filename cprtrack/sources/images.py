@@ -69,6 +69,7 @@ class ImageSequence:
     """A source of images that can be read in any order, at a steady rate."""
 
     frame_count: int | None
+    pixel_aspect = 1.0
 
     def __init__(
         self,

@@ -26,6 +26,7 @@ class FrameReader:
             source, self.timed = open_source(path, NOMINAL_FPS), False
         assert isinstance(source, VideoFile | ImageSequence)
         self.source, self.times_s = source, source.timetable()
+        self.pixel_aspect = source.pixel_aspect
         self._kept: dict[int, np.ndarray] = {}
         self._coming: Iterator[Frame] = iter(())
         self._next, self._most, self._lock = -np.inf, 1, threading.Lock()

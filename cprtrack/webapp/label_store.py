@@ -3,12 +3,9 @@
 import re
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import msgspec
 import numpy as np
-import yaml
-from msgspec import Meta, Struct
 
 from cprtrack.drawing import png
 from cprtrack.errors import InputError
@@ -17,42 +14,23 @@ from cprtrack.labels.table import read_table
 from cprtrack.outputs import digest, write_whole
 from cprtrack.pose.bodies import BODIES
 from cprtrack.pose.skeleton import Skeleton
-from cprtrack.text import read_text
 from cprtrack.webapp import handles
+from cprtrack.webapp.plan import Plan, read_config, read_plan, write_config, write_plan
 from cprtrack.webapp.project import OWN_FOLDER, Project
 
-FORMAT_VERSION = 1
 SCORER = "cprtrack"
-MOST_POINTS = 200
-Name = Annotated[str, Meta(pattern=r"^[^\s\x00-\x1f]([^\x00-\x1f]{0,58}[^\s\x00-\x1f])?\Z")]
+# In each video's folder: the video's name in the project, and the fingerprint of its content.
+NAME_FILE, FINGERPRINT_FILE = ".video", ".fingerprint"
 Sheet = dict[str, np.ndarray]  # by image name: (animals, points or handles, 2), NaN where hidden
-
-
-class Plan(Struct, frozen=True):
-    """What is labelled. Its fields stand under `cprtrack` in config.yaml."""
-
-    kind: Literal["keypoints", "ellipse", "three-part"]
-    points: Annotated[tuple[Name, ...], Meta(max_length=MOST_POINTS)] = ()
-    axis: tuple[str, str] | None = None
-    format_version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.points if self.kind == "keypoints" else handles.NAMES[self.kind]
 
 
 class LabelStore:
     """Each change rewrites one video's sheet whole, so a crash leaves the old one or the new."""
 
     def __init__(self, project: Project):
-        self.project, self._config = project, project.own("config.yaml")
-        try:
-            self._fields: dict[str, Any] = (
-                dict(yaml.safe_load(read_text(self._config))) if self._config.exists() else {}
-            )
-            self.plan = msgspec.convert(self._fields.get("cprtrack"), Plan | None)
-        except (yaml.YAMLError, TypeError, ValueError, msgspec.ValidationError) as error:
-            raise InputError(f"{self._config}: not a project of this cprtrack ({error}); mend it") from None
+        self.project = project
+        self.plan = read_plan(project)
+        self._fields = read_config(project)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -82,6 +60,7 @@ class LabelStore:
             if lost or plan.kind != self.plan.kind:
                 raise InputError(f"that would lose the labels of {', '.join(lost or self.names)}")
         self.plan = plan
+        write_plan(self.project, plan)
         self._write_config()
         for file in self.files():
             self._write(file, self._read(file))
@@ -98,7 +77,8 @@ class LabelStore:
         else:
             sheet[name], image = points, self.project.reader(video).image(frame)
             if not (file.parent / name).exists():
-                write_whole(file.parent / ".video", video.encode(errors="surrogateescape"))
+                write_whole(file.parent / NAME_FILE, video.encode(errors="surrogateescape"))
+                write_whole(file.parent / FINGERPRINT_FILE, self.project.fingerprint(video).encode())
                 write_whole(file.parent / name, png(image))
             self._write_config(
                 len(points),
@@ -115,12 +95,17 @@ class LabelStore:
         )
 
     def _file(self, video: str) -> Path:
-        """DeepLabCut wants a folder of the video's stem. Where two share one, the later gets a mark."""
-        stem, data = self.project.video(video).stem, self.project.own("labeled-data")
-        owner = data / stem / ".video"
-        if owner.exists() and owner.read_text(encoding="utf-8", errors="surrogateescape") != video:
-            stem = f"{stem}~{digest(video.encode(errors='surrogateescape'))[:8]}"
-        return self.project.own("labeled-data", stem, self._file_name)
+        """DeepLabCut wants a folder of the video's stem. If that is another video's, this one gets a mark."""
+        stem = self.project.video(video).stem
+        fingerprint = self.project.fingerprint(video)
+        marked = f"{stem}~{digest(video.encode(errors='surrogateescape'))[:8]}"
+        for name in (stem, marked):
+            folder = self.project.own("labeled-data", name)
+            if _is_unset_or(folder / NAME_FILE, video) and _is_unset_or(
+                folder / FINGERPRINT_FILE, fingerprint
+            ):
+                return self.project.own("labeled-data", name, self._file_name)
+        return self.project.own("labeled-data", f"{marked}~{fingerprint[:8]}", self._file_name)
 
     def _read(self, file: Path) -> Sheet:
         if not file.exists():
@@ -162,7 +147,6 @@ class LabelStore:
             "video_sets": before.get("video_sets", {}) | (videos or {}),
             "multianimalproject": count > 1,
             "bodyparts": list(self.names) if count == 1 else "MULTI!",
-            "cprtrack": msgspec.json.decode(msgspec.json.encode(self.plan)),
         }
         if count > 1:
             individuals = [f"individual{number + 1}" for number in range(count)]
@@ -172,10 +156,14 @@ class LabelStore:
                 "uniquebodyparts": [],
             }
         if self._fields != before:
-            write_whole(self._config, yaml.safe_dump(self._fields, sort_keys=False).encode())
+            write_config(self.project, self._fields)
             if count > max(1, len(before.get("individuals", ()))):
                 for file in self.files():  # DeepLabCut wants the same columns in every sheet
                     self._write(file, self._read(file))
+
+
+def _is_unset_or(path: Path, text: str) -> bool:
+    return not path.exists() or path.read_text(encoding="utf-8", errors="surrogateescape") == text
 
 
 def image_name(frame: int) -> str:

@@ -15,7 +15,8 @@ from cprtrack.records import Frame, Poses, Status
 from cprtrack.sources.common import spread
 from cprtrack.stills import find_poses
 from cprtrack.webapp import handles
-from cprtrack.webapp.label_store import LabelStore, Plan, frame_of, image_name
+from cprtrack.webapp.label_store import LabelStore, frame_of, image_name
+from cprtrack.webapp.plan import Plan
 from cprtrack.webapp.project import Project
 from cprtrack.webapp.setup import At
 

@@ -13,11 +13,13 @@ from cprtrack.models.model import Model
 from cprtrack.models.storage import load_model
 from cprtrack.outputs import write_whole
 from cprtrack.recipe import FORMAT_VERSION, Recipe, make_recipe
+from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.sources.listing import videos_in
 from cprtrack.sources.seeking import FrameReader
 from cprtrack.text import read_text
 
 OWN_FOLDER = "cprtrack-project"
+RECIPE_FILE = "recipe.toml"
 OPEN_VIDEOS = 2
 
 
@@ -32,9 +34,15 @@ class Project:
             raise InputError(
                 f"{given}: holds no videos, links to others aside; for a folder of frames, open its parent"
             )
-        self.reader: Callable[[str], FrameReader] = lru_cache(OPEN_VIDEOS)(
-            lambda name: FrameReader(self.video(name))
-        )
+        # A video may be replaced while the app runs, so what is kept of it goes by its size and time.
+        self._reader = lru_cache(OPEN_VIDEOS)(lambda path, version: FrameReader(path))
+        self._fingerprint = lru_cache(OPEN_VIDEOS)(lambda path, version: fingerprint_of(path))
+
+    def reader(self, name: str) -> FrameReader:
+        return self._reader(self.video(name), _version_of(self.video(name)))
+
+    def fingerprint(self, name: str) -> str:
+        return self._fingerprint(self.video(name), _version_of(self.video(name)))
 
     def contains(self, path: Path) -> bool:
         """Whether it lies in the opened folder, and if it is a folder, all its files too."""
@@ -66,7 +74,7 @@ class Project:
 
     @property
     def recipe_path(self) -> Path | None:
-        return path if (path := self.own("recipe.toml")).exists() else None
+        return path if (path := self.own(RECIPE_FILE)).exists() else None
 
     @property
     def recipe(self) -> Recipe:
@@ -79,13 +87,18 @@ class Project:
             document = tomlkit.parse(read_text(path) if path else f"format_version = {FORMAT_VERSION}\n")
             change(document)
             make_recipe(**{key.lower(): value for key, value in document.unwrap().items()})
-            write_whole(self.own("recipe.toml"), tomlkit.dumps(document).encode())
+            write_whole(self.own(RECIPE_FILE), tomlkit.dumps(document).encode())
 
     @property
     def model(self) -> Model | None:
         """The one trained from this project's labels."""
         path = self.own("model.npz")
         return _model(path, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _version_of(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @lru_cache(1)

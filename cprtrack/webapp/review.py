@@ -12,7 +12,9 @@ from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.records import Status
 from cprtrack.results.doubts import doubts
 from cprtrack.results.edits import Edit, edits_path, read_edits, write_edits
-from cprtrack.results.table import Results, load, read_record, results_in, video_of
+from cprtrack.results.files import ResultFiles, pose_files_in, read_record
+from cprtrack.results.table import Results, load
+from cprtrack.results.videos import is_video_of, video_places
 from cprtrack.text import unguarded
 from cprtrack.webapp.project import Project
 from cprtrack.webapp.setup import At
@@ -33,22 +35,25 @@ class Correction(Struct):
 
 
 def results_of(project: Project, at: At) -> list[str]:
-    """Those of one video, newest first."""
+    """The finished ones of this very video, newest first."""
     video = project.video(at.video).resolve()
-    found = [path for path in results_in(project.root) if project.contains(path)]
-    own = [path for path in found if (film := video_of(path, read_record(path))) and film.resolve() == video]
-    return [
-        path.relative_to(project.root).as_posix()
-        for path in sorted(own, key=lambda path: -path.stat().st_mtime)
-    ]
+    own = []
+    for path in filter(project.contains, pose_files_in(project.root)):
+        record = read_record(path)
+        here = any(place.resolve() == video for place in video_places(path, record))
+        if here and record.get("finished") and is_video_of(record, video):
+            own.append(path)
+    own.sort(key=lambda path: -path.stat().st_mtime)
+    return [path.relative_to(project.root).as_posix() for path in own]
 
 
 def result_path(project: Project, name: str) -> Path:
     path = project.root / name
     if path.suffix != ".csv" or "\0" in name or not project.inside(path).is_file():
         raise InputError(f"{name}: no such result in the opened folder")
-    for ending in (".json", ".events.csv", ".edits.json"):
-        project.inside(path.with_suffix(ending))
+    files = ResultFiles(path)
+    for file in (files.record, files.events, files.edits):
+        project.inside(file)
     return path
 
 

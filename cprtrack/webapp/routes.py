@@ -1,5 +1,6 @@
 """The app's addresses. A call is a POST of JSON, which is checked against its function's second parameter."""
 
+import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -21,6 +22,8 @@ from cprtrack.webapp.setup import At
 from cprtrack.webapp.tasks import Tasks
 
 JPEG_QUALITY = 92
+# Windows takes these from its registry, where other programs change them. A browser then runs no script.
+_FILE_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 _REPORT_FILES = (".report.html", *(f".report.{name}.csv" for name in TABLES))
 _REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
 
@@ -33,11 +36,18 @@ def video(project: Project, at: At) -> dict[str, Any]:
     reader = project.reader(at.video)
     times_s, (height, width) = reader.times_s, reader.image(0).shape
     fps = (len(times_s) - 1) / times_s[-1] if reader.timed and times_s[-1] > 0 else None
-    return {"frames": len(times_s), "width": width, "height": height, "fps": fps}
+    return {
+        "frames": len(times_s),
+        "width": width,
+        "height": height,
+        "fps": fps,
+        "pixel_aspect": reader.pixel_aspect,
+    }
 
 
-def make_app(project: Project) -> Starlette:
-    tasks = Tasks()
+def make_app(project: Project, tasks: Tasks) -> Starlette:
+    for ending, kind in _FILE_TYPES.items():
+        mimetypes.add_type(kind, ending)
     calls: dict[str, Callable[..., Any]] = {
         "folder": folder,
         "video": video,

@@ -10,14 +10,18 @@ import uvicorn
 
 from cprtrack.threads import start
 from cprtrack.webapp.guard import Guard
+from cprtrack.webapp.plan import migrate
 from cprtrack.webapp.project import Project
 from cprtrack.webapp.routes import make_app
+from cprtrack.webapp.tasks import Tasks
 
 
 def gui(folder: str | Path = ".", *, port: int = 0, browser: bool = True) -> None:
     """Serve the videos of a folder, or of a video's folder, until interrupted. Port 0 is any free one."""
     project = Project(Path(folder))
-    guard = Guard(make_app(project))
+    migrate(project)
+    tasks = Tasks()
+    guard = Guard(make_app(project, tasks))
     with socket.create_server(("127.0.0.1", port)) as listener, suppress(KeyboardInterrupt):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -26,3 +30,4 @@ def gui(folder: str | Path = ".", *, port: int = 0, browser: bool = True) -> Non
             start(lambda: webbrowser.open(f"{address}/{guard.ticket}"))
         config = uvicorn.Config(guard, log_level="warning", lifespan="off", ws="none", proxy_headers=False)
         uvicorn.Server(config).run([listener])
+    tasks.close()

@@ -14,6 +14,7 @@ from cprtrack.detectors.scene import Scene
 from cprtrack.job import Job
 from cprtrack.recipe import Recipe
 from cprtrack.records import Frame
+from cprtrack.sources.seeking import FrameReader
 from cprtrack.webapp.project import Project
 
 Listed = Literal["arena", "holes", "regions", "zones"]
@@ -66,7 +67,7 @@ def settings(project: Project) -> dict[str, Any]:
 def detections(project: Project, at: At) -> dict[str, Any]:
     """The outlines of the blobs in a frame; None if nothing in the video moves."""
     recipe = msgspec.structs.replace(project.recipe, zones=(), px_per_cm=None)
-    scene, arenas = _scene(project, at.video, msgspec.json.encode(recipe))
+    scene, arenas = _scene(project.reader(at.video), at.video, msgspec.json.encode(recipe))
     if scene is None:
         return {"outlines": None}
     frame = Frame(at.frame, 0.0, project.reader(at.video).image(at.frame))
@@ -78,6 +79,6 @@ def detections(project: Project, at: At) -> dict[str, Any]:
 
 
 @lru_cache(2)
-def _scene(project: Project, video: str, recipe: bytes) -> tuple[Scene | None, Arenas | None]:
-    job = Job(video, project.reader(video).source, msgspec.json.decode(recipe, type=Recipe))
+def _scene(reader: FrameReader, video: str, recipe: bytes) -> tuple[Scene | None, Arenas | None]:
+    job = Job(video, reader.source, msgspec.json.decode(recipe, type=Recipe))
     return job.moving_scene, job.arenas

@@ -1,5 +1,6 @@
 """The slow jobs, one at a time on a thread: training, tracking and the report."""
 
+import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,16 +11,17 @@ from msgspec import Meta, Struct
 
 from cprtrack.errors import InputError
 from cprtrack.labels.files import read_labels
-from cprtrack.outputs import default_output
 from cprtrack.records import Poses
 from cprtrack.reporting.run import report
-from cprtrack.results.edits import edits_path
+from cprtrack.results.files import ResultFiles, default_output
 from cprtrack.threads import start
 from cprtrack.tracking import track
 from cprtrack.training import train
 from cprtrack.webapp.label_store import LabelStore
-from cprtrack.webapp.project import Project
+from cprtrack.webapp.project import RECIPE_FILE, Project
 from cprtrack.webapp.review import result_path
+
+log = logging.getLogger(__name__)
 
 
 class Tracking(Struct):
@@ -63,12 +65,21 @@ class _Progress:
 class Tasks:
     def __init__(self) -> None:
         self._latest, self._lock = Task("", running=False), threading.Lock()
+        self._thread: threading.Thread | None = None
 
     def status(self, project: Project) -> Task:
         return self._latest
 
     def stop(self, project: Project) -> None:
         self._latest.stopping = True
+
+    def close(self) -> None:
+        """A thread that is still in compiled code when Python exits aborts the process."""
+        self._latest.stopping = True
+        if self._latest.running:
+            log.info(f"Waiting for {self._latest.name.lower()} to end.")
+        if self._thread is not None:
+            self._thread.join()
 
     def train(self, project: Project) -> Task:
         def work(task: Task) -> None:
@@ -85,9 +96,19 @@ class Tasks:
         video, model = project.video(wanted.video), project.own("model.npz")
         output = project.inside(default_output(video))
         name = output.relative_to(project.root).as_posix()
+        files = ResultFiles(output)
+        chosen = model if wanted.use_model and model.exists() else None
+        written = {
+            output: True,
+            files.record: not files.record_is_unfinished(),
+            files.events: True,
+            files.model: chosen is None and project.recipe.model is None,
+            files.overlay: bool(project.recipe.writers),
+        }
+        replaced = [path for path, is_written in written.items() if is_written and path.exists()]
         doubts = {
-            f"This replaces {name}.": output.exists(),
-            "Its edits will be set aside.": output.exists() and edits_path(output).exists(),
+            f"This replaces {', '.join(path.name for path in replaced)}.": bool(replaced),
+            "Its edits will be set aside.": output.exists() and files.edits.exists(),
             "The set-up's frame rate will replace this video's own times.": project.recipe.fps
             and project.reader(wanted.video).timed,
         }
@@ -96,9 +117,14 @@ class Tasks:
 
         def work(task: Task) -> str:
             progress = _Progress(task, len(project.reader(wanted.video).times_s))
-            chosen = model if wanted.use_model and model.exists() else None
             track(
-                video, output, model=chosen, pipeline=project.recipe_path, overwrite=True, writers=[progress]
+                video,
+                output,
+                model=chosen,
+                pipeline=project.recipe_path,
+                set_up=project.own(RECIPE_FILE),
+                overwrite=True,
+                writers=[progress],
             )
             return name
 
@@ -110,6 +136,8 @@ class Tasks:
         def work(task: Task) -> str:
             page: Path = project.inside(poses.with_suffix(".report.html"))
             settings: dict[str, Any] = {"bin_s": wanted.bin_s, "point": wanted.point, "video": video}
+            if poses == default_output(video):  # a batch's trial keeps the scale that its sheet gave it
+                settings["set_up"] = project.recipe_path
             report(poses, page, pipeline=project.recipe_path, overwrite=True, **settings)
             return page.relative_to(project.root).as_posix()
 
@@ -131,5 +159,5 @@ class Tasks:
             finally:
                 task.running = False
 
-        start(run)
+        self._thread = start(run)
         return task

@@ -24,7 +24,7 @@ class EventWriter:
         self._rows.close(finished)
 
     def state(self) -> State:
-        return {"size": np.array(self._rows.sync())}
+        return {"events_size": np.array(self._rows.sync())}
 
     def restore(self, state: State) -> None:
-        self._rows.resume_at(int(state["size"]))
+        self._rows.resume_at(int(state["events_size"]))

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from cprtrack.drawing import draw_poses, in_colour
-from cprtrack.outputs import partial_path
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Poses
 from cprtrack.stages import Source
@@ -19,8 +18,7 @@ class OverlayWriter:
 
     def write(self, poses: Poses) -> None:
         if self._encoder is None:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._encoder = Encoder(partial_path(self.path))
+            self._encoder = Encoder(self.path)
         frame = next(frame for frame in self._frames if frame.index == poses.frame)
         picture = in_colour(frame.grey())
         draw_poses(picture, self.body, poses)
@@ -29,5 +27,3 @@ class OverlayWriter:
     def close(self, finished: bool) -> None:
         if self._encoder is not None:
             self._encoder.close()
-            if finished:
-                partial_path(self.path).replace(self.path)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
 import av
 import numpy as np
@@ -14,8 +15,8 @@ from support import SAMPLES, rows
 
 import cprtrack
 from cprtrack.realtime import camera
-from cprtrack.realtime.camera import Camera
-from cprtrack.realtime.zones import Zones
+from cprtrack.realtime.closed_loop import ClosedLoop
+from cprtrack.realtime.zones import ZoneEvent, Zones
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.sources import open_source
 
@@ -194,19 +195,52 @@ def test_zones_have_hysteresis_and_outlast_a_short_dropout():
     ]
 
 
-@pytest.mark.parametrize(
-    ("backend", "address", "format_key"),
-    [
-        ("v4l2", "second", "input_format"),
-        ("dshow", "video=second", "vcodec"),
-        ("avfoundation", "second", "vcodec"),
-    ],
-)
-def test_cameras_are_chosen_by_index_or_name(monkeypatch, backend, address, format_key):
-    monkeypatch.setattr(camera, "BACKEND", backend)
-    monkeypatch.setattr(camera, "cameras", lambda: [("first", "Laptop 1"), ("second", "Rig Cam")])
-    for source in ("1", "rig"):
-        options = {"video_size": "640x480", "framerate": "60", format_key: "mjpeg"}
-        assert Camera(source, "640x480", 60, "mjpeg").arguments() == (address, backend, options)
-    with pytest.raises(cprtrack.InputError, match="7: no such camera"):
-        Camera("7").arguments()
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+def test_ctrl_c_while_learning_leaves_finished_files_and_a_clean_exit(tmp_path):
+    words = [sys.executable, "-m", "cprtrack", "live", SAMPLES / "mouse.mp4", "--no-window", "-o", "out.csv"]
+    with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        assert any("Learning a mouse model" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert process.returncode == 0 and "Waiting for learning to end" in said
+    assert len(rows(tmp_path / "out.csv")) >= 150
+
+
+def test_no_learning_thread_outlives_a_run(tmp_path):
+    video = Simulation(Scenario(seconds=5.5, seed=9)).save(tmp_path / "video.mp4")
+    before = set(threading.enumerate())
+    cprtrack.live(video, tmp_path / "out.csv")
+    assert not [thread for thread in set(threading.enumerate()) - before if thread.daemon]
+
+
+def test_a_killed_night_survives_the_next(clip, model_file, tmp_path):
+    words = [sys.executable, "-m", "cprtrack", "live", SAMPLES / "mouse.mp4", "--model", model_file]
+    out, partial = tmp_path / "night.csv", tmp_path / "night.partial.csv"
+    with subprocess.Popen([*words, "--no-window", "--record", "-o", out]) as process:
+        wait_for(lambda: partial.exists() and len(rows(partial)) > 50)
+        process.kill()
+    night = partial.read_bytes(), (tmp_path / "night.partial.mkv").read_bytes()
+    for again in (cprtrack.live, cprtrack.track):
+        with pytest.raises(cprtrack.InputError, match="an earlier run that did not finish"):
+            again(SAMPLES / "mouse.mp4", out, model=model_file)
+    cprtrack.live(clip, out, model=model_file, record=True, overwrite=True)
+    kept = tmp_path / "night.stopped-1.partial.csv", tmp_path / "night.stopped-1.partial.mkv"
+    assert (kept[0].read_bytes(), kept[1].read_bytes()) == night
+    assert cprtrack.load(kept[0]).video == kept[1] and len(cprtrack.load(kept[0]).frames) >= 50
+    assert cprtrack.load(out).video == tmp_path / "night.mkv" and len(rows(out)) == 120
+
+
+def test_osc_to_a_name_goes_out_as_ipv4(monkeypatch):
+    resolve = socket.getaddrinfo
+
+    def ipv6_first(host, port, *more, **options):
+        hosts = ("::1", "127.0.0.1") if host == "localhost" else (host,)
+        return [entry for own in hosts for entry in resolve(own, port, *more, **options)]
+
+    monkeypatch.setattr(socket, "getaddrinfo", ipv6_first)
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener:
+        listener.bind(("127.0.0.1", 0))
+        listener.settimeout(5)
+        with closing(ClosedLoop(None, None, f"localhost:{listener.getsockname()[1]}")) as loop:
+            loop.zone(ZoneEvent(0.0, "nest", 0, "enter"))
+        assert OscMessage(listener.recv(999)).address == "/cprtrack/zone/nest/0"

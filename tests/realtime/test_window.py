@@ -12,14 +12,13 @@ from support import SAMPLES, rows
 
 import cprtrack
 from cprtrack.pose.algebra import wrap
-
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
-)
+from cprtrack.preview import window
 
 
 @pytest.fixture
 def display(monkeypatch):
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
     with subprocess.Popen(
         ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp"], stdout=subprocess.PIPE
     ) as server:
@@ -82,3 +81,10 @@ def test_track_previews_without_changing_its_rows(display, cli, clip, model_file
         result = cli("track", clip, "--model", model_file, *options, "-o", tmp_path / name)
         assert result.exit_code == 0 and "No preview" not in result.stderr
     assert (tmp_path / "plain.csv").read_bytes() == (tmp_path / "shown.csv").read_bytes()
+
+
+@pytest.mark.parametrize(("platform", "closed"), [("darwin", False), ("linux", True), ("win32", True)])
+def test_on_macos_a_window_that_is_not_visible_is_only_minimised(monkeypatch, platform, closed):
+    monkeypatch.setattr(window.sys, "platform", platform)
+    monkeypatch.setattr(window.cv2, "getWindowProperty", lambda title, which: 0.0)
+    assert window.was_closed("cprtrack") == closed

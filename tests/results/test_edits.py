@@ -52,3 +52,12 @@ def test_doubts_come_worst_first_and_follow_earlier_swaps(tmp_path):
         ("absent", 200, 259, (2,)),
         ("absent", 100, 102, (1,)),
     ]
+
+
+def test_a_point_that_a_flip_emptied_is_neither_in_a_zone_nor_outside(clip, model_file, tmp_path):
+    cprtrack.track(clip, path := tmp_path / "a.csv", model=model_file, zones=["all=rectangle:0,0,400,300"])
+    write_edits(path, [Edit("flip", 0, 44, (0,))])
+    table = cprtrack.report(path, tmp_path / "r.html", point="leftear", bin_s=1)["by-zone"]
+    np.testing.assert_allclose(table["time_s"], [np.nan, 0.5, 1, 1], atol=1e-3)
+    np.testing.assert_allclose(table["unknown_s"], [1, 0.5, 0, 0], atol=1e-3)
+    assert table["entries"].tolist() == [pd.NA, 1, 0, 0]

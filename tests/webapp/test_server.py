@@ -1,6 +1,8 @@
 import http.client
+import mimetypes
 import shutil
 import threading
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.error import HTTPError
@@ -8,9 +10,14 @@ from urllib.error import HTTPError
 import numpy as np
 import pytest
 import yaml
-from support import SAMPLES
+from starlette.responses import FileResponse
+from support import SAMPLES, rows
 
+import cprtrack
 from cprtrack.labels.files import read_labels
+from cprtrack.webapp.project import Project
+from cprtrack.webapp.routes import make_app
+from cprtrack.webapp.tasks import Tasks
 
 POINTS = {"kind": "keypoints", "points": ["snout", "tailbase"]}
 
@@ -134,3 +141,67 @@ def test_tracking_asks_before_it_replaces_a_result_or_a_video_s_times(serve):
     question = server.call("task/track", video="mouse.mp4")["confirm"]
     assert "replaces mouse.poses.csv" in question and "own times" in question
     assert not server.call("task")["running"] and (folder / "mouse.poses.csv").read_text() == "earlier"
+
+
+def finish(server, name, **body):
+    task = server.call(name, **body)
+    while task["running"]:
+        time.sleep(0.1)
+        task = server.call("task")
+    assert task["error"] is None
+    return task["outcome"]
+
+
+@pytest.fixture
+def with_model(serve, model_file, clip):
+    """The app on a folder with the clip as a.mp4, and a trained model."""
+    server, folder = serve("mouse.mp4")
+    (folder / "cprtrack-project").mkdir()
+    shutil.copy(model_file, folder / "cprtrack-project/model.npz")
+    shutil.copy(clip, folder / "a.mp4")
+    server.call("folder")
+    return server, folder
+
+
+def test_videos_that_differ_only_in_their_ending_keep_their_results_apart(with_model):
+    server, folder = with_model
+    (folder / "mouse.mp4").rename(folder / "a.avi")
+    server.call("folder")
+    names = [finish(server, "task/track", video=video) for video in ("a.mp4", "a.avi")]
+    assert [len(rows(folder / name)) for name in names] == [120, 600]
+    assert [server.call("results", video=video) for video in ("a.mp4", "a.avi")] == [[name] for name in names]
+    assert "replaces a.avi.poses.csv" in server.call("task/track", video="a.avi")["confirm"]
+
+
+def test_reports_follow_the_set_up_as_it_is_now(with_model, tmp_path):
+    server, folder = with_model
+    zone = ["zones", "left=rectangle:0,0,200,300"]
+    server.call("setup/change", set={"px_per_cm": 5}, add=zone)
+    result = finish(server, "task/track", video="a.mp4")
+    server.call("setup/change", set={"px_per_cm": 10})
+    in_cm = cprtrack.report(folder, tmp_path / "r.html")["by-animal"]["distance"].item()
+    server.call("setup/change", set={"px_per_cm": None}, remove=zone)
+    finish(server, "task/report", video="a.mp4", result=result)
+    (row,) = rows(folder / "a.poses.report.by-animal.csv")
+    assert row["unit"] == "px" and float(row["distance"]) == pytest.approx(10 * in_cm, abs=0.01)
+    assert not (folder / "a.poses.report.by-zone.csv").exists()
+
+
+def test_a_video_that_takes_anothers_name_has_neither_its_poses_nor_its_labels(with_model):
+    server, folder = with_model
+    server.call("labels/plan", **POINTS)
+    server.call("labels/update", video="a.mp4", frame=7, after=[[[1, 2], [50, 60]]])
+    finish(server, "task/track", video="a.mp4")
+    shutil.copy(folder / "mouse.mp4", folder / "a.mp4")
+    assert server.call("video", video="a.mp4")["frames"] == 600
+    assert server.call("results", video="a.mp4") == server.call("labels", video="a.mp4")["frames"] == []
+    server.call("labels/update", video="a.mp4", frame=7, after=[[[3, 4], [50, 60]]])
+    old, new = read_labels(folder / "cprtrack-project").stills
+    assert (old.points[0, 0, 0], new.points[0, 0, 0]) == (1, 3)
+    assert not np.array_equal(old.image(), new.image())
+
+
+def test_scripts_keep_their_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")  # as the registry of some Windows machines does
+    make_app(Project(SAMPLES), Tasks())
+    assert FileResponse("main.js").media_type == "text/javascript"

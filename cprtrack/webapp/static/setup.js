@@ -95,7 +95,11 @@ export class SetupScreen {
     const [a, b] = corners;
     Object.assign(this.form, { kind: null, name: "" });
     this.corners = [];
-    if (kind === "scale") return this.change({ set: { px_per_cm: Number((distance(a, b) / cm).toPrecision(5)) } });
+    if (kind === "scale") {
+      // Where pixels are not square, the scale counts their height.
+      const length = Math.hypot((a[0] - b[0]) * this.viewer.info.pixel_aspect, a[1] - b[1]);
+      return this.change({ set: { px_per_cm: Number((length / cm).toPrecision(5)) } });
+    }
     if (kind === "wells") return this.change({ set: { wells: `${rows}x${columns}:${written([...a, ...b])}` } });
     const numbers = {
       rectangle: [Math.min, Math.max].flatMap((pick) => [pick(a[0], b[0]), pick(a[1], b[1])]),

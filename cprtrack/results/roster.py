@@ -1,0 +1,102 @@
+"""What the batches in a folder were asked to track, and what came of each trial (docs/formats.md).
+
+A report reads this, so that it counts no trial that was withdrawn and can name each that is missing.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, structs
+
+from cprtrack.claims import locked
+from cprtrack.errors import InputError
+from cprtrack.labels.table import read_table
+from cprtrack.outputs import write_whole
+from cprtrack.results.files import POSES_ENDING
+
+FORMAT_VERSION = 1
+ROSTER = "batch.trials.json"
+TABLE = "batch.csv"  # for people, of the latest batch only
+LOCK_WAIT_S = 60.0
+
+
+class Entry(Struct, frozen=True):
+    """Paths are relative to the batch's folder."""
+
+    state: Literal["waiting", "done", "failed", "withdrawn"]
+    message: str = ""  # why it failed
+    video: str = ""
+    listed_in: str = ""  # the sheet or folder that the batch was given
+    settings: str = ""  # a digest
+
+
+class _Roster(Struct):
+    format_version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)]
+    trials: dict[str, Entry]
+
+
+def poses_of(folder: Path, name: str) -> Path:
+    return folder / f"{name}{POSES_ENDING}"
+
+
+def is_our_table(path: Path) -> bool:
+    try:
+        header = read_table(path, "found_percent")[0].cells
+    except InputError:
+        return False
+    return header[:2] == ["video", "outcome"]
+
+
+def read_roster(folder: Path) -> dict[str, Entry]:
+    """By the trials' names. It is empty if no batch has written to this folder."""
+    if (folder / ROSTER).is_file():
+        try:
+            return msgspec.json.decode((folder / ROSTER).read_bytes(), type=_Roster).trials
+        except msgspec.MsgspecError as error:
+            raise InputError(f"{folder / ROSTER}: not a batch's list of trials ({error}); move it") from None
+    return _from_table(folder / TABLE)
+
+
+def _from_table(path: Path) -> dict[str, Entry]:
+    """The first release kept only the table."""
+    if not (path.is_file() and is_our_table(path)):
+        return {}
+    header, *rows = read_table(path, "found_percent")
+    entries = {}
+    for row in rows:
+        cells = dict(zip(header.cells, row.cells, strict=False))
+        failed = cells.get("outcome") == "failed"
+        entries[cells["video"]] = Entry("failed", cells.get("message", "")) if failed else Entry("done")
+    return entries
+
+
+def enrol(folder: Path, trials: Mapping[str, Entry]) -> None:
+    """A batch begins. Its trials take the place of those from the same sheet, and of the same videos."""
+    sources = {entry.listed_in for entry in trials.values()}
+    videos = {entry.video for entry in trials.values()}
+    with locked(folder / ROSTER, LOCK_WAIT_S):
+        roster = read_roster(folder)
+        for name, earlier in list(roster.items()):
+            if name in trials:
+                continue
+            if earlier.listed_in in sources or earlier.video in videos:
+                roster[name] = structs.replace(earlier, state="withdrawn")
+            elif not earlier.video:  # nothing is known of it but its files, which then speak for themselves
+                del roster[name]
+        for name, entry in trials.items():
+            done = structs.replace(entry, state="done")
+            roster[name] = done if roster.get(name) == done else entry
+        _write(folder, roster)
+
+
+def note_outcomes(folder: Path, trials: Mapping[str, Entry]) -> None:
+    with locked(folder / ROSTER, LOCK_WAIT_S):
+        _write(folder, read_roster(folder) | dict(trials))
+
+
+def _write(folder: Path, trials: dict[str, Entry]) -> None:
+    write_whole(
+        folder / ROSTER, msgspec.json.format(msgspec.json.encode(_Roster(FORMAT_VERSION, trials))) + b"\n"
+    )

@@ -1,0 +1,66 @@
+"""The writer that keeps a result: its rows, its events and its record, published together at the end."""
+
+from contextlib import ExitStack
+
+from cprtrack.models.model import Model
+from cprtrack.models.storage import save_model
+from cprtrack.records import Poses
+from cprtrack.results.files import Record, partial_path
+from cprtrack.results.pending import PendingResult
+from cprtrack.stages import State
+from cprtrack.writers.events import EventWriter
+from cprtrack.writers.table import CsvWriter
+
+
+class ResultWriter:
+    """It closes after all other writers, and so also publishes what those wrote, such as an overlay.
+
+    `table` and `events` write to the result's partial files. Nothing is touched before the first row.
+    """
+
+    def __init__(
+        self, result: PendingResult, table: CsvWriter, record: Record, events: EventWriter | None = None
+    ):
+        self.result = result
+        self.table = table
+        self.record = record
+        self.learned_model: Model | None = None  # to be saved with the result
+        self._writers: list[CsvWriter | EventWriter] = [table, events] if events else [table]
+        self._begun = False
+
+    def begin(self) -> None:
+        if not self._begun:
+            self.result.begin(self.record)
+        self._begun = True
+
+    def write(self, poses: Poses) -> None:
+        self.begin()
+        for writer in self._writers:
+            writer.write(poses)
+
+    def close(self, finished: bool) -> None:
+        with ExitStack() as closing:
+            closing.callback(self.result.release)
+            if finished:
+                self.begin()
+            with ExitStack() as rows:
+                for writer in self._writers:
+                    rows.callback(writer.close, finished)
+            record = self.record | self.table.totals()
+            if finished:
+                if self.learned_model is not None:
+                    save_model(self.learned_model, partial_path(self.result.files.model))
+                self.result.publish(record)
+            elif self._begun:
+                self.result.note_unfinished(record)
+
+    def state(self) -> State:
+        """This also puts the rows so far on disk."""
+        self.begin()
+        return {key: value for writer in self._writers for key, value in writer.state().items()}
+
+    def restore(self, state: State) -> None:
+        self.result.claim()
+        for writer in self._writers:
+            writer.restore(state)
+        self._begun = True
