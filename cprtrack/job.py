@@ -27,6 +27,7 @@ from cprtrack.stills import find_poses
 SCENE_FRAMES = 40
 SIZE_FRAMES = 10
 SAME_SIZE = 0.2  # a log ratio of lengths that training covers
+EVEN_ODDS = 0.0  # as a score
 
 log = logging.getLogger(__name__)
 
@@ -156,7 +157,9 @@ class Job:
             return model.length_px
         fits = [self._fit_at(length) for length in (model.length_px, scene.length_px, 1.5 * scene.length_px)]
         score, length = max(fits)
-        if score < fits[0][0] + 1 or abs(np.log(length / model.length_px)) < SAME_SIZE:
+        # A fit that is itself unlikely to be an animal says only that the blobs were something else.
+        is_better = score >= max(fits[0][0] + 1, EVEN_ODDS)
+        if not is_better or abs(np.log(length / model.length_px)) < SAME_SIZE:
             return model.length_px
         log.info(
             f"The animals are {length:.0f} px long here, and {model.length_px:.0f} px in the model's labels."

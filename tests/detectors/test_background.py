@@ -6,6 +6,7 @@ import cprtrack
 from cprtrack.arenas import Arenas
 from cprtrack.detectors.scene import survey
 from cprtrack.simulate import Scenario, Simulation
+from cprtrack.tracking import open_job
 
 SIMULATION = Simulation(Scenario(seed=4))
 
@@ -22,6 +23,12 @@ def test_a_model_follows_the_animal_to_another_resolution(mouse_model):
     assert (
         np.median(mouse_model.body.distance(larger.poses, measured(tracked(larger, model=mouse_model)))) < 1
     )
+
+
+def test_blobs_that_are_no_animal_do_not_change_a_models_size(mouse_model, monkeypatch):
+    job = open_job(Simulation(Scenario(seconds=5, seed=4, size=(900, 700), length_px=150)), model=mouse_model)
+    monkeypatch.setattr(job, "_fit_at", lambda length_px: (-4.0 if length_px < 100 else -2.0, length_px))
+    assert job.length_px == mouse_model.length_px
 
 
 def test_a_video_in_which_nothing_moves_is_still_tracked(mouse_model):
