@@ -50,7 +50,7 @@ class Ledger:
         self._outcomes = {task.name: Outcome(task.name, "waiting") for task in tasks}
         self._unsaved: dict[str, roster.Entry] = {}
         folder.mkdir(parents=True, exist_ok=True)
-        roster.enrol(folder, self._entries)
+        roster.enrol(folder, self._entries, from_sheet=source.is_file())
         self.save()
 
     @property

@@ -1,6 +1,6 @@
 """Decide which results of a folder are its trials, and say why each of the others is not counted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +52,7 @@ def trials_in(folder: Path) -> list[Trial]:
         if not reasons[path]:
             video = video_of(path, record) or next(iter(places), None)
             results.append(_Result(path, record, video and video.resolve(), batch))
-    reasons |= _repeats(results)
+    reasons |= _repeats(_following_renames(results))
     videos = {video.resolve() for video in videos}
     for video in videos_in(folder):
         if video.resolve() not in videos and not is_partial(video):
@@ -83,6 +83,24 @@ def _reason_against(path: Path, record: Record, entry: roster.Entry | None) -> s
     if not record.get("finished") and entry is None:
         return "it has no record of a finished run"
     return REPLACED if video_was_replaced(path, record) else ""
+
+
+def _following_renames(results: list[_Result]) -> list[_Result]:
+    """A video that is gone may have been renamed and tracked again. Its first result is then of that one."""
+
+    def fingerprint(result: _Result) -> str | None:
+        return result.record.get("fingerprint", {}).get("input")
+
+    def has_video(result: _Result) -> bool:
+        return result.video is not None and result.video.exists()
+
+    now_at = {fingerprint(own): own.video for own in results if has_video(own) and fingerprint(own)}
+    return [
+        replace(result, video=now_at[fingerprint(result)], batch=None)
+        if not has_video(result) and fingerprint(result) in now_at
+        else result
+        for result in results
+    ]
 
 
 def _repeats(results: list[_Result]) -> dict[Path, str]:

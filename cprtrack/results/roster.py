@@ -72,8 +72,11 @@ def _from_table(path: Path) -> dict[str, Entry]:
     return entries
 
 
-def enrol(folder: Path, trials: Mapping[str, Entry]) -> None:
-    """A batch begins. Its trials take the place of those from the same sheet, and of the same videos."""
+def enrol(folder: Path, trials: Mapping[str, Entry], from_sheet: bool) -> None:
+    """A batch begins. Its trials take the place of those of the same videos, and from the same sheet.
+
+    A finished video that has left a folder of videos is not withdrawn: labs move those to make room.
+    """
     sources = {entry.listed_in for entry in trials.values()}
     videos = {entry.video for entry in trials.values()}
     with locked(folder / ROSTER, LOCK_WAIT_S):
@@ -81,7 +84,8 @@ def enrol(folder: Path, trials: Mapping[str, Entry]) -> None:
         for name, earlier in list(roster.items()):
             if name in trials:
                 continue
-            if earlier.listed_in in sources or earlier.video in videos:
+            unlisted = earlier.listed_in in sources and (from_sheet or earlier.state != "done")
+            if unlisted or earlier.video in videos:
                 roster[name] = structs.replace(earlier, state="withdrawn")
             elif not earlier.video:  # nothing is known of it but its files, which then speak for themselves
                 del roster[name]

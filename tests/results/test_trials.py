@@ -76,6 +76,16 @@ def test_a_video_that_two_runs_tracked_counts_once(study, model_file, run_sheet,
     assert left_out == {"a.poses.csv": "the same part of its video is counted from a.mp4.poses.csv"}
 
 
+def test_a_video_that_was_moved_away_still_counts_and_a_renamed_one_counts_once(study, model_file, report):
+    shutil.copy(SAMPLES / "mouse.mp4", study / "b.mp4")
+    cprtrack.batch(study, study / "out", model=model_file, workers=1)
+    (study / "a.mp4").rename(study / "c.mp4")
+    (study / "b.mp4").unlink()
+    cprtrack.batch(study, study / "out", model=model_file, workers=1)
+    seconds, left_out = report(study / "out")
+    assert seconds == {"b.mp4.poses.csv": 20, "c.mp4.poses.csv": 4} and list(left_out) == ["a.mp4.poses.csv"]
+
+
 def test_two_boxes_under_one_camera_are_two_trials(study, model_file, report):
     for name, arena in (("left", "rectangle:0,0,200,300"), ("right", "rectangle:200,0,400,300")):
         cprtrack.track(study / "a.mp4", study / f"out/{name}.csv", model=model_file, arena=arena)

@@ -1,6 +1,8 @@
 import http.client
 import mimetypes
 import shutil
+import signal
+import sys
 import threading
 import time
 from contextlib import closing, suppress
@@ -205,3 +207,13 @@ def test_scripts_keep_their_type_whatever_the_system_says():
     mimetypes.add_type("text/plain", ".js")  # as the registry of some Windows machines does
     make_app(Project(SAMPLES), Tasks())
     assert FileResponse("main.js").media_type == "text/javascript"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+def test_ctrl_c_while_it_learns_ends_the_app_cleanly(serve):
+    server, folder = serve("mouse.mp4")
+    server.call("task/track", video="mouse.mp4")
+    assert "Learning" in server.process.stderr.readline()
+    server.process.send_signal(signal.SIGINT)
+    assert "Traceback" not in server.process.stderr.read() and server.process.wait() == 0
+    assert not (folder / "mouse.poses.csv").exists()
