@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 from cprtrack.errors import InputError
 from cprtrack.outputs import hidden_path, write_whole
 
+_REPLACED = "replaced"  # the ending under which an old file waits until its successor is in place
+
 
 class Claim:
     """The right to write `main` and the files `beside` it, which lie in the same folder.
@@ -95,9 +97,6 @@ class Claim:
                     raise OSError(cause) from error
         finally:
             _settle(self.main)
-
-
-_REPLACED = "replaced"
 
 
 def _journal(main: Path) -> Path:

@@ -38,8 +38,10 @@ def predict(
         raise InputError(f"the number of animals must be 1 to {MAX_ANIMALS}, not {animals}")
     stills: list[Image] = []
     for image in [images] if isinstance(images, str | Path) else images:
-        is_folder = not isinstance(image, np.ndarray) and Path(image).is_dir()
-        stills += images_in(Path(image)) if is_folder else [image]  # type: ignore[arg-type]
+        if not isinstance(image, np.ndarray) and Path(image).is_dir():
+            stills += images_in(Path(image))
+        else:
+            stills.append(image)
     loaded = model if isinstance(model, Model) else load_model(model)
     posed = _pose_all(loaded, stills, animals, progress)
     if output is None:

@@ -78,8 +78,10 @@ class _Plan:
             first.learned_model = job.model if job.self_trained else None
             writers.append(first)
         for writer in self._writers:
-            is_table = isinstance(writer, dict)
-            writers.append(make_stage("writer", writer, job.folder, job=job) if is_table else writer)  # type: ignore[arg-type]
+            if isinstance(writer, dict):
+                writers.append(make_stage("writer", writer, job.folder, job=job))
+            else:
+                writers.append(writer)
         return replace(pipeline, writers=writers)
 
 
