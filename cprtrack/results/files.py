@@ -77,16 +77,17 @@ class ResultFiles:
 
     def unfinished_record(self) -> Record:
         """That of a run that did not finish; empty if there is none."""
-        if record := _record_if_ours(partial_path(self.record)):
+        if record := record_if_ours(partial_path(self.record)):
             return record | {"finished": False}
-        return _record_if_ours(self.record) if self.record_is_unfinished() else {}
+        return record_if_ours(self.record) if self.record_is_unfinished() else {}
 
     def record_is_unfinished(self) -> bool:
         """Whether OUT.json is that of a run that did not finish, and not a result's or the user's own."""
-        return _record_if_ours(self.record).get("finished") is False
+        return record_if_ours(self.record).get("finished") is False
 
 
-def _record_if_ours(path: Path) -> Record:
+def record_if_ours(path: Path) -> Record:
+    """Empty if there is no such file, or if it is the user's own."""
     try:
         record = json.loads(path.read_bytes())
     except (OSError, ValueError):
@@ -132,7 +133,7 @@ def default_output(video: Path) -> Path:
         return Path(f"{video.resolve()}{POSES_ENDING}")
     short = ResultFiles(video.with_suffix(POSES_ENDING))
     long = ResultFiles(Path(f"{video}{POSES_ENDING}"))
-    owner = _record_if_ours(short.record).get("input_from_here")
+    owner = record_if_ours(short.record).get("input_from_here")
     if owner is None:
         return long.poses if long.record.exists() else short.poses
     return short.poses if Path(owner).name == video.resolve().name else long.poses

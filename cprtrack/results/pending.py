@@ -8,7 +8,15 @@ from pathlib import Path
 from cprtrack.claims import Claim, require_ending
 from cprtrack.errors import InputError
 from cprtrack.results.edits import set_aside_stale_edits
-from cprtrack.results.files import Record, ResultFiles, is_live, is_partial, partial_path, write_record
+from cprtrack.results.files import (
+    Record,
+    ResultFiles,
+    is_live,
+    is_partial,
+    partial_path,
+    record_if_ours,
+    write_record,
+)
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +61,7 @@ class PendingResult:
     def claim(self) -> None:
         """Lock the files, and refuse to go on if that would cost the user any."""
         self._claim.acquire()
-        own = [self.files.record] if self.files.record_is_unfinished() else []
-        self._claim.check(self._overwrite, own)
+        self._claim.check(self._overwrite, own=self._without_rows())
         if (left := self._left_by_another_run()) and not (self._overwrite or self._resume):
             raise InputError(
                 f"{left[0]}: holds an earlier run that did not finish; choose another name, "
@@ -87,6 +94,16 @@ class PendingResult:
             self.note_unfinished(record)
             raise
         set_aside_stale_edits(self.files.poses)
+
+    def _without_rows(self) -> list[Path]:
+        """Our own files that describe no finished rows. People delete a CSV to have it tracked again."""
+        files = self.files
+        record = record_if_ours(files.record)
+        if files.record_is_unfinished():
+            return [files.record]
+        if not record or is_live(record) or files.poses.exists():
+            return []
+        return list(self._claim.beside) if self._resume else [files.record, files.events]
 
     def _left_by_another_run(self) -> list[Path]:
         """Unfinished files that this run would not make again. A live run can never be made again."""

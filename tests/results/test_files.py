@@ -115,6 +115,14 @@ def test_videos_that_differ_only_in_their_ending_get_outputs_of_their_own(cli, c
     assert [len(rows(tmp_path / name)) for name in ("a.poses.csv", "a.avi.poses.csv")] == [120, 600]
 
 
+@pytest.mark.parametrize("options", [(), ("--resume", "--overlay")])
+def test_a_result_whose_csv_was_deleted_is_tracked_again(cli, clip, model_file, tmp_path, options):
+    words = "track", clip, "--model", model_file, *options, "-o", tmp_path / "out.csv"
+    cli(*words, "--end", 1)
+    (tmp_path / "out.csv").unlink()
+    assert cli(*words).exit_code == 0 and cprtrack.load(tmp_path / "out.csv").record["frames"] == 120
+
+
 def test_stopped_rows_give_way_only_to_a_run_of_the_same_video(clip, model_file, tmp_path):
     out = tmp_path / "out.csv"
     with pytest.raises(KeyboardInterrupt):
