@@ -100,6 +100,16 @@ def test_several_zones_in_one_cell(videos, model_file, tmp_path):
         list_tasks(sheet, tmp_path / "out")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_file_name_that_is_not_utf_8_is_tracked_and_listed(clip, model_file, tmp_path):
+    name = os.fsdecode(b"M\xe4use.mp4")  # as an old Windows share gives it
+    (tmp_path / "in").mkdir()
+    shutil.copy(clip, tmp_path / "in" / name)
+    for expected in ("done", "skipped"):
+        (outcome,) = cprtrack.batch(tmp_path / "in", tmp_path / "out", model=model_file)
+        assert (outcome.video, outcome.outcome, outcome.frames) == (name, expected, 120)
+
+
 def test_a_table_of_the_users_own_is_not_replaced(videos, model_file, tmp_path):
     (table := tmp_path / "batch.csv").write_text("animal,batch\nm1,2\n")
     with pytest.raises(cprtrack.InputError, match="not a batch's table"):

@@ -3,6 +3,7 @@
 A report reads this, so that it counts no trial that was withdrawn and can name each that is missing.
 """
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
@@ -53,8 +54,8 @@ def read_roster(folder: Path) -> dict[str, Entry]:
     """By the trials' names. It is empty if no batch has written to this folder."""
     if (folder / ROSTER).is_file():
         try:
-            return msgspec.json.decode((folder / ROSTER).read_bytes(), type=_Roster).trials
-        except msgspec.MsgspecError as error:
+            return msgspec.convert(json.loads((folder / ROSTER).read_bytes()), _Roster).trials
+        except (ValueError, msgspec.ValidationError) as error:
             raise InputError(f"{folder / ROSTER}: not a batch's list of trials ({error}); move it") from None
     return _from_table(folder / TABLE)
 
@@ -101,6 +102,6 @@ def note_outcomes(folder: Path, trials: Mapping[str, Entry]) -> None:
 
 
 def _write(folder: Path, trials: dict[str, Entry]) -> None:
-    write_whole(
-        folder / ROSTER, msgspec.json.format(msgspec.json.encode(_Roster(FORMAT_VERSION, trials))) + b"\n"
-    )
+    """Not with msgspec's encoder, which refuses a file name that is not UTF-8."""
+    text = json.dumps(msgspec.to_builtins(_Roster(FORMAT_VERSION, trials)), indent=2)
+    write_whole(folder / ROSTER, f"{text}\n".encode())
