@@ -101,13 +101,16 @@ def test_several_zones_in_one_cell(videos, model_file, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
-def test_a_file_name_that_is_not_utf_8_is_tracked_and_listed(clip, model_file, tmp_path):
+def test_a_file_name_that_is_not_utf_8_is_tracked_and_reported(clip, model_file, tmp_path):
     name = os.fsdecode(b"M\xe4use.mp4")  # as an old Windows share gives it
     (tmp_path / "in").mkdir()
     shutil.copy(clip, tmp_path / "in" / name)
     for expected in ("done", "skipped"):
         (outcome,) = cprtrack.batch(tmp_path / "in", tmp_path / "out", model=model_file)
         assert (outcome.video, outcome.outcome, outcome.frames) == (name, expected, 120)
+    tables = cprtrack.report(tmp_path / "out", tmp_path / "report.html")
+    assert list(tables["by-video"].video) == [f"{name}.poses.csv"]
+    assert b"M\xe4use.mp4" in (tmp_path / "report.by-video.csv").read_bytes()
 
 
 def test_a_table_of_the_users_own_is_not_replaced(videos, model_file, tmp_path):

@@ -75,9 +75,11 @@ def report(
             for path in tqdm(counted, unit=" videos", leave=False, disable=None if progress else True)
         }
         warnings = _warnings(sections, left_out)
-        tables = _joined(sections) | {"by-video": _table_of_trials(sections, left_out)}
-        for name, table in tables.items():
-            write_whole(staged(files[name]), _as_csv(table))
+        # Arrow's strings, which pandas prefers, cannot hold a file name that is not UTF-8.
+        with pd.option_context("mode.string_storage", "python"):
+            tables = _joined(sections) | {"by-video": _table_of_trials(sections, left_out)}
+            for name, table in tables.items():
+                write_whole(staged(files[name]), _as_csv(table))
         content = _page_template().render(
             sections=sections,
             warnings=warnings,
