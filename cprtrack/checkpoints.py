@@ -18,7 +18,6 @@ from cprtrack.models.storage import to_bytes
 from cprtrack.outputs import digest, write_whole
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import Frame
-from cprtrack.sources.fingerprint import fingerprint_of
 
 INTERVAL_S = 10.0
 SHARE = 0.02  # of the time, at most, goes to saving
@@ -30,9 +29,8 @@ class ChangedError(InputError):
 
 def fingerprint(job: Job) -> dict[str, str]:
     """What a result depends on."""
-    if job.input_path is not None:
-        video = fingerprint_of(job.input_path)
-    else:
+    video = job.input_fingerprint
+    if video is None:
         video = digest(b"".join(frame.image.tobytes() for frame in job.frames))
     settings = msgspec.json.encode(msgspec.structs.replace(job.recipe, model=None, zones=()), order="sorted")
     model = "learned" if job.self_trained else digest(to_bytes(job.model))

@@ -21,6 +21,7 @@ from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.recipe import MAX_ANIMALS, Recipe
 from cprtrack.records import Frame
 from cprtrack.results.files import ResultFiles
+from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.stages import Source
 from cprtrack.stills import find_poses
 
@@ -55,6 +56,11 @@ class Job:
         # os.path takes any text, such as a URL that is too long for a file name.
         on_disk = os.path.isfile(self.name) or os.path.isdir(self.name)  # noqa: PTH112, PTH113
         return Path(self.name) if on_disk else None
+
+    @cached_property
+    def input_fingerprint(self) -> str | None:
+        """None if the input is not on the disk."""
+        return None if self.input_path is None else fingerprint_of(self.input_path)
 
     @cached_property
     def arenas(self) -> Arenas | None:

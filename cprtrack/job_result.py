@@ -14,7 +14,6 @@ from cprtrack.pose.bodies import Body
 from cprtrack.results.files import Record, partial_path
 from cprtrack.results.pending import PendingResult
 from cprtrack.results.writer import ResultWriter
-from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.writers.events import EventWriter
 from cprtrack.writers.table import CsvWriter
 
@@ -77,6 +76,6 @@ def describe(job: Job, learned: bool = True) -> Record:
         notes = {key: value for key, value in job.model.notes.items() if key != "settings"}
         record |= {"model": model | notes, "length_px": round(job.length_px, 2)}
     record["settings"] = msgspec.to_builtins(job.recipe)
-    if job.input_path is not None:
-        record["fingerprint"] = {"input": fingerprint_of(job.input_path)}
+    if job.input_fingerprint is not None:
+        record["fingerprint"] = {"input": job.input_fingerprint}
     return record

@@ -67,7 +67,8 @@ class Ledger:
             self.save()
 
     def save(self) -> None:
-        roster.note_outcomes(self._folder, self._unsaved)
+        if self._unsaved:
+            roster.note_outcomes(self._folder, self._unsaved)
         self._unsaved = {}
         self._saved_at = time.monotonic()
         lines = [[field.name for field in fields(Outcome)], *map(astuple, self.outcomes)]

@@ -9,7 +9,7 @@ from cprtrack.arenas import Arenas
 from cprtrack.errors import InputError
 from cprtrack.results import roster
 from cprtrack.results.files import Record, ResultFiles, is_partial, pose_files_in, read_record
-from cprtrack.results.videos import video_of, video_places, video_was_replaced
+from cprtrack.results.videos import stored_fingerprint, video_of, video_places, video_was_replaced
 from cprtrack.sources.listing import videos_in
 
 REPLACED = "another video has taken its video's name since it was tracked"
@@ -49,9 +49,14 @@ def trials_in(folder: Path) -> list[Trial]:
         if entry is not None and entry.state == "withdrawn" and not path.exists():
             continue
         reasons[path] = _reason_against(path, record, entry)
-        if not reasons[path]:
-            video = video_of(path, record) or next(iter(places), None)
-            results.append(_Result(path, record, video and video.resolve(), batch))
+        if reasons[path]:
+            continue
+        video = video_of(path, record)
+        if video is None and video_was_replaced(path, record):
+            reasons[path] = REPLACED
+            continue
+        video = video or next(iter(places), None)
+        results.append(_Result(path, record, video and video.resolve(), batch))
     reasons |= _repeats(_following_renames(results))
     videos = {video.resolve() for video in videos}
     for video in videos_in(folder):
@@ -82,14 +87,14 @@ def _reason_against(path: Path, record: Record, entry: roster.Entry | None) -> s
         return "its run did not finish" if entry is None else "its pose CSV is gone"
     if not record.get("finished") and entry is None:
         return "it has no record of a finished run"
-    return REPLACED if video_was_replaced(path, record) else ""
+    return ""
 
 
 def _following_renames(results: list[_Result]) -> list[_Result]:
     """A video that is gone may have been renamed and tracked again. Its first result is then of that one."""
 
     def fingerprint(result: _Result) -> str | None:
-        return result.record.get("fingerprint", {}).get("input")
+        return stored_fingerprint(result.record)
 
     def has_video(result: _Result) -> bool:
         return result.video is not None and result.video.exists()

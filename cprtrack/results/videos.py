@@ -13,9 +13,13 @@ def video_places(poses: Path, record: Record) -> list[Path]:
     return [poses.parent / record[key] for key in ("input_from_here", "input_path") if key in record]
 
 
+def stored_fingerprint(record: Record) -> str | None:
+    return record.get("fingerprint", {}).get("input")
+
+
 def is_video_of(record: Record, video: Path) -> bool:
     """A record with no fingerprint has only the video's name to go by, so any content passes."""
-    stored = record.get("fingerprint", {}).get("input")
+    stored = stored_fingerprint(record)
     return video.exists() and (stored is None or stored == fingerprint_of(video))
 
 
