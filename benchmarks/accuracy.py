@@ -7,18 +7,18 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
 
 import cprtrack
-from cprtrack.cpr.settings import PRESETS, TrainingSettings
 from cprtrack.detectors.background import BackgroundDetector
+from cprtrack.evaluation.reference import read_tracks
+from cprtrack.evaluation.tracks import score_tracks
 from cprtrack.labels.files import read_labels
-from cprtrack.labels.tracks import read_tracks
-from cprtrack.learning.augment import Augmenter
-from cprtrack.learning.examples import from_labels
-from cprtrack.learning.rehearsal import train_model, try_on
+from cprtrack.models.cpr.settings import PRESETS, TrainingSettings
 from cprtrack.records import calibrated
-from cprtrack.scoring import score_tracks
 from cprtrack.selectors.single_frame import Clustering, Oracle
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.sources import open_source
+from cprtrack.training.augment import Augmenter
+from cprtrack.training.calibration import train_model, try_on
+from cprtrack.training.examples import from_labels
 from cprtrack.writers.encoder import encode
 
 

@@ -11,17 +11,17 @@ import numpy as np
 from common import row, run_parts
 from msgspec import structs
 
-from cprtrack.cpr.settings import PRESETS
 from cprtrack.labels.files import read_labels
 from cprtrack.labels.model import Labels
-from cprtrack.learning.augment import Augmenter
-from cprtrack.learning.examples import from_labels
-from cprtrack.learning.fit import fit_cascade
-from cprtrack.learning.starts import in_disc, initial_poses
+from cprtrack.models.cpr.settings import PRESETS
 from cprtrack.pose.algebra import between, compose, from_ends
 from cprtrack.pose.bodies import FAILURE_DISTANCE
 from cprtrack.pose.compare import densest
 from cprtrack.simulate import Scenario, Simulation
+from cprtrack.training.augment import Augmenter
+from cprtrack.training.examples import from_labels
+from cprtrack.training.fit import fit_cascade
+from cprtrack.training.starts import in_disc, initial_poses
 
 SEEDS = 3
 PARAMETERS = ("x", "y", "angle", "length", "aspect", "head bend", "tail bend")

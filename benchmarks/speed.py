@@ -10,14 +10,14 @@ import numpy as np
 from common import HERE, command, python, repeated, row, run_parts
 
 import cprtrack
-from cprtrack.cpr import search
-from cprtrack.evaluation import split_into
+from cprtrack.evaluation.models import split_into
+from cprtrack.imaging.patches import cut
 from cprtrack.labels.files import read_labels
-from cprtrack.learning.examples import poses_of
-from cprtrack.patches import cut
+from cprtrack.models.cpr import search
 from cprtrack.pose.algebra import as_points, to_body
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.simulate import Scenario, Simulation
+from cprtrack.training.examples import poses_of
 
 YARDSTICKS = HERE / "yardsticks.py"
 

@@ -10,16 +10,16 @@ import numpy as np
 from common import row, run_parts
 
 import cprtrack
-from cprtrack.cpr.settings import TrainingSettings
+from cprtrack.imaging.patches import shrink, shrink_factor
 from cprtrack.labels.files import read_labels
-from cprtrack.learning import fit_voter, held_out
-from cprtrack.learning.augment import Augmenter
-from cprtrack.learning.examples import from_labels
-from cprtrack.learning.reference_patches import views_of
+from cprtrack.models.cpr.settings import TrainingSettings
 from cprtrack.models.model import Model
-from cprtrack.patches import shrink, shrink_factor
+from cprtrack.models.voting.features import detector
 from cprtrack.pose.algebra import to_image
-from cprtrack.voting.features import detector
+from cprtrack.training import fit_voter, held_out
+from cprtrack.training.augment import Augmenter
+from cprtrack.training.examples import from_labels
+from cprtrack.training.reference_patches import views_of
 
 SETS = ("faces", "mice", "flies")
 

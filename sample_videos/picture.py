@@ -7,7 +7,7 @@ import numpy as np
 from make import HERE, SAMPLES
 
 import cprtrack
-from cprtrack.drawing import colour_of, draw_poses, in_colour
+from cprtrack.imaging.drawing import colour_of, draw_poses, in_colour
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.sources.seeking import FrameReader
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 
 import cprtrack
-from cprtrack.cpr.settings import CascadeSettings, TrainingSettings
+from cprtrack.models.cpr.settings import CascadeSettings, TrainingSettings
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART
 from cprtrack.records import Poses, Status
 from cprtrack.writers.table import CsvWriter

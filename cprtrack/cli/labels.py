@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import cprtrack
+from cprtrack._util.files import write_whole
 from cprtrack.cli.options import PATH, overwrite, together
-from cprtrack.outputs import write_whole
 
 _training = together(
     click.argument("labels", type=PATH, nargs=-1, required=True),
@@ -105,8 +105,8 @@ def evaluate(
         for poses in labels:
             click.echo(f"{poses}\n{cprtrack.evaluate_tracks(poses, reference, radius).table()}")
         return
-    from cprtrack.claims import claimed
-    from cprtrack.drawing import png
+    from cprtrack._util.claims import claimed
+    from cprtrack.imaging.drawing import png
 
     with claimed(output, ".png", overwrite) as staged:
         evaluation = cprtrack.evaluate(labels, folds=folds, axis=axis, **settings)

@@ -10,7 +10,7 @@ import click
 from cprtrack.errors import InputError, NoDisplayError
 
 if TYPE_CHECKING:
-    from cprtrack.tracking import Summary
+    from cprtrack.tracking.run import Summary
 
 PATH = click.Path(path_type=Path)
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from cprtrack.arenas import Arenas
 from cprtrack.detectors.blobs import label, subtract
 from cprtrack.detectors.scene import THRESHOLD, Scene, bridged, thin_lines
+from cprtrack.imaging.arenas import Arenas
 from cprtrack.records import Detections, Foreground, Frame
 from cprtrack.stages import State
 

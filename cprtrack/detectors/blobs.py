@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cprtrack.compiled import helper, kernel
+from cprtrack._util.compiling import helper, kernel
 
 TILE_SAMPLES = 7  # per side of a tile
 BLOB_COLUMNS = 4  # x, y, angle, size

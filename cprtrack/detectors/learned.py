@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cprtrack.cpr.model import CprModel
-from cprtrack.patches import FINDER_BODY_PX, shrink, shrink_factor
+from cprtrack.imaging.patches import FINDER_BODY_PX, shrink, shrink_factor
+from cprtrack.models.cpr.model import CprModel
 from cprtrack.pose.algebra import BASE, LOG_LENGTH
 from cprtrack.records import Detections, Frame, Patches
 

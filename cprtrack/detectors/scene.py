@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cprtrack.arenas import Arenas
 from cprtrack.detectors.blobs import lighting
-from cprtrack.patches import shrink
+from cprtrack.imaging.arenas import Arenas
+from cprtrack.imaging.patches import shrink
 from cprtrack.records import Frame
 
 MOST_PIXELS = 1_000_000  # larger frames are shrunk

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from cprtrack.models.voting.voter import Voter
 from cprtrack.pose.algebra import ANGLE
 from cprtrack.pose.bodies import blob_centre
 from cprtrack.records import Detections, Frame
-from cprtrack.voting.voter import Voter
 
 LEAST_SCORE = -4.0
 

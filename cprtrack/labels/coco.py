@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
 from cprtrack.labels.model import Labels, Still
 from cprtrack.sources.images import read_image
-from cprtrack.text import read_text
 
 PREDICTIONS = "holds a model's predictions, which have scores; give labels that people made"
 

@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
+from cprtrack._util.tables import Row
+from cprtrack._util.text import cell
 from cprtrack.errors import InputError
 from cprtrack.labels.model import Labels, Still
-from cprtrack.labels.table import Row
 from cprtrack.sources.images import read_image
-from cprtrack.text import cell
 
 HEADINGS = ("individuals", "bodyparts")
 SCENE = "single"  # the individual that holds landmarks of the arena

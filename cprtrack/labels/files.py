@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from cprtrack._util.tables import read_table
 from cprtrack.errors import InputError
 from cprtrack.labels import coco, deeplabcut, poses, sleap
 from cprtrack.labels.model import Labels
-from cprtrack.labels.table import read_table
 
 LabelInput = Labels | str | Path | Iterable[str | Path]
 

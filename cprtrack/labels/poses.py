@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from cprtrack._util.tables import Row
+from cprtrack._util.text import cell
 from cprtrack.errors import InputError
 from cprtrack.labels.model import Labels, Still
-from cprtrack.labels.table import Row
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns, to_columns
 from cprtrack.sources.images import read_image
-from cprtrack.text import cell
 
 HEADINGS = ("heading_deg",)
 FORMAT_VERSION = 1  # of a file with no `format_version` column

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from cprtrack.cpr import search
-from cprtrack.cpr.model import CprModel
+from cprtrack.models.cpr import search
+from cprtrack.models.cpr.model import CprModel
+from cprtrack.models.voting.voter import Voter
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import FAILURE_DISTANCE, Body
 from cprtrack.pose.skeleton import Skeleton
+from cprtrack.pose.starts import all_headings
 from cprtrack.records import Patches, Poses
-from cprtrack.restarts.starts import all_headings
-from cprtrack.voting.voter import Voter
 
 METHODS = ("cpr", "voting", "voting+cpr")
 DOUBT = 1.0  # log odds: where CPR's best restart scores less, voting is asked too

@@ -11,14 +11,14 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from cprtrack.cpr import storage as cpr
+from cprtrack._util.files import write_whole
 from cprtrack.errors import InputError
+from cprtrack.models.cpr import storage as cpr
 from cprtrack.models.model import Model
-from cprtrack.outputs import write_whole
+from cprtrack.models.voting import storage as voting
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import BODIES
 from cprtrack.pose.skeleton import Skeleton
-from cprtrack.voting import storage as voting
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000_000  # unpacked; a CPR model is about 2 MB, and a voting model up to 30

@@ -7,7 +7,7 @@ The others add. The identity is all zeros. Every function broadcasts over the le
 
 import numpy as np
 
-from cprtrack.compiled import helper
+from cprtrack._util.compiling import helper
 
 X, Y, ANGLE, LOG_LENGTH, LOG_ASPECT, HEAD_BEND, TAIL_BEND = range(7)
 BASE = 5  # the numbers that every pose has

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cprtrack.compiled import helper
+from cprtrack._util.compiling import helper
 from cprtrack.pose.algebra import (
     ANGLE,
     BASE,

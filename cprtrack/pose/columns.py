@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cprtrack.compiled import kernel
+from cprtrack._util.compiling import kernel
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, wrap
 
 POSE_COLUMNS = ("x", "y", "heading_deg", "length", "width")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cprtrack.compiled import helper, kernel
+from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import ANGLE, HEAD_BEND, LOG_ASPECT, LOG_LENGTH, TAIL_BEND, X, Y, wrap
 from cprtrack.pose.bodies import Body
 

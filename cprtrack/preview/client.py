@@ -9,15 +9,15 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
-from cprtrack.arenas import Shape
+from cprtrack._util.handoff import Newest, start
 from cprtrack.errors import NoDisplayError
-from cprtrack.patches import shrink
+from cprtrack.imaging.arenas import Shape
+from cprtrack.imaging.patches import shrink
 from cprtrack.pipeline import Pipeline
 from cprtrack.pose.bodies import Body
 from cprtrack.preview.view import View
 from cprtrack.records import Candidates, Detections, Frame, Poses, Prediction
 from cprtrack.stages import Estimator
-from cprtrack.threads import Newest, start
 
 LARGEST_PX = 1280
 INTERVAL_S = 0.03  # between pictures, at least

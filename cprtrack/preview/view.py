@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from cprtrack.arenas import Shape
-from cprtrack.drawing import colour_of, draw_pose, draw_poses, in_colour, write
+from cprtrack.imaging.arenas import Shape
+from cprtrack.imaging.drawing import colour_of, draw_pose, draw_poses, in_colour, write
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Poses

@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import cv2
 
+from cprtrack._util.handoff import Newest, start
 from cprtrack.preview.view import Painter, View
-from cprtrack.threads import Newest, start
 
 COMMANDS = {"f": "flip", "b": "relearn", "q": "quit", "\x1b": "quit"}
 

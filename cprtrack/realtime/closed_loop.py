@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from pythonosc.udp_client import SimpleUDPClient
 
+from cprtrack._util.handoff import Newest, Worker, start
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import wrap
 from cprtrack.realtime.zones import ZoneEvent
 from cprtrack.records import Poses
-from cprtrack.threads import Newest, Worker, start
 
 PATIENCE_S = 2.0  # for a callback to return, once the run is over
 

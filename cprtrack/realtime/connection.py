@@ -11,8 +11,8 @@ from queue import Empty, Full, Queue
 
 import av
 
+from cprtrack._util.handoff import start
 from cprtrack.sources.pictures import pixel_aspect_of
-from cprtrack.threads import start
 
 OPEN_TIMEOUT_S = 5.0
 FIRST_PICTURE_S = 20.0  # a stream that is joined between key frames shows nothing until the next one

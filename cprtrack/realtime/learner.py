@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from cprtrack._util.handoff import Newest, start
 from cprtrack.errors import InputError
-from cprtrack.job import Job
-from cprtrack.learning.sightings import RUN
 from cprtrack.records import Frame
 from cprtrack.sources.common import spread
-from cprtrack.threads import Newest, start
-from cprtrack.tracking import assemble
+from cprtrack.tracking.job import Job
+from cprtrack.tracking.run import assemble
+from cprtrack.training.sightings import RUN
 
 MOST_BYTES = 400_000_000
 PLACES = 80

@@ -5,15 +5,15 @@ import time
 from contextlib import ExitStack
 from typing import BinaryIO
 
-from cprtrack.job_result import started_now
+from cprtrack._util.handoff import Worker
+from cprtrack._util.text import cell
 from cprtrack.realtime.zones import ZoneEvent
 from cprtrack.records import Frame, Poses
 from cprtrack.results.files import Record, partial_path
-from cprtrack.results.writer import ResultWriter
 from cprtrack.sources.fingerprint import fingerprint_of
-from cprtrack.text import cell
-from cprtrack.threads import Worker
+from cprtrack.tracking.result import started_now
 from cprtrack.writers.encoder import Encoder
+from cprtrack.writers.result import ResultWriter
 from cprtrack.writers.rows import RowFile
 
 SYNC_S = 1.0

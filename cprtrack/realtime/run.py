@@ -12,9 +12,6 @@ import numpy as np
 from msgspec import structs
 
 from cprtrack.errors import InputError
-from cprtrack.job import Job
-from cprtrack.job_result import describe, pending_result, result_writer
-from cprtrack.learning.self_training import ANATOMY
 from cprtrack.pipeline import Pipeline
 from cprtrack.preview.client import Preview
 from cprtrack.realtime.camera import Camera
@@ -26,7 +23,10 @@ from cprtrack.realtime.zones import ZoneEvent, Zones
 from cprtrack.records import Poses, Status
 from cprtrack.results.pending import PendingResult
 from cprtrack.simulate import Scenario, Simulation
-from cprtrack.tracking import Summary, assemble, open_job
+from cprtrack.tracking.job import Job
+from cprtrack.tracking.result import describe, pending_result, result_writer
+from cprtrack.tracking.run import Summary, assemble, open_job
+from cprtrack.training.self_training import ANATOMY
 
 
 def live(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cprtrack.job import Job
+from cprtrack._util.handoff import Newest, start
 from cprtrack.pipeline import Pipeline
 from cprtrack.preview.client import Preview
 from cprtrack.realtime.camera import Camera
@@ -18,8 +18,8 @@ from cprtrack.realtime.recorder import Recorder
 from cprtrack.realtime.zones import LOST_S, ZoneEvent, Zones
 from cprtrack.records import Event, Frame, Poses
 from cprtrack.selectors.kalman import KalmanSelector
-from cprtrack.threads import Newest, start
-from cprtrack.tracking import assemble
+from cprtrack.tracking.job import Job
+from cprtrack.tracking.run import assemble
 
 GAP_S, GAP_FRAMES = 0.5, 4  # a wait for a frame that exceeds both is a gap
 

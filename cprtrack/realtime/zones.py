@@ -6,7 +6,7 @@ from math import exp
 
 import numpy as np
 
-from cprtrack.arenas import HYSTERESIS, named_shapes
+from cprtrack.imaging.arenas import HYSTERESIS, named_shapes
 from cprtrack.pose.algebra import LOG_LENGTH
 
 LOST_S = 0.2  # an animal that is unseen for this long is in no zone

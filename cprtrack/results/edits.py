@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
+from cprtrack._util.files import write_whole
+from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
-from cprtrack.outputs import write_whole
 from cprtrack.results.files import ResultFiles
-from cprtrack.text import read_text
 
 FORMAT_VERSION = 1
 Index = Annotated[int, Meta(ge=0)]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cprtrack._util.files import write_whole
 from cprtrack.errors import InputError
-from cprtrack.outputs import write_whole
 
 FORMAT_VERSION = 1
 PARTIAL = ".partial"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
-from cprtrack.claims import Claim, require_ending
+from cprtrack._util.claims import Claim, require_ending
 from cprtrack.errors import InputError
 from cprtrack.results.edits import set_aside_stale_edits
 from cprtrack.results.files import (

@@ -11,10 +11,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct, structs
 
-from cprtrack.claims import locked
+from cprtrack._util.claims import locked
+from cprtrack._util.files import write_whole
+from cprtrack._util.tables import read_table
 from cprtrack.errors import InputError
-from cprtrack.labels.table import read_table
-from cprtrack.outputs import write_whole
 from cprtrack.results.files import POSES_ENDING
 
 FORMAT_VERSION = 1

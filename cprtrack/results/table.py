@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cprtrack.claims import is_half_published
+from cprtrack._util.claims import is_half_published
+from cprtrack._util.text import unguarded
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
@@ -20,7 +21,6 @@ from cprtrack.records import Poses, Status
 from cprtrack.results.edits import Edit, net_effect, read_edits
 from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record
 from cprtrack.results.videos import video_of
-from cprtrack.text import unguarded
 
 
 @dataclass(frozen=True)

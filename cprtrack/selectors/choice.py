@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cprtrack.compiled import helper, kernel
+from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, wrap
 from cprtrack.pose.bodies import blob_centre
 from cprtrack.pose.compare import SPINE, cells_near, clash, cover, label_at, overlap, spines

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cprtrack.compiled import helper, kernel
+from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, wrap
 from cprtrack.pose.bodies import blob_centre, turned_round
 from cprtrack.pose.compare import blend

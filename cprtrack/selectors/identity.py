@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from cprtrack.compiled import kernel
+from cprtrack._util.compiling import kernel
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y, wrap
 from cprtrack.records import Event, Patches
 from cprtrack.selectors.looks import Looks

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cprtrack.compiled import helper, kernel
+from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.compare import SPINE, spines
 

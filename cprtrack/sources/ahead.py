@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from cprtrack._util.threads import cores
 from cprtrack.errors import InputError
-from cprtrack.parallel import cores
 from cprtrack.records import Frame
 
 BATCH_PIXELS = 4_000_000  # frames change hands in batches, since each hand-over costs a thread switch

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from cprtrack._util.files import digest
 from cprtrack.errors import InputError
-from cprtrack.outputs import digest
 from cprtrack.sources.images import images_in
 
 PROBES = 16  # pieces of a file, and files of a folder, that are read

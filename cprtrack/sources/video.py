@@ -11,8 +11,8 @@ import av
 import cv2
 import numpy as np
 
+from cprtrack._util.threads import cores
 from cprtrack.errors import InputError
-from cprtrack.parallel import cores
 from cprtrack.records import Frame
 from cprtrack.sources.common import LEVEL_SAMPLES, MIN_SIDE, WHOLE, Span, check_size, needs_rate, white_level
 from cprtrack.sources.pictures import as_16_bits, grey_plane, is_16_bit_grey, pixel_aspect_of

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cprtrack.drawing import png
+from cprtrack._util.files import digest, write_whole
+from cprtrack._util.tables import read_table
 from cprtrack.errors import InputError
+from cprtrack.imaging.drawing import png
 from cprtrack.labels import deeplabcut, poses
-from cprtrack.labels.table import read_table
-from cprtrack.outputs import digest, write_whole
 from cprtrack.pose.bodies import BODIES
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.webapp import handles

@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 from msgspec import Meta, Struct
 
-from cprtrack.arenas import Arenas
 from cprtrack.errors import InputError
+from cprtrack.imaging.arenas import Arenas
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import BODIES, Body
-from cprtrack.recipe import MAX_ANIMALS
 from cprtrack.records import Frame, Poses, Status
 from cprtrack.sources.common import spread
-from cprtrack.stills import find_poses
+from cprtrack.tracking.recipe import MAX_ANIMALS
+from cprtrack.tracking.stills import find_poses
 from cprtrack.webapp import handles
 from cprtrack.webapp.label_store import LabelStore, frame_of, image_name
 from cprtrack.webapp.plan import Plan

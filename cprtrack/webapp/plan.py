@@ -6,9 +6,9 @@ import msgspec
 import yaml
 from msgspec import Meta, Struct
 
+from cprtrack._util.files import write_whole
+from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
-from cprtrack.outputs import write_whole
-from cprtrack.text import read_text
 from cprtrack.webapp import handles
 from cprtrack.webapp.project import Project
 

@@ -8,15 +8,15 @@ from typing import Any
 import tomlkit
 from filelock import FileLock
 
+from cprtrack._util.files import write_whole
+from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
 from cprtrack.models.model import Model
 from cprtrack.models.storage import load_model
-from cprtrack.outputs import write_whole
-from cprtrack.recipe import FORMAT_VERSION, Recipe, make_recipe
 from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.sources.listing import videos_in
 from cprtrack.sources.seeking import FrameReader
-from cprtrack.text import read_text
+from cprtrack.tracking.recipe import FORMAT_VERSION, Recipe, make_recipe
 
 OWN_FOLDER = "cprtrack-project"
 RECIPE_FILE = "recipe.toml"

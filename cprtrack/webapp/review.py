@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from cprtrack._util.text import unguarded
+from cprtrack.analysis.doubts import doubts
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.records import Status
-from cprtrack.results.doubts import doubts
 from cprtrack.results.edits import Edit, edits_path, read_edits, write_edits
 from cprtrack.results.files import ResultFiles, pose_files_in, read_record
 from cprtrack.results.table import Results, load
 from cprtrack.results.videos import is_video_of, video_places
-from cprtrack.text import unguarded
 from cprtrack.webapp.project import Project
 from cprtrack.webapp.setup import At
 

@@ -14,8 +14,8 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from cprtrack.analysis.reporting.run import TABLES
 from cprtrack.errors import InputError
-from cprtrack.reporting.run import TABLES
 from cprtrack.webapp import labelling, review, setup
 from cprtrack.webapp.project import Project
 from cprtrack.webapp.setup import At

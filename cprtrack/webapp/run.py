@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvicorn
 
-from cprtrack.threads import start
+from cprtrack._util.handoff import start
 from cprtrack.webapp.guard import Guard
 from cprtrack.webapp.plan import migrate
 from cprtrack.webapp.project import Project

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from cprtrack.arenas import Arenas, Shape, named_shapes
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene
-from cprtrack.job import Job
-from cprtrack.recipe import Recipe
+from cprtrack.imaging.arenas import Arenas, Shape, named_shapes
 from cprtrack.records import Frame
 from cprtrack.sources.seeking import FrameReader
+from cprtrack.tracking.job import Job
+from cprtrack.tracking.recipe import Recipe
 from cprtrack.webapp.project import Project
 
 Listed = Literal["arena", "holes", "regions", "zones"]

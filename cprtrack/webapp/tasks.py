@@ -9,14 +9,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from cprtrack._util.handoff import start
+from cprtrack.analysis.reporting.run import report
 from cprtrack.errors import InputError
 from cprtrack.labels.files import read_labels
 from cprtrack.records import Poses
-from cprtrack.reporting.run import report
 from cprtrack.results.files import ResultFiles, default_output
-from cprtrack.threads import start
-from cprtrack.tracking import track
-from cprtrack.training import train
+from cprtrack.tracking.run import track
+from cprtrack.training.run import train
 from cprtrack.webapp.label_store import LabelStore
 from cprtrack.webapp.project import RECIPE_FILE, Project
 from cprtrack.webapp.review import result_path

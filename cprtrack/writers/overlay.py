@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cprtrack.drawing import draw_poses, in_colour
+from cprtrack.imaging.drawing import draw_poses, in_colour
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Poses
 from cprtrack.stages import Source

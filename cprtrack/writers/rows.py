@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from cprtrack.text import cell
+from cprtrack._util.text import cell
 
 
 class RowFile:

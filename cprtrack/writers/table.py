@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cprtrack._util.text import cell
 from cprtrack.pose.algebra import BASE
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, stretched, to_columns
 from cprtrack.records import Poses, Status
 from cprtrack.stages import State
-from cprtrack.text import cell
 from cprtrack.writers.rows import RowFile
 
 _STATUS = [status.name.lower() for status in Status]

@@ -3,10 +3,10 @@ import pytest
 from support import measured, tracked
 
 import cprtrack
-from cprtrack.arenas import Arenas
 from cprtrack.detectors.scene import survey
+from cprtrack.imaging.arenas import Arenas
 from cprtrack.simulate import Scenario, Simulation
-from cprtrack.tracking import open_job
+from cprtrack.tracking.run import open_job
 
 SIMULATION = Simulation(Scenario(seed=4))
 

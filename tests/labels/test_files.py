@@ -6,7 +6,7 @@ import pytest
 
 from cprtrack.errors import InputError
 from cprtrack.labels.files import read_labels
-from cprtrack.learning.examples import from_labels
+from cprtrack.training.examples import from_labels
 
 CLEAN = """scorer,me,me,me,me
 bodyparts,snout,snout,tailbase,tailbase

@@ -11,7 +11,7 @@ from webapp_support import Server
 
 import cprtrack
 from cprtrack.labels.files import read_labels
-from cprtrack.recipe import make_recipe
+from cprtrack.tracking.recipe import make_recipe
 
 STORED = Path(__file__).with_name("7440fdc")
 POINTS = ["snout", "leftear", "rightear", "tailbase"]

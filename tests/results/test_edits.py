@@ -4,8 +4,8 @@ import pytest
 from support import result_of
 
 import cprtrack
+from cprtrack.analysis.doubts import doubts
 from cprtrack.pose.bodies import turned_round
-from cprtrack.results.doubts import doubts
 from cprtrack.results.edits import Edit, edits_path, write_edits
 from cprtrack.simulate import Scenario, Simulation
 

@@ -11,13 +11,13 @@ import pytest
 from support import SAMPLES, rows
 
 import cprtrack
-from cprtrack.claims import claimed
+from cprtrack._util.claims import claimed
 from cprtrack.sources import open_source
 
 KILLED_WHILE_PUBLISHING = """
 import os, sys
 from pathlib import Path
-from cprtrack.claims import claimed
+from cprtrack._util.claims import claimed
 
 main, left, replace = Path(sys.argv[1]), int(sys.argv[2]), Path.replace
 

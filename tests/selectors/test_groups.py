@@ -5,8 +5,8 @@ import pytest
 from support import measured, rows, same, tracked
 
 import cprtrack
+from cprtrack.evaluation.tracks import score_tracks
 from cprtrack.records import Frame, Prediction, Status
-from cprtrack.scoring import score_tracks
 from cprtrack.simulate import Plate, Scenario, Simulation
 from cprtrack.writers.encoder import encode
 
@@ -65,7 +65,7 @@ def test_wells_keep_their_animals_and_an_empty_one_is_absent(tmp_path):
 def test_the_number_of_cores_changes_nothing(fish_model, monkeypatch):
     simulation, runs = Simulation(Scenario("fish", 30, seconds=1, size=(800, 600), length_px=44)), []
     for count in (1, 2):
-        monkeypatch.setattr("cprtrack.parallel.cores", lambda count=count: count)
+        monkeypatch.setattr("cprtrack._util.threads.cores", lambda count=count: count)
         runs.append(tracked(simulation, model=fish_model, animals=30))
     assert same(*runs)
 

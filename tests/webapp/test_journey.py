@@ -9,8 +9,8 @@ from webapp_support import Tab
 
 import cprtrack
 from cprtrack.labels.files import read_labels
-from cprtrack.recipe import make_recipe
 from cprtrack.simulate import Simulation
+from cprtrack.tracking.recipe import make_recipe
 
 HOSTILE = "=<img src=x onerror=alert(1)>"
 TRUTH = Simulation(runpy.run_path(str(SAMPLES / "make.py"))["SAMPLES"]["mouse"])

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of animals: compiling, threads, files, text and tables."""

@@ -1,0 +1,1 @@
+"""What is made of finished results: measures, reports and exports."""

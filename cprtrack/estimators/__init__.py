@@ -1,0 +1,1 @@
+"""The estimator stage: from detections to several candidate poses for each animal."""

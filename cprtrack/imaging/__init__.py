@@ -1,0 +1,1 @@
+"""Work on pictures: arenas, coarse grids, crops and drawing."""

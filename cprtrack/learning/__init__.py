@@ -1,1 +1,0 @@
-"""From labels, or from a bare video, to a model."""

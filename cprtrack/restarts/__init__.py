@@ -1,1 +1,0 @@
-"""Where the restarts of each animal begin, whatever then takes them to a pose."""

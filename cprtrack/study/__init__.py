@@ -1,0 +1,1 @@
+"""Many videos at once: a folder or a sheet of trials."""

@@ -1,0 +1,80 @@
+"""Pose the animals of unordered stills."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from cprtrack.errors import InputError
+from cprtrack.models.model import Model
+from cprtrack.models.storage import load_model
+from cprtrack.records import Frame, Poses
+from cprtrack.results.files import ResultFiles, partial_path
+from cprtrack.results.pending import PendingResult
+from cprtrack.sources.images import as_grey, images_in, read_image
+from cprtrack.tracking.recipe import MAX_ANIMALS
+from cprtrack.tracking.stills import find_poses
+from cprtrack.writers.result import ResultWriter
+from cprtrack.writers.table import CsvWriter
+
+Image = str | Path | np.ndarray
+THREADS = 4
+
+
+def predict(
+    images: Sequence[Image] | np.ndarray,
+    model: Model | str | Path,
+    output: str | Path | None = None,
+    *,
+    animals: int = 1,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> list[Poses]:
+    """One result per image. An image is a file, a folder of files, or a grey or BGR array."""
+    if not 1 <= animals <= MAX_ANIMALS:
+        raise InputError(f"the number of animals must be 1 to {MAX_ANIMALS}, not {animals}")
+    stills: list[Image] = []
+    for image in [images] if isinstance(images, str | Path) else images:
+        if not isinstance(image, np.ndarray) and Path(image).is_dir():
+            stills += images_in(Path(image))
+        else:
+            stills.append(image)
+    loaded = model if isinstance(model, Model) else load_model(model)
+    posed = _pose_all(loaded, stills, animals, progress)
+    if output is None:
+        return list(posed)
+
+    files = ResultFiles(Path(output))
+    names = [str(index if isinstance(image, np.ndarray) else image) for index, image in enumerate(stills)]
+    record = {
+        "cprtrack": version("cprtrack"),
+        "model": {"path": None if model is loaded else str(model)},
+        "settings": {"animals": animals},
+    }
+    results: list[Poses] = []
+    with PendingResult(files, record, overwrite=overwrite) as result:
+        result.claim()
+        table = CsvWriter(partial_path(files.poses), loaded.body, loaded.point_names, images=names)
+        writer = ResultWriter(result, table, record)
+        try:
+            for poses in posed:
+                writer.write(poses)
+                results.append(poses)
+        finally:
+            writer.close(len(results) == len(stills))
+    return results
+
+
+def _pose_all(model: Model, stills: Sequence[Image], animals: int, progress: bool) -> Iterator[Poses]:
+    def pose(index: int, image: Image) -> Poses:
+        grey = as_grey(image) if isinstance(image, np.ndarray) else read_image(Path(image))
+        return find_poses(model, Frame(index, np.nan, grey), animals)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        posed = pool.map(pose, range(len(stills)), stills)
+        yield from tqdm(
+            posed, total=len(stills), unit=" images", leave=False, disable=None if progress else True
+        )

@@ -1,0 +1,1 @@
+"""Make a model, from labels or from the video itself."""
