@@ -1,14 +1,28 @@
 """What the stages hand to one another.
 
-Dimensions: A animals, K restarts, D columns of a pose (see `cprtrack.pose.algebra`), N keypoints.
-Coordinates are pixels of the upright frame, with (0, 0) at the centre of the top-left pixel.
+The shapes of arrays use these letters:
+
+    n  detections in a frame          K  candidates for each animal (the restarts)
+    A  animals                        N  keypoints
+    D  numbers in a pose: x, y, heading, log length, log (width / length), then a fish's two bends
+
+Places are in pixels of the upright frame, with (0, 0) at the centre of the top-left pixel.
+Angles are in radians, from +x towards +y.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import cv2
 import numpy as np
+
+# Most compressed video stores black as 16 and white as 235.
+LIMITED_BLACK = 16
+LIMITED_SPAN = 219
+WHITE = 255
+
+NO_CANDIDATE = -1  # for `Candidates.choose`
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,15 +30,26 @@ class Frame:
     index: int
     time_s: float
     image: np.ndarray  # (height, width) uint8; may be a view of the decoder's memory
-    limited_range: bool = False  # black is 16 and white 235, as in most compressed video
+    limited_range: bool = False  # whether black is 16 and white 235
     pixel_aspect: float = 1.0  # a pixel's width over its height; not 1 in DV and HDV
+    # Converting to colour costs time, so a source leaves it until `colour` is called.
+    read_colour: Callable[[], np.ndarray] | None = field(default=None, repr=False)
 
     def grey(self, pixels: np.ndarray | None = None) -> np.ndarray:
         """The image, or pixels taken from it, with black at 0 and white at 255."""
-        pixels = self.image if pixels is None else pixels
-        return (
-            cv2.addWeighted(pixels, 255 / 219, pixels, 0, -16 * 255 / 219) if self.limited_range else pixels
-        )
+        if pixels is None:
+            pixels = self.image
+        if not self.limited_range:
+            return pixels
+        gain = WHITE / LIMITED_SPAN
+        offset = -LIMITED_BLACK * WHITE / LIMITED_SPAN
+        return cv2.addWeighted(pixels, gain, pixels, 0, offset)
+
+    def colour(self) -> np.ndarray:
+        """The picture as (height, width, 3) uint8: blue, green and red, which are equal in grey video."""
+        if self.read_colour is None:
+            return cv2.cvtColor(self.grey(), cv2.COLOR_GRAY2BGR)
+        return self.read_colour()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +57,7 @@ class Foreground:
     """A coarse map of the pixels that belong to animals."""
 
     labels: np.ndarray  # (rows, columns) int32: 0, or 1 + the index of the detection
-    step: int  # frame pixels per cell: cell (i, j) is centred on x = (j + 0.5) * step - 0.5
+    step: int  # frame pixels per cell; `cprtrack.imaging.grids` converts between the two
 
 
 NO_FOREGROUND = Foreground(np.zeros((0, 0), np.int32), 1)
@@ -46,6 +71,11 @@ class Detections:
     angles: np.ndarray | None = None  # (n,) the long axis, pointing either way
     sizes: np.ndarray | None = None  # (n,) area, in animals
     foreground: Foreground | None = None
+    scores: np.ndarray | None = None  # (n,) from 0 to 1: the chance that it is an animal
+    headings: np.ndarray | None = None  # (n,) from tail to head
+    lengths: np.ndarray | None = None  # (n,) in pixels
+    widths: np.ndarray | None = None  # (n,) in pixels
+    points: np.ndarray | None = None  # (n, N, 3): x, y, confidence; the detector has their `point_names`
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +88,7 @@ class Prediction:
 
 @dataclass(frozen=True, slots=True)
 class Patches:
-    """Square crops, shrunk by a whole factor."""
+    """A square crop around each animal, shrunk by a whole factor."""
 
     images: np.ndarray  # (A, side, side) uint8, full range
     placement: np.ndarray  # (A, 3) float32: x and y of the first pixel, and frame pixels per pixel
@@ -67,28 +97,10 @@ class Patches:
         return Patches(self.images[rows], self.placement[rows])
 
 
-@dataclass(frozen=True, slots=True)
-class Candidates:
-    """Every restart's result. An animal with nothing to start from has scores of -inf."""
-
-    frame: int
-    time_s: float
-    poses: np.ndarray  # (A, K, D) float32
-    scores: np.ndarray  # (A, K) float32: log odds that the pose is right, by appearance alone
-    patches: Patches | None = None
-    foreground: Foreground | None = None
-    calibration: tuple[float, float] = (1.0, 0.0)  # slope and offset, from scores to honest log odds
-
-
-def calibrated(scores: np.ndarray, calibration: tuple[float, float] | np.ndarray) -> np.ndarray:
-    """The chance that poses with these scores are right."""
-    return 0.5 + 0.5 * np.tanh((calibration[0] * scores + calibration[1]) / 2)
-
-
 class Status(IntEnum):
     TRACKED = 0
-    CONTACT = 1
-    PREDICTED = 2
+    CONTACT = 1  # measured while touching another animal
+    PREDICTED = 2  # not measured: a short gap that the selector bridged
     ABSENT = 3
 
 
@@ -112,10 +124,53 @@ class Poses:
     poses: np.ndarray  # (A, D)
     status: np.ndarray  # (A,) of Status
     confidence: np.ndarray  # (A,)
-    points: np.ndarray | None = None  # (A, N, 3): x, y, confidence
+    points: np.ndarray | None = None  # (A, N, 3): x, y, confidence; NaN where a point is not known
     patches: Patches | None = None  # for the refiner
     events: tuple[Event, ...] = ()  # those settled by now, which may lie well before this frame
 
     def with_points(self, poses: np.ndarray, points: np.ndarray) -> "Poses":
-        """What a refiner returns."""
-        return Poses(self.frame, self.time_s, poses, self.status, self.confidence, points, None, self.events)
+        """What a refiner returns. The patches have served their purpose, and are dropped."""
+        return Poses(self.frame, self.time_s, poses, self.status, self.confidence, points, events=self.events)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    """Several possible poses for each animal. A place that holds no candidate has a score of -inf."""
+
+    frame: int
+    time_s: float
+    poses: np.ndarray  # (A, K, D) float32
+    scores: np.ndarray  # (A, K) float32: log odds that the pose is right, by appearance alone
+    patches: Patches | None = None
+    foreground: Foreground | None = None
+    calibration: tuple[float, float] = (1.0, 0.0)  # slope and offset, from scores to honest log odds
+    points: np.ndarray | None = None  # (A, K, N, 3); the estimator has their `point_names`
+
+    def choose(self, indices: np.ndarray) -> Poses:
+        """The frame's result, given the index of each animal's candidate or `NO_CANDIDATE`.
+
+        It passes on the patches and points that later stages need.
+        """
+        indices = np.asarray(indices)
+        chosen = (np.arange(len(indices)), indices)
+        scores = self.scores[chosen]
+        absent = (indices == NO_CANDIDATE) | (scores == -np.inf)
+        points = None
+        if self.points is not None:
+            points = np.where(absent[:, None, None], np.nan, self.points[chosen])
+        return Poses(
+            frame=self.frame,
+            time_s=self.time_s,
+            poses=np.where(absent[:, None], np.nan, self.poses[chosen].astype(float)),
+            status=np.where(absent, Status.ABSENT, Status.TRACKED),
+            confidence=np.where(absent, 0.0, calibrated(scores, self.calibration)),
+            points=points,
+            patches=self.patches,
+        )
+
+
+def calibrated(scores: np.ndarray, calibration: tuple[float, float] | np.ndarray) -> np.ndarray:
+    """The chance that poses with these scores are right."""
+    slope, offset = calibration
+    log_odds = slope * scores + offset
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)  # the logistic function, in a form that cannot overflow

@@ -1,6 +1,6 @@
 """The stages of a pipeline. A stage is any object with these methods: there is nothing to inherit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -49,6 +49,15 @@ class Refiner(Protocol):
 
 
 @runtime_checkable
+class Pass(Protocol):
+    def revise(self, video: Iterable[Poses]) -> Iterable[Poses]:
+        """Every frame again, in order, now that the whole video is known.
+
+        `video` is read from the disk, and can be looped over as often as need be.
+        """
+
+
+@runtime_checkable
 class Writer(Protocol):
     def write(self, poses: Poses) -> None: ...
 
@@ -64,3 +73,19 @@ class Stateful(Protocol):
         """A copy of what it remembers, as plain arrays."""
 
     def restore(self, state: State) -> None: ...
+
+
+@runtime_checkable
+class PredictsMotion(Protocol):
+    """What a selector adds so that a live run can make up for its latency."""
+
+    def velocities(self) -> np.ndarray:
+        """(A, 3): how fast each animal's x, y and heading change, per second."""
+
+
+@runtime_checkable
+class TakesFlips(Protocol):
+    """What a selector adds so that the live window's key can turn an animal round."""
+
+    def flip(self, animal: int) -> None:
+        """Take the user's word that this animal faces the other way."""
