@@ -40,12 +40,12 @@ class RestartEstimator:
         self.model, self.length_px, self.arenas = model, length_px, arenas
         self._typical = model.typical.copy()
         self._typical[LOG_LENGTH] = np.log(self.length_px)
-        self._cells, self._homes = np.empty((0, 0), np.int16), np.empty(0, int)
+        self._cells, self._arena_of_animal = np.empty((0, 0), np.int16), np.empty(0, int)
 
     def estimate(self, frame: Frame, detections: Detections, prediction: Prediction) -> Candidates:
-        if len(self._homes) != len(prediction.poses):
+        if len(self._arena_of_animal) != len(prediction.poses):
             arenas = self.arenas or Arenas()
-            self._homes = arenas.homes(len(prediction.poses) // max(1, len(arenas.names)))
+            self._arena_of_animal = arenas.arena_of_animal(len(prediction.poses) // max(1, len(arenas.names)))
         positions, seen = (
             np.ascontiguousarray(detections.positions, float).reshape(-1, 2),
             detections.foreground or NO_FOREGROUND,
@@ -55,10 +55,10 @@ class RestartEstimator:
         if not len(positions) == len(angles) == len(sizes):
             raise ValueError("detections need one angle and one size for each position, or none")
         expected, spread, lie_in = prediction.poses, prediction.spread_px, self._arena_at(frame, positions)
-        blobs = own_blobs(expected, spread, self._homes, positions, lie_in, seen.labels, seen.step)
+        blobs = own_blobs(expected, spread, self._arena_of_animal, positions, lie_in, seen.labels, seen.step)
         starts, centres = seed(expected, spread, blobs, positions, angles, sizes, self._typical, RESTARTS)
         patches = cut(frame, centres, self.length_px)
-        poses, scores = self._regress(frame, patches, starts, self._homes)
+        poses, scores = self._regress(frame, patches, starts, self._arena_of_animal)
         scores[np.isnan(expected[:, 0])] = -np.inf
         found = Candidates(
             frame.index, frame.time_s, poses, scores, patches, detections.foreground, self.model.calibration
@@ -73,11 +73,11 @@ class RestartEstimator:
         return found
 
     def _regress(
-        self, frame: Frame, patches: Patches, starts: np.ndarray, homes: np.ndarray
+        self, frame: Frame, patches: Patches, starts: np.ndarray, arena_of_animal: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         poses, scores = self.model.regress(patches, starts)
         if self.arenas is not None:
-            scores[self._arena_at(frame, poses[..., :2]) != homes[:, None]] = -np.inf
+            scores[self._arena_at(frame, poses[..., :2]) != arena_of_animal[:, None]] = -np.inf
         return poses, scores
 
     def _search(self, frame: Frame, places: np.ndarray) -> tuple[Patches, np.ndarray, np.ndarray]:
@@ -92,7 +92,9 @@ class RestartEstimator:
         """In a heap, restarts flock to the plainest body. Offer those near what lies at the bare places."""
         _, poses, scores = self._search(frame, places)
         near = np.linalg.norm(places[:, None] - centres, axis=-1) < 0.8 * self.length_px
-        near &= (self._arena_at(frame, places)[:, None] == self._homes) & (found.scores.max(axis=1) > -np.inf)
+        near &= (self._arena_at(frame, places)[:, None] == self._arena_of_animal) & (
+            found.scores.max(axis=1) > -np.inf
+        )
         for animal in np.flatnonzero(near.any(axis=0)):
             offered, merit = np.concatenate(poses[near[:, animal]]), np.concatenate(scores[near[:, animal]])
             best, worst = (np.argsort(s, kind="stable")[:SHARED] for s in (-merit, found.scores[animal]))
@@ -113,7 +115,7 @@ class RestartEstimator:
         crowded, poor = placed & (surplus[blobs] > 0), best < POOR_SCORE
         needy = np.flatnonzero(poor | crowded)
         room = np.maximum(1, np.rint(sizes)) - np.bincount(blobs[placed & ~poor], minlength=len(sizes))
-        free = np.flatnonzero((room > 0) & (lie_in[:, None] == self._homes[needy]).any(axis=1))
+        free = np.flatnonzero((room > 0) & (lie_in[:, None] == self._arena_of_animal[needy]).any(axis=1))
         if not len(free):
             return []
         free = free[np.argsort(np.abs(np.log(sizes[free])), kind="stable")][: len(needy) + SPARE_BLOBS]
@@ -123,7 +125,7 @@ class RestartEstimator:
             places[slot] = _somewhere_in(found, free[slot], slot)
         patches, poses, scores = self._search(frame, places)
         to_beat = np.where(crowded, POOR_SCORE, np.maximum(best, -12) + BETTER_BY)[needy, None]
-        gain = np.where(self._homes[needy, None] == lie_in[free], scores.max(axis=1) - to_beat, -1)
+        gain = np.where(self._arena_of_animal[needy, None] == lie_in[free], scores.max(axis=1) - to_beat, -1)
         travel = np.nan_to_num(
             np.linalg.norm(expected[needy, None, :2] - places, axis=-1) / self.length_px, nan=20
         )

@@ -3,9 +3,10 @@
 import numpy as np
 
 from cprtrack._util.compiling import kernel
+from cprtrack.imaging.grids import cells_near, label_at
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import blob_lead
-from cprtrack.pose.compare import cells_near, cover, label_at, overlap, spines
+from cprtrack.pose.compare import cover, overlap, spines
 
 REACH = 1.0  # body lengths, and three standard deviations, within which a blob may be an animal's own
 UNEXPLAINED = 0.08  # of length times width: this much bare foreground may be an animal that was missed
@@ -16,7 +17,7 @@ NO_BLOB = -1
 def own_blobs(
     predicted: np.ndarray,
     spread: np.ndarray,
-    homes: np.ndarray,
+    arena_of_animal: np.ndarray,
     positions: np.ndarray,
     lie_in: np.ndarray,
     labels: np.ndarray,
@@ -37,7 +38,7 @@ def own_blobs(
         nearest = (REACH * abs(along) + 3 * spread[animal]) ** 2
         for blob in range(len(positions)):
             gap = (positions[blob, X] - pose[X]) ** 2 + (positions[blob, Y] - pose[Y]) ** 2
-            if gap < nearest and lie_in[blob] == homes[animal]:
+            if gap < nearest and lie_in[blob] == arena_of_animal[animal]:
                 blobs[animal], nearest = blob, gap
     return blobs
 

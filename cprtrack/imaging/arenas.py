@@ -97,7 +97,7 @@ class Arenas:
         shapes = tuple(named.values()) or tuple(map(Shape.parse, arena))
         return cls(shapes, tuple(map(Shape.parse, holes)), tuple(named)) if shapes or holes else None
 
-    def homes(self, animals: int) -> np.ndarray:
+    def arena_of_animal(self, animals: int) -> np.ndarray:
         """The arena of each animal, as in `grid`, when every arena holds `animals`."""
         return np.repeat(np.arange(1, max(1, len(self.names)) + 1), animals)
 

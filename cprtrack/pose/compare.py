@@ -108,15 +108,6 @@ def distinct(body: Body, poses: np.ndarray, scores: np.ndarray, count: int) -> l
 
 
 @helper
-def label_at(labels: np.ndarray, step: float, x: float, y: float) -> int:
-    """The `Foreground` label at a place in the frame; 0 beyond its edge."""
-    row, column = (y + 0.5) / step, (x + 0.5) / step
-    return (
-        labels[int(row), int(column)] if 0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] else 0
-    )
-
-
-@helper
 def cover(body: np.ndarray, x: np.ndarray, y: np.ndarray, covered: np.ndarray) -> None:
     """Set `covered` (n,) to 1 for the places that lie on a spine's discs."""
     spacing = ((body[0, X] - body[1, X]) ** 2 + (body[0, Y] - body[1, Y]) ** 2) / 4
@@ -124,20 +115,3 @@ def cover(body: np.ndarray, x: np.ndarray, y: np.ndarray, covered: np.ndarray) -
         middle_x, middle_y, reach = body[point, X], body[point, Y], 1.1 * body[point, 2] ** 2 + spacing
         for place in range(len(x)):
             covered[place] |= (x[place] - middle_x) ** 2 + (y[place] - middle_y) ** 2 < reach
-
-
-@kernel
-def cells_near(
-    labels: np.ndarray, step: int, x: float, y: float, reach: float, stride: int, blob: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """x and y of every `stride`th `Foreground` cell in a square: those of one label, or for 0 of any."""
-    x, y, reach = x / step, y / step, reach / step
-    rows = range(max(0, int(y - reach)), min(labels.shape[0], int(y + reach)), stride)
-    columns = range(max(0, int(x - reach)), min(labels.shape[1], int(x + reach)), stride)
-    places, count = np.empty((2, len(rows) * len(columns))), 0
-    for row in rows:
-        for column in columns:
-            if labels[row, column] == blob if blob else labels[row, column] > 0:
-                places[X, count], places[Y, count] = (column + 0.5) * step - 0.5, (row + 0.5) * step - 0.5
-                count += 1
-    return places[X, :count].copy(), places[Y, :count].copy()

@@ -7,8 +7,7 @@ import numpy as np
 
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import as_complex, as_points, from_ends
-
-FISH_POINTS = ("snout", "mid1", "mid2", "mid3", "mid4", "mid5", "tailtip")  # evenly along the midline
+from cprtrack.pose.species import MIDLINE_POINTS
 
 # In order of preference. A name that exists on both sides, such as the eyes, gives their midpoint.
 _HEADS = ("snout", "nose", "nosetip", "head", "pupil", "eye", "ear", "neck")
@@ -74,6 +73,11 @@ class Skeleton:
         raise InputError(
             f"cannot tell head from tail among {', '.join(names)}; name them with --axis HEAD TAIL"
         )
+
+    @property
+    def is_midline(self) -> bool:
+        """Whether the points lie evenly along a swimmer's midline, from head to tail."""
+        return self.names == MIDLINE_POINTS
 
     def mirror_order(self) -> np.ndarray:
         """For each point, the index of the point that takes its place in a mirror image."""

@@ -13,6 +13,8 @@ from msgspec import structs
 
 from cprtrack.errors import InputError
 from cprtrack.pipeline import Pipeline
+from cprtrack.pose.bodies import BODIES
+from cprtrack.pose.species import SPECIES
 from cprtrack.preview.client import Preview
 from cprtrack.realtime.camera import Camera
 from cprtrack.realtime.closed_loop import ClosedLoop, Update
@@ -26,7 +28,6 @@ from cprtrack.simulate import Scenario, Simulation
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.result import describe, pending_result, result_writer
 from cprtrack.tracking.run import Summary, assemble, open_job
-from cprtrack.training.self_training import ANATOMY
 
 
 def live(
@@ -58,7 +59,12 @@ def live(
         )
     if record and job.output is None:
         raise InputError("the video is recorded beside the CSV; give an output")
-    body, names = ANATOMY[recipe.species] if job.self_trained else (job.model.body, job.model.point_names)
+    species = SPECIES[recipe.species]
+    body, names = (
+        (BODIES[species.body_name], species.point_names)
+        if job.self_trained
+        else (job.model.body, job.model.point_names)
+    )
     names = () if recipe.refiner.get("use") == "none" else names
     blank = (
         np.full((job.animals, body.columns), np.nan),

@@ -16,7 +16,7 @@ from cprtrack.errors import InputError
 from cprtrack.pose.algebra import wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns, stretched
-from cprtrack.pose.skeleton import FISH_POINTS
+from cprtrack.pose.species import MIDLINE_POINTS
 from cprtrack.records import Poses, Status
 from cprtrack.results.edits import Edit, net_effect, read_edits
 from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record
@@ -124,7 +124,7 @@ class Results:
 
     def _opposites(self) -> dict[str, str | None]:
         names, ends = self.point_names, self.record.get("model", {}).get("axis") or [[], []]
-        if tuple(names) == FISH_POINTS:
+        if tuple(names) == MIDLINE_POINTS:
             return dict(zip(names, names[::-1], strict=True))
         head, tail = ([names[index] for index in end if index < len(names)] for end in ends)
         pair = {head[0]: tail[0], tail[0]: head[0]} if len(head) == len(tail) == 1 else {}

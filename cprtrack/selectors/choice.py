@@ -3,9 +3,10 @@
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
+from cprtrack.imaging.grids import cells_near, label_at
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, wrap
 from cprtrack.pose.bodies import blob_centre
-from cprtrack.pose.compare import SPINE, cells_near, clash, cover, label_at, overlap, spines
+from cprtrack.pose.compare import SPINE, clash, cover, overlap, spines
 
 # All costs are negative log odds.
 FOREGROUND = 3.0  # gained by a pose that lies wholly on the foreground, and lost by one wholly off it

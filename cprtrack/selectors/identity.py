@@ -24,13 +24,13 @@ def _meet(
     poses: np.ndarray,
     scores: np.ndarray,
     time_s: float,
-    homes: np.ndarray,
+    arena_of_animal: np.ndarray,
     doubt: np.ndarray,
     meetings: np.ndarray,
 ) -> None:
     """Let each pair's beliefs leak into each other, the more the more alike their poses are."""
     for a, b in touching:
-        if homes[a] != homes[b]:
+        if arena_of_animal[a] != arena_of_animal[b]:
             continue
         gap = np.hypot(poses[a, X] - poses[b, X], poses[a, Y] - poses[b, Y]) / np.exp(poses[a, LOG_LENGTH])
         unlike = 0.5 + 8 * gap + abs(wrap(poses[a, ANGLE] - poses[b, ANGLE]))
@@ -47,10 +47,14 @@ def _meet(
 
 
 class Identities:
-    """Tracks exchange identities only within one arena (`homes`)."""
+    """Tracks exchange identities only within one arena (`arena_of_animal`)."""
 
-    def __init__(self, homes: np.ndarray):
-        count, self._homes, self._looks = len(homes), homes, Looks(len(homes))
+    def __init__(self, arena_of_animal: np.ndarray):
+        count, self._arena_of_animal, self._looks = (
+            len(arena_of_animal),
+            arena_of_animal,
+            Looks(len(arena_of_animal)),
+        )
         self.of_track = np.arange(count)
         self._doubt = CERTAIN * (1 - np.eye(count))  # (tracks, identities), less the recent views
         self._costs = self._doubt.copy()  # with them, at the last review
@@ -87,7 +91,7 @@ class Identities:
         if len(ended) or time_s - self._reviewed_s >= REVIEW_S:
             exchanges, self._reviewed_s[...] = self._review(time_s), time_s
             self._retire(ended)
-        _meet(touching, poses, scores, time_s, self._homes, self._doubt, self._meetings)
+        _meet(touching, poses, scores, time_s, self._arena_of_animal, self._doubt, self._meetings)
         clear = alone & (scores > CLEAR_SCORE)
         self._clear_s[clear & np.isnan(self._clear_s)] = time_s
         if patches is not None:
@@ -104,7 +108,9 @@ class Identities:
     def _review(self, time_s: float) -> list[tuple[int, int, float]]:
         tracks = np.arange(len(self.of_track))
         self._costs[...] = np.where(
-            self._homes[:, None] == self._homes, self._doubt + self._looks.mismatch(tracks), 1e6
+            self._arena_of_animal[:, None] == self._arena_of_animal,
+            self._doubt + self._looks.mismatch(tracks),
+            1e6,
         )
         wanted = linear_sum_assignment(self._costs - 0.25 * (self.of_track[:, None] == tracks))[1]
         exchanges = []

@@ -23,7 +23,7 @@ class KalmanSelector:
 
     A frame is settled `look_ahead_s` to twice that later, or at once if that is 0 (causal). A gap of up
     to `max_gap_s` is bridged with predictions if the animal is seen again in time; else it is absent.
-    `homes` (A,) gives each animal's arena, if there are several.
+    `arena_of_animal` (A,) gives each animal's arena, if there are several.
     """
 
     def __init__(
@@ -33,16 +33,16 @@ class KalmanSelector:
         length_px: float,
         look_ahead_s: float = 1.5,
         max_gap_s: float = 0.25,
-        homes: np.ndarray | None = None,
+        arena_of_animal: np.ndarray | None = None,
     ):
         self.look_ahead_s, self.max_gap_s = look_ahead_s, max_gap_s
-        homes = np.ones(animals, int) if homes is None else homes
+        arena_of_animal = np.ones(animals, int) if arena_of_animal is None else arena_of_animal
         self._sigmas, self._held, self._identities = (
             np.array(body.sigmas),
             HeldFrames(animals),
-            Identities(homes),
+            Identities(arena_of_animal),
         )
-        self._together = len(set(homes.tolist())) < animals
+        self._together = len(set(arena_of_animal.tolist())) < animals
         self._motions = [Motion(length_px) for _ in range(animals)]
         self._last = np.full((animals, 2, body.columns), np.nan)  # see `weigh_headings`
         self._costs, self._seen_s = np.zeros((animals, 2)), np.full(animals, -np.inf)

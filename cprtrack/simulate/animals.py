@@ -7,8 +7,8 @@ import numpy as np
 
 from cprtrack.pose.algebra import as_points, from_ends
 from cprtrack.pose.bodies import three_part_from
+from cprtrack.pose.species import Build
 
-MOUSE_POINTS = ("snout", "leftear", "rightear", "tailbase")
 _ALONG = np.linspace(0, 1, 25)  # from the snout
 _FINE = 2  # painted this much larger, then averaged
 
@@ -132,3 +132,6 @@ def texture(shape: tuple[int, int], grain_px: float, rng: np.random.Generator) -
     """Smooth noise with a standard deviation of 1."""
     noise = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), grain_px)
     return noise / noise.std()
+
+
+FIGURES = {Build.RODENT: mouse, Build.SWIMMER: fish}

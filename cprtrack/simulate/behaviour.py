@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cprtrack.pose.algebra import wrap
+from cprtrack.pose.species import Build
 from cprtrack.simulate.scenario import Scenario
 
 WALK, FREEZE, BACK_UP, SPIN, HUNCH = range(5)
@@ -32,7 +33,7 @@ def move(scenario: Scenario, rng: np.random.Generator) -> Movement:
     if scenario.sitting:
         place += 0.6 * (complex(*scenario.size) / 2 - place) / count
     heading, sizes = rng.uniform(-np.pi, np.pi, count), np.exp(rng.normal(0, 0.05, count))
-    animals = _Mice(count, rng) if scenario.species == "mouse" else _Fish(count, rng)
+    animals = _Mice(count, rng) if scenario.build is Build.RODENT else _Fish(count, rng)
     history = []
     for frame in range(scenario.frame_count):
         speed, turn, *posture = animals.step(

@@ -8,8 +8,8 @@ import numpy as np
 
 from cprtrack.labels.model import Labels, Still
 from cprtrack.pose.algebra import as_complex
-from cprtrack.pose.bodies import ELLIPSE, THREE_PART
-from cprtrack.pose.skeleton import FISH_POINTS
+from cprtrack.pose.bodies import BODIES
+from cprtrack.pose.species import SPECIES, Build
 from cprtrack.records import Frame
 from cprtrack.simulate import animals
 from cprtrack.simulate.arena import Arena
@@ -19,6 +19,7 @@ from cprtrack.sources.common import spread
 from cprtrack.writers.encoder import encode
 
 DROPPING_S = 1.5
+SHADOW_OFFSET = {Build.RODENT: 0.09, Build.SWIMMER: 0.06}  # in body lengths
 
 
 class Simulation:
@@ -27,17 +28,18 @@ class Simulation:
     frame_count: int | None
 
     def __init__(self, scenario: Scenario):
-        rng, mice = np.random.default_rng(scenario.seed), scenario.species == "mouse"
+        rng = np.random.default_rng(scenario.seed)
+        species = SPECIES[scenario.species]
         self.scenario, self.frame_count = scenario, scenario.frame_count
-        self.body = ELLIPSE if mice else THREE_PART
-        self.point_names: tuple[str, ...] = animals.MOUSE_POINTS if mice else FISH_POINTS
+        self.body = BODIES[species.body_name]
+        self.point_names = species.label_names
         self._arena, self._movement = Arena(scenario, rng), move(scenario, rng)
         self._fur = [
             rng.normal(0, 4) + 5 * animals.texture((64, 64), scenario.length_px / 30, rng)
             for _ in range(scenario.animals)
         ]
         self._shadow = complex(
-            (0.09 if mice else 0.06) * scenario.length_px * np.exp(2j * np.pi * rng.random())
+            SHADOW_OFFSET[species.build] * scenario.length_px * np.exp(2j * np.pi * rng.random())
         )
 
     def figures(self, index: int) -> list[animals.Figure]:
@@ -45,7 +47,7 @@ class Simulation:
         scenario, moves = self.scenario, self._movement
         if abs((index + 0.5) / scenario.frame_count - 0.5) > 0.5 - scenario.empty:
             return []
-        shape = animals.mouse if scenario.species == "mouse" else animals.fish
+        shape = animals.FIGURES[scenario.build]
         columns = moves.place, moves.heading, moves.stretch, moves.head_bend, moves.tail_bend
         return [
             shape(p, h, scenario.length_px, *rest)

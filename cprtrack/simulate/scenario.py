@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cprtrack.pose.species import DEFAULT_SPECIES, SPECIES, Build
+
 
 @dataclass(frozen=True)
 class Scenario:
-    species: Literal["mouse", "fish"] = "mouse"
+    species: str = DEFAULT_SPECIES.name
     animals: int = 1
     seconds: float = 20.0
     fps: int = 30
@@ -25,6 +27,10 @@ class Scenario:
     arm: bool = False  # reaches in near the start and near the end
     empty: float = 0.0  # the share of the recording, at each end, with no animal
     shelter: bool = False  # a roof that the animals hide under
+
+    @property
+    def build(self) -> Build:
+        return SPECIES[self.species].build
 
     @property
     def frame_count(self) -> int:

@@ -47,7 +47,7 @@ def _voting(job: Job) -> stages.Detector:
 
 def _kalman(job: Job, look_ahead_s: Seconds = 1.5, max_gap_s: Seconds = 0.25) -> stages.Selector:
     ahead_s = 0 if job.recipe.causal else look_ahead_s
-    return KalmanSelector(job.model.body, job.animals, job.length_px, ahead_s, max_gap_s, job.homes)
+    return KalmanSelector(job.model.body, job.animals, job.length_px, ahead_s, max_gap_s, job.arena_of_animal)
 
 
 def _overlay(job: Job) -> stages.Writer:

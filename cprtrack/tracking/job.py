@@ -18,6 +18,7 @@ from cprtrack.models.cpr import search
 from cprtrack.models.model import Model
 from cprtrack.models.storage import load_model
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
+from cprtrack.pose.species import SPECIES
 from cprtrack.records import Frame
 from cprtrack.results.files import ResultFiles
 from cprtrack.sources.fingerprint import fingerprint_of
@@ -67,17 +68,19 @@ class Job:
         return self.recipe.arenas
 
     @cached_property
-    def homes(self) -> np.ndarray:
+    def arena_of_animal(self) -> np.ndarray:
         """Each animal's arena, numbered from 1."""
         each = self._count() if self.recipe.animals == "auto" else self.recipe.animals
-        if len(homes := (self.arenas or Arenas()).homes(each)) > MAX_ANIMALS:
-            raise InputError(f"{self.name}: {len(homes)} animals are more than the limit of {MAX_ANIMALS}")
-        return homes
+        if len(arena_of_animal := (self.arenas or Arenas()).arena_of_animal(each)) > MAX_ANIMALS:
+            raise InputError(
+                f"{self.name}: {len(arena_of_animal)} animals are more than the limit of {MAX_ANIMALS}"
+            )
+        return arena_of_animal
 
     @property
     def animals(self) -> int:
         """In all arenas together."""
-        return len(self.homes)
+        return len(self.arena_of_animal)
 
     def _count(self) -> int:
         """The animals in the fullest arena of a frame in which few are hidden."""
@@ -148,7 +151,16 @@ class Job:
             if scene is None:
                 raise InputError("nothing in it moves and stands out from the floor")
             log.info(f"Learning a {recipe.species} model from {self.name}.")
-            return Model(self_train(self.source, scene, recipe.species, self.homes, self.arenas, recipe.seed))
+            return Model(
+                self_train(
+                    self.source,
+                    scene,
+                    SPECIES[recipe.species],
+                    self.arena_of_animal,
+                    self.arenas,
+                    recipe.seed,
+                )
+            )
         except InputError as error:
             raise InputError(
                 f"{self.name}: cannot learn a model: {error}. `cprtrack check` shows what is seen; "

@@ -39,7 +39,11 @@ def pending_result(
 def result_writer(
     job: Job, result: PendingResult, body: Body, point_names: Sequence[str], record: Record
 ) -> ResultWriter:
-    arenas = [job.arenas.names[home - 1] for home in job.homes] if job.arenas and job.arenas.names else []
+    arenas = (
+        [job.arenas.names[home - 1] for home in job.arena_of_animal]
+        if job.arenas and job.arenas.names
+        else []
+    )
     table = CsvWriter(
         partial_path(job.files.poses), body, point_names, px_per_cm=job.recipe.px_per_cm, arenas=arenas
     )

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from cprtrack.errors import InputError
+from cprtrack.imaging.grids import to_cells, to_pixels
 from cprtrack.imaging.patches import cut, shrink, shrink_factor
 from cprtrack.labels.model import Labels, Still
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, to_image
@@ -130,8 +131,10 @@ def empty_crops(
     """Crops around places away from the `occupied` ones (n, 2), preferring those that are of their grey."""
     step = shrink_factor(length_px, 4)
     small = shrink(frame.image, step).astype(np.float32)
-    places = (np.indices(small.shape).reshape(2, -1).T[:, ::-1] + 0.5) * step
-    cells = tuple(np.clip(occupied[:, ::-1] // step, 0, np.array(small.shape) - 1).astype(int).T)
+    places = to_pixels(np.indices(small.shape).reshape(2, -1).T[:, ::-1], step)
+    cells = tuple(
+        np.clip(np.rint(to_cells(occupied[:, ::-1], step)), 0, np.array(small.shape) - 1).astype(int).T
+    )
     free = np.ones(small.shape, np.uint8)
     free[cells] = 0
     unlike = np.abs(small.ravel() - (np.median(small[cells]) if len(occupied) else small.min()))

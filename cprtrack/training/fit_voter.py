@@ -6,7 +6,7 @@ from itertools import product
 import msgspec
 import numpy as np
 
-from cprtrack._util.threads import each
+from cprtrack._util.threads import map_on_threads
 from cprtrack.errors import InputError
 from cprtrack.models.cpr.keypoints import TOLERANCE
 from cprtrack.models.cpr.settings import TrainingSettings
@@ -36,13 +36,11 @@ class Trial:
     @classmethod
     def of(cls, voter: Voter, batch: Batch) -> "Trial":
         patches = batch.patches
-        return cls(
-            batch,
-            each(
-                lambda i: voter.cast(patches.images[i], patches.placement[i], batch.length),
-                range(len(patches.images)),
-            ),
-        )
+
+        def votes_on(index: int) -> Votes:
+            return voter.cast(patches.images[index], patches.placement[index], batch.length)
+
+        return cls(batch, list(map_on_threads(votes_on, range(len(patches.images)))))
 
     def modes(self, voter: Voter, count: int) -> list[Modes]:
         """Per patch, best first."""
@@ -51,7 +49,7 @@ class Trial:
             votes = voter.mixed(votes)
             return voter.modes(votes, peaks(votes, self.batch.length, PEAKS), count)
 
-        return each(of_patch, self.votes)
+        return list(map_on_threads(of_patch, self.votes))
 
     def own(self, voter: Voter) -> Modes:
         """Each patch's best mode that is not a neighbour's; NaN if there is none."""

@@ -7,7 +7,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from cprtrack._util.threads import each
+from cprtrack._util.threads import map_on_threads
 from cprtrack.models.cpr.settings import TrainingSettings
 from cprtrack.models.voting.database import BACKGROUND, DIMENSIONS, Database, project
 from cprtrack.models.voting.features import find_features
@@ -70,7 +70,7 @@ def _views(batch: Batch, body: Body, settings: TrainingSettings) -> list[View]:
             float(np.nan_to_num(poses[index, 0, LOG_ASPECT])),
         )
 
-    return each(view, range(len(poses)))
+    return list(map_on_threads(view, range(len(poses))))
 
 
 def database_of(views: Sequence[View], names: Sequence[str]) -> Database:

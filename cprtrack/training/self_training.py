@@ -15,8 +15,9 @@ from cprtrack.models.cpr import search
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.cpr.settings import TrainingSettings
 from cprtrack.pose.algebra import ANGLE, wrap
-from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
-from cprtrack.pose.skeleton import FISH_POINTS, Skeleton
+from cprtrack.pose.bodies import BODIES
+from cprtrack.pose.skeleton import Skeleton
+from cprtrack.pose.species import Build, Species
 from cprtrack.simulate import animals as simulated
 from cprtrack.stages import Source
 from cprtrack.training.calibration import train_model
@@ -24,12 +25,7 @@ from cprtrack.training.examples import Example, Examples, with_mask
 from cprtrack.training.fit import fit
 from cprtrack.training.held_out import logistic
 from cprtrack.training.sightings import Sighting, collect
-from cprtrack.training.silhouettes import MOUSE_POINTS
 
-ANATOMY: dict[str, tuple[Body, tuple[str, ...]]] = {
-    "mouse": (ELLIPSE, MOUSE_POINTS),
-    "fish": (THREE_PART, FISH_POINTS),
-}
 MIN_LENGTH_PX = 14
 ENOUGH_POSTURES = 40  # with fewer, simulated animals make up the rest
 SIMULATED = 120
@@ -42,35 +38,46 @@ log = logging.getLogger(__name__)
 
 
 def self_train(
-    source: Source, scene: Scene, species: str, homes: np.ndarray, arenas: Arenas | None = None, seed: int = 0
+    source: Source,
+    scene: Scene,
+    species: Species,
+    arena_of_animal: np.ndarray,
+    arenas: Arenas | None = None,
+    seed: int = 0,
 ) -> CprModel:
     """Raises InputError, with the cause, where the video does not show what it takes."""
-    sightings, empty = collect(source, scene, species, len(homes), arenas)
+    sightings, empty = collect(source, scene, species, len(arena_of_animal), arenas)
     if len(sightings) < 3:
-        raise InputError(f"no lone {species} shows a clean outline; check --species, --animals and --arena")
+        raise InputError(
+            f"no lone {species.name} shows a clean outline; check --species, --animals and --arena"
+        )
     if (length_px := np.median([s.outline.length for s in sightings])) < MIN_LENGTH_PX:
         raise InputError(
             f"what moves is {length_px:.0f} px long, and a pose needs {MIN_LENGTH_PX}; film from closer"
         )
-    body, names = ANATOMY[species]
+    body = BODIES[species.body_name]
     odds, extra = _head_first(sightings), []
     if (postures := _postures(sightings)) < ENOUGH_POSTURES:
-        log.info(f"The video shows only {postures} poses, so learning starts from a simulated {species}.")
+        log.info(
+            f"The video shows only {postures} poses, so learning starts from a simulated {species.name}."
+        )
         extra = _simulate(scene, species, sightings, np.random.default_rng(seed))
 
     def examples(ways: np.ndarray, keep: np.ndarray, skeleton: Skeleton | None) -> Examples:
         own = [s.examples[way] for s, way, kept in zip(sightings, ways, keep, strict=True) if kept]
         return Examples([with_mask(example, body) for example in own + extra], empty, body, skeleton)
 
-    settings = TrainingSettings(point_verifier=None, neighbours=bool(np.bincount(homes).max() > 1), seed=seed)
+    settings = TrainingSettings(
+        point_verifier=None, neighbours=bool(np.bincount(arena_of_animal).max() > 1), seed=seed
+    )
     sure = np.abs(odds) >= min(SURE, np.median(np.abs(odds)))
     draft = fit(examples((odds < 0).astype(int), sure, None), _small(settings), finder=False)
     ways, agreed = _review(draft, sightings, odds)
     if agreed.mean() < LEAST_AGREEMENT:
-        raise InputError(f"what moves has no steady {species} shape; check --species and --arena")
-    model = train_model(examples(ways, agreed, Skeleton.named(names)), settings)
+        raise InputError(f"what moves has no steady {species.name} shape; check --species and --arena")
+    model = train_model(examples(ways, agreed, Skeleton.named(species.point_names)), settings)
     notes = {
-        "species": species,
+        "species": species.name,
         "outlines": len(sightings),
         "kept": int(agreed.sum()),
         "simulated": len(extra),
@@ -121,7 +128,7 @@ def _review(draft: CprModel, sightings: list[Sighting], odds: np.ndarray) -> tup
 
 
 def _simulate(
-    scene: Scene, species: str, sightings: list[Sighting], rng: np.random.Generator
+    scene: Scene, species: Species, sightings: list[Sighting], rng: np.random.Generator
 ) -> list[Example]:
     """The simulator's animals at this video's size and grey, on its floor, near the real ones."""
     examples, fur = [], 0.03 * scene.contrast * simulated.texture((64, 64), 2, rng)
@@ -143,10 +150,8 @@ def _simulate(
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        shape, stretch = (
-            (simulated.mouse, rng.uniform(0.85, 1.12)) if species == "mouse" else (simulated.fish, 1.0)
-        )
-        figure = shape(
+        stretch = rng.uniform(0.85, 1.12) if species.build is Build.RODENT else 1.0
+        figure = simulated.FIGURES[species.build](
             complex(side, side) / 2,
             rng.uniform(-np.pi, np.pi),
             like.length,
@@ -156,6 +161,6 @@ def _simulate(
         )
         simulated.paint(image, figure, (scene.animal_grey, float(np.median(image))), fur, 0)
         image = cv2.add(image, scene.noise * rng.standard_normal(image.shape, np.float32), dtype=cv2.CV_8U)
-        points = figure.points[[0, -1]] if species == "mouse" else figure.points
+        points = figure.points[[species.label_names.index(name) for name in species.point_names]]
         examples.append(Example(image, figure.pose[None], points, like.length, -1 - index, like.step))
     return examples

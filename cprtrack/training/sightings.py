@@ -9,8 +9,10 @@ import numpy as np
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene, bridged, thin_lines
 from cprtrack.imaging.arenas import Arenas
+from cprtrack.imaging.grids import to_cells, to_pixels
 from cprtrack.imaging.patches import cut
 from cprtrack.pose.algebra import as_complex, as_points
+from cprtrack.pose.species import Build, Species
 from cprtrack.records import Detections, Frame
 from cprtrack.stages import Source
 from cprtrack.training.examples import Example, crop, empty_crops
@@ -30,7 +32,7 @@ class Sighting:
 
 
 def collect(
-    source: Source, scene: Scene, species: str, animals: int, arenas: Arenas | None
+    source: Source, scene: Scene, species: Species, animals: int, arenas: Arenas | None
 ) -> tuple[list[Sighting], list[Example]]:
     """The sightings of ordinary length, and crops of the scene with no animal."""
     detector, rng = BackgroundDetector(scene, arenas, memory_s=np.inf), np.random.default_rng(0)
@@ -42,7 +44,7 @@ def collect(
     for frame, later in _pairs(source.sample(places, RUN)) if length_px else ():
         found, then = detector.detect(frame), as_complex(detector.detect(later).positions)
         for centre, outline in _outlines(frame, found, scene, species, -(-MOST_SIGHTINGS // places), rng):
-            if not (0.6 if species == "mouse" else 0.75) < outline.length / length_px < 1.35:
+            if not species.shortest_length < outline.length / length_px < 1.35:
                 continue
             shift = then[np.abs(then - centre).argmin()] - centre if len(then) else 0
             forward = (
@@ -64,10 +66,10 @@ def _animal_places(found: Detections) -> np.ndarray:
     """Cells (n, 2) of the blobs that could be made of animals."""
     assert found.foreground is not None
     cells = np.argwhere(found.foreground.labels)[:, ::-1]
-    return (cells[:: len(cells) // 400 + 1] + 0.5) * found.foreground.step
+    return to_pixels(cells[:: len(cells) // 400 + 1], found.foreground.step)
 
 
-def _usual_length(source: Source, scene: Scene, detector: BackgroundDetector, species: str) -> float:
+def _usual_length(source: Source, scene: Scene, detector: BackgroundDetector, species: Species) -> float:
     """A blob may be only the darkest part of an animal, so measure some whole ones first."""
     rng = np.random.default_rng(0)
     lengths = [
@@ -89,19 +91,19 @@ def _pairs(frames: Iterator[Frame]) -> Iterator[tuple[Frame, Frame]]:
 
 
 def _outlines(
-    frame: Frame, found: Detections, scene: Scene, species: str, most: int, rng: np.random.Generator
+    frame: Frame, found: Detections, scene: Scene, species: Species, most: int, rng: np.random.Generator
 ) -> Iterator[tuple[complex, Outline]]:
     assert found.sizes is not None
     lone = np.flatnonzero((found.sizes > LONE_SIZES[0]) & (found.sizes < LONE_SIZES[1]))
     read, side = (
         (read_mouse, 2.4)
-        if species == "mouse"
+        if species.build is Build.RODENT
         else (read_fish, max(3.5, 24 * scene.width_px / scene.length_px))
     )
     for position in found.positions[rng.permutation(lone)[:most]]:
         patches = cut(frame, position[None], scene.length_px, side)
         image, (x, y, step) = patches.images[0].astype(np.float32), patches.placement[0].tolist()
-        scale, origin = step / scene.step, (np.array([x, y]) + 0.5) / scene.step - 0.5
+        scale, origin = step / scene.step, to_cells(np.array([x, y]), scene.step)
         warp, flags = (
             np.array([[scale, 0, origin[0]], [0, scale, origin[1]]]),
             cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,

@@ -11,9 +11,8 @@ import numpy as np
 from cprtrack.detectors.scene import opened
 from cprtrack.pose.algebra import as_complex, as_points, from_ends
 from cprtrack.pose.bodies import three_part_from
-from cprtrack.pose.skeleton import FISH_POINTS
+from cprtrack.pose.species import MIDLINE_POINTS
 
-MOUSE_POINTS = ("snout", "tailbase")
 EDGE = 0.5  # the opacity of a mouse's outline
 FAINTEST = 0.05  # of a fish's tail
 
@@ -36,7 +35,7 @@ class Outline:
     def labels(self, way: int) -> tuple[np.ndarray, np.ndarray]:
         """The pose (D,) and points (N, 2) of one reading."""
         points = as_points(self.lines[way])
-        if len(points) == len(MOUSE_POINTS):
+        if len(points) != len(MIDLINE_POINTS):
             return from_ends(points[0], points[1], self.width / abs(np.diff(self.lines[way])[0])), points
         return three_part_from(points[::2], self.width / self.length), points
 
@@ -140,7 +139,7 @@ def read_fish(opacity: np.ndarray, centre: complex, width: float) -> Outline | N
     line = np.concatenate([[spine[end] + (front * across).sum() / front.sum()], tail[1:]])
     line[1:-1] = (line[:-2] + 2 * line[1:-1] + line[2:]) / 4
     distance = np.append(0, np.cumsum(np.abs(np.diff(line))))
-    even = np.interp(np.linspace(0, distance[-1], len(FISH_POINTS)), distance, line)
+    even = np.interp(np.linspace(0, distance[-1], len(MIDLINE_POINTS)), distance, line)
     mass = _sample(cv2.GaussianBlur(opacity, (0, 0), width / 2), even[None])[0]
     taper = 3 * (mass[:3].sum() - mass[-3:].sum()) / mass.sum()
     return Outline(np.array([even, even[::-1]]), width, np.array([taper, taper]).clip(-2, 2))

@@ -141,7 +141,9 @@ def _posed(project: Project, image: np.ndarray) -> Poses | None:
     if (model := project.model) is None:
         return None
     recipe = project.recipe
-    animals = len((recipe.arenas or Arenas()).homes(1 if recipe.animals == "auto" else recipe.animals))
+    animals = len(
+        (recipe.arenas or Arenas()).arena_of_animal(1 if recipe.animals == "auto" else recipe.animals)
+    )
     return find_poses(model, Frame(0, 0, image), min(animals, MAX_ANIMALS))
 
 

@@ -11,7 +11,7 @@ from cprtrack.models.cpr.cascade import Cascade
 from cprtrack.models.cpr.lanes import WIDTH
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import three_part_from
-from cprtrack.pose.skeleton import FISH_POINTS, Skeleton
+from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches, Poses
 
 TOLERANCE = 0.1  # body lengths: a point this close to its label is right
@@ -91,7 +91,7 @@ class KeypointModel:
         """Move an ellipse's axis onto its end points, and three parts onto a midline, if it has one."""
         if poses.shape[1] == BASE:
             return _on_ends(poses, points, self._ends)
-        if self.skeleton.names == FISH_POINTS:
+        if self.skeleton.is_midline:
             return three_part_from(points[:, ::2, :2], np.exp(poses[:, LOG_ASPECT]))
         return poses
 
