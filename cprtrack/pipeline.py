@@ -1,79 +1,164 @@
 """Run the stages, one frame at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from types import TracebackType
 
+import numpy as np
+
 from cprtrack.errors import InputError
-from cprtrack.records import Frame, Poses
-from cprtrack.stages import Detector, Estimator, Refiner, Selector, State, Stateful, Writer
+from cprtrack.passes.chain import revised
+from cprtrack.passes.spool import Spool
+from cprtrack.records import Candidates, Frame, Poses
+from cprtrack.stages import Detector, Estimator, Pass, Refiner, Selector, State, Stateful, TakesDrafts, Writer
 
 
 @dataclass
 class Pipeline:
-    """Use `run` for a whole input, `track` to iterate over its results, or `push` inside a `with` block."""
+    """Use `run` for a whole input, `track` to iterate over its results, or `push` inside a `with` block.
+
+    With `passes`, no frame is settled before the end. Until then the poses wait in `spool`.
+    """
 
     detector: Detector
     estimator: Estimator
     selector: Selector
     refiner: Refiner | None = None
     writers: Sequence[Writer] = ()
+    passes: Sequence[Pass] = ()
+    spool: Spool = field(default_factory=Spool, repr=False)
+    on_candidates: Callable[[Frame, Candidates], None] | None = None  # for a preview
+    _passes_have_run: bool = field(default=False, init=False, repr=False)
 
     def push(self, frame: Frame) -> list[Poses]:
         """Take the next frame. Write and return the frames that are now settled."""
+        if self._passes_have_run:
+            raise ValueError("a pipeline with passes takes no frames after it was flushed")
         prediction = self.selector.predict(frame.time_s)
-        candidates = self.estimator.estimate(frame, self.detector.detect(frame), prediction)
+        detections = self.detector.detect(frame)
+        candidates = self.estimator.estimate(frame, detections, prediction)
+        if self.on_candidates is not None:
+            self.on_candidates(frame, candidates)
         return self._deliver(self.selector.select(candidates))
 
     def flush(self) -> list[Poses]:
-        """Write and return the frames that the selector still holds back."""
-        return self._deliver(self.selector.flush())
+        """Write and return the frames that are still held back."""
+        return list(self._remaining())
 
     def track(self, frames: Iterable[Frame]) -> Iterator[Poses]:
         with self:
             for frame in frames:
                 yield from self.push(frame)
-            yield from self.flush()
+            yield from self._remaining()
 
     def run(self, frames: Iterable[Frame]) -> None:
-        for _ in self.track(frames):
-            pass
+        with self:
+            for frame in frames:
+                self.push(frame)
+
+    @property
+    def point_names(self) -> tuple[str, ...]:
+        """Those of the last stage that names keypoints."""
+        return point_names_of(self.refiner) or point_names_of(self.estimator)
+
+    def _deliver(self, selected: list[Poses]) -> list[Poses]:
+        """Take the selector's frames through the rest of the pipeline, and return those that are settled."""
+        if not selected:
+            return []
+        if self.refiner is not None:
+            selected = [self.refiner.refine(poses) for poses in selected]
+        if not self.passes:
+            _write(self.writers, selected)
+            return selected
+        _write(self._draft_writers, selected)
+        for poses in selected:
+            self.spool.add(poses)
+        return []
+
+    def _remaining(self) -> Iterator[Poses]:
+        """The frames that the selector holds back, or with passes, the whole video."""
+        yield from self._deliver(self.selector.flush())
+        if self.spool.is_empty or self._passes_have_run:
+            return
+        self._passes_have_run = True
+        with revised(self.spool, self.passes) as video:
+            for writer in self._draft_writers:
+                writer.start_over()
+            for poses in video:
+                _write(self.writers, [poses])
+                yield poses
+
+    @cached_property
+    def _draft_writers(self) -> list[TakesDrafts]:
+        return [writer for writer in self.writers if isinstance(writer, TakesDrafts)]
 
     def state(self) -> State:
         """What the stages remember, fit for `numpy.savez`."""
-        return {
-            f"{name}.{key}": value for name, stage in self._stateful() for key, value in stage.state().items()
-        }
+        state = {}
+        for name, stage in self._stateful_stages().items():
+            for key, array in stage.state().items():
+                state[f"{name}.{key}"] = array
+        if self.passes:
+            state["spool_size"] = np.array(self.spool.sync())
+        return state
 
     def restore(self, state: State) -> None:
-        for name, stage in self._stateful():
-            stage.restore(
-                {key.removeprefix(f"{name}."): state[key] for key in state if key.startswith(f"{name}.")}
-            )
+        """Go back to the moment at which `state` was taken."""
+        for name, stage in self._stateful_stages().items():
+            if self.passes and isinstance(stage, TakesDrafts):
+                continue
+            prefix = f"{name}."
+            stage.restore({key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)})
+        if self.passes:
+            self.spool.resume_at(int(state["spool_size"]))
+            self._passes_have_run = False
+        if not self.spool.is_empty:
+            # The run may have stopped while it replaced the drafts, so they are written again.
+            for writer in self._draft_writers:
+                writer.start_over()
+                _write([writer], self.spool)
+
+    def _stateful_stages(self) -> dict[str, Stateful]:
+        stages: dict[str, object] = {
+            "detector": self.detector,
+            "estimator": self.estimator,
+            "selector": self.selector,
+            "refiner": self.refiner,
+        }
+        for index, writer in enumerate(self.writers):
+            stages[f"writer{index}"] = writer
+        return {name: stage for name, stage in stages.items() if isinstance(stage, Stateful)}
 
     def __enter__(self) -> "Pipeline":
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, _: TracebackType | None) -> None:
-        """Flush, unless a stage broke off in mid-step, and close every writer."""
+        """Flush, unless a stage broke off in the middle of a frame, and close every writer."""
         finished = False
+
+        def close(writer: Writer, failure: type | None, *_: object) -> None:
+            writer.close(finished and failure is None)
+
         with ExitStack() as closing:
-            for writer in self.writers:  # the first closes last, and learns of the others' failures
-                closing.push(lambda failure, *_, writer=writer: writer.close(finished and not failure))
-            if error is None or isinstance(error, InputError):
-                self.flush()
+            # The first writer closes last, and so learns whether any other failed to close.
+            for writer in self.writers:
+                closing.push(partial(close, writer))
+            closing.callback(self.spool.close)
+            if error is None:
+                for _poses in self._remaining():
+                    pass
+            elif isinstance(error, InputError):  # such as a video that ends early: keep what there is
+                self._deliver(self.selector.flush())
             finished = error is None
 
-    def _deliver(self, settled: list[Poses]) -> list[Poses]:
-        if self.refiner is not None:
-            settled = [self.refiner.refine(poses) for poses in settled]
-        for writer in self.writers:
-            for poses in settled:
-                writer.write(poses)
-        return settled
 
-    def _stateful(self) -> list[tuple[str, Stateful]]:
-        stages = {name: getattr(self, name) for name in ("detector", "estimator", "selector", "refiner")}
-        stages |= {f"writer{index}": writer for index, writer in enumerate(self.writers)}
-        return [(name, stage) for name, stage in stages.items() if isinstance(stage, Stateful)]
+def point_names_of(stage: object) -> tuple[str, ...]:
+    return tuple(getattr(stage, "point_names", ()))
+
+
+def _write(writers: Sequence[Writer], frames: Iterable[Poses]) -> None:
+    for writer in writers:
+        for poses in frames:
+            writer.write(poses)

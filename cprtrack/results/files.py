@@ -64,6 +64,15 @@ class ResultFiles:
         return self.poses.with_suffix(".checkpoint.npz")
 
     @property
+    def spool(self) -> Path:
+        """The poses so far, where passes will revise them."""
+        return self.poses.with_suffix(".checkpoint.poses")
+
+    @property
+    def for_resuming(self) -> list[Path]:
+        return [self.checkpoint, self.spool]
+
+    @property
     def edits(self) -> Path:
         return self.poses.with_suffix(".edits.json")
 
@@ -73,11 +82,12 @@ class ResultFiles:
     def unfinished(self) -> list[Path]:
         """All that a run may leave when it does not finish, but for a record under the name OUT.json."""
         growing = self.poses, self.record, self.events, self.zones, self.model, self.overlay, self.recording
-        return [*map(partial_path, growing), self.checkpoint]
+        return [*map(partial_path, growing), *self.for_resuming]
 
     def unfinished_record(self) -> Record:
         """That of a run that did not finish; empty if there is none."""
-        if record := record_if_ours(partial_path(self.record)):
+        record = record_if_ours(partial_path(self.record))
+        if record:
             return record | {"finished": False}
         return record_if_ours(self.record) if self.record_is_unfinished() else {}
 
@@ -92,7 +102,8 @@ def record_if_ours(path: Path) -> Record:
         record = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return {}
-    return record if isinstance(record, dict) and {"format_version", "finished"} <= set(record) else {}
+    is_ours = isinstance(record, dict) and "format_version" in record and "finished" in record
+    return record if is_ours else {}
 
 
 def read_record(poses: Path) -> Record:
@@ -109,7 +120,8 @@ def read_record(poses: Path) -> Record:
 
 
 def write_record(path: Path, record: Record) -> None:
-    write_whole(path, json.dumps({"format_version": FORMAT_VERSION} | record, indent=2).encode() + b"\n")
+    text = json.dumps({"format_version": FORMAT_VERSION} | record, indent=2)
+    write_whole(path, f"{text}\n".encode())
 
 
 def is_live(record: Record) -> bool:

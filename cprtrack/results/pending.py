@@ -62,7 +62,8 @@ class PendingResult:
         """Lock the files, and refuse to go on if that would cost the user any."""
         self._claim.acquire()
         self._claim.check(self._overwrite, own=self._without_rows())
-        if (left := self._left_by_another_run()) and not (self._overwrite or self._resume):
+        left = self._left_by_another_run()
+        if left and not (self._overwrite or self._resume):
             raise InputError(
                 f"{left[0]}: holds an earlier run that did not finish; choose another name, "
                 "or give --overwrite, which keeps that run under a new name"
@@ -73,7 +74,7 @@ class PendingResult:
         self.claim()
         if left := self._left_by_another_run():
             self._set_aside(left)
-        for path in (*map(partial_path, self._claim.paths), self.files.checkpoint):
+        for path in (*map(partial_path, self._claim.paths), *self.files.for_resuming):
             path.unlink(missing_ok=True)
         self.note_unfinished(record)
 
@@ -89,7 +90,7 @@ class PendingResult:
     def publish(self, record: Record) -> None:
         write_record(partial_path(self.files.record), record | {"finished": True})
         try:
-            self._claim.publish(outdated=[self.files.checkpoint])
+            self._claim.publish(outdated=self.files.for_resuming)
         except OSError:
             self.note_unfinished(record)
             raise

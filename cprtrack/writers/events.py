@@ -23,6 +23,9 @@ class EventWriter:
     def close(self, finished: bool) -> None:
         self._rows.close(finished)
 
+    def start_over(self) -> None:
+        self._rows.start_over()
+
     def state(self) -> State:
         return {"events_size": np.array(self._rows.sync())}
 

@@ -54,10 +54,20 @@ class ResultWriter:
             elif self._begun:
                 self.result.note_unfinished(record)
 
+    def start_over(self) -> None:
+        """The rows are written again. The result has begun already, in this run or the one it resumes."""
+        self.result.claim()
+        for writer in self._writers:
+            writer.start_over()
+        self._begun = True
+
     def state(self) -> State:
         """This also puts the rows so far on disk."""
         self.begin()
-        return {key: value for writer in self._writers for key, value in writer.state().items()}
+        state: State = {}
+        for writer in self._writers:
+            state |= writer.state()
+        return state
 
     def restore(self, state: State) -> None:
         self.result.claim()

@@ -37,6 +37,11 @@ class RowFile:
         self._file = self.path.open("r+b")
         self._file.truncate(self._file.seek(size))
 
+    def start_over(self) -> None:
+        """The next write begins the file again."""
+        self.close(finished=False)
+        self._file = None
+
     def close(self, finished: bool) -> None:
         """A finished file has at least its header."""
         try:

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cprtrack._util.text import cell
+from cprtrack.errors import InputError
 from cprtrack.pose.algebra import BASE
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, stretched, to_columns
@@ -15,7 +16,18 @@ from cprtrack.records import Poses, Status
 from cprtrack.stages import State
 from cprtrack.writers.rows import RowFile
 
-_STATUS = [status.name.lower() for status in Status]
+PIXELS_FORMAT = "%.2f"
+CONFIDENCE_FORMAT = "%.3f"
+CM_FORMAT = "%.4f"
+THOUSAND = 1000  # confidences are summed as whole thousandths, so that a resumed run has the same mean
+_STATUS_NAMES = [status.name.lower() for status in Status]
+
+
+class _InCentimetres(NamedTuple):
+    """A column that is given again in centimetres."""
+
+    column: int
+    runs_across: bool  # from left to right, where a pixel's width counts
 
 
 class CsvWriter:
@@ -34,88 +46,120 @@ class CsvWriter:
         self.path = path
         self.pixel_aspect = 1.0  # a pixel's width over its height, which a camera tells only once it runs
         self.frames = 0
-        self.counts = Counter[str]()
+        self.counts = Counter[str]()  # of rows, by status
+        self._confidence_thousandths = 0
+        self._pose_columns = body.columns
+        self._point_count = len(point_names)
         self._px_per_cm = px_per_cm
         self._images = images
-        self._has_points = bool(point_names)
-        self._thousandths = 0  # the sum of the confidences
-        self._animals = [f"{animal},{cell(name)}" for animal, name in enumerate(arenas)]
+        self._animal_cells = [f"{animal},{cell(name)}" for animal, name in enumerate(arenas)]
 
-        numbers = [*POSE_COLUMNS, *BEND_COLUMNS[: body.columns - BASE]]
-        numbers += [f"{name}_{column}" for name in point_names for column in ("x", "y", "confidence")]
-        formats = ["%.2f"] * body.columns + ["%.2f", "%.2f", "%.3f"] * len(point_names)
-        # The columns that are given again in centimetres, and whether each runs across the picture.
-        self._scaled = [
-            (column, name == "x" or name.endswith("_x"))
-            for column, name in enumerate(numbers)
-            if px_per_cm and not name.endswith(("_deg", "_confidence"))
-        ]
-        numbers += [f"{numbers[column]}_cm" for column, _ in self._scaled]
-        self._format = ",".join(formats + ["%.4f"] * len(self._scaled))
-        self._blank = "," * (len(numbers) - 1)
+        names = [*POSE_COLUMNS, *BEND_COLUMNS[: body.columns - BASE]]
+        formats = [PIXELS_FORMAT] * body.columns
+        for point in point_names:
+            names += [f"{point}_x", f"{point}_y", f"{point}_confidence"]
+            formats += [PIXELS_FORMAT, PIXELS_FORMAT, CONFIDENCE_FORMAT]
+        self._in_cm = _columns_in_cm(names) if px_per_cm else []
+        for column, _ in self._in_cm:
+            names.append(f"{names[column]}_cm")
+            formats.append(CM_FORMAT)
+        self._format = ",".join(formats)
+        self._empty_cells = "," * (len(names) - 1)
 
         keys = ["frame", "time_s", "animal"] if images is None else ["image", "animal"]
         if arenas:
             keys.append("arena")
-        self._rows = RowFile(path, [*keys, "status", "confidence", *numbers])
+        self._rows = RowFile(path, [*keys, "status", "confidence", *names])
 
     @property
     def confidence(self) -> float | None:
         """The mean over the rows that were measured; None if there are none."""
         measured = self.counts["tracked"] + self.counts["contact"]
-        return round(self._thousandths / 1000 / measured, 3) if measured else None
+        return round(self._confidence_thousandths / THOUSAND / measured, 3) if measured else None
 
     def totals(self) -> dict[str, Any]:
         """For the record."""
-        rows = {status: self.counts[status] for status in _STATUS}
+        rows = {status: self.counts[status] for status in _STATUS_NAMES}
         return {"frames": self.frames, "rows": rows, "mean_confidence": self.confidence}
 
     def write(self, poses: Poses) -> None:
         if self._images is None:
-            start = f"{poses.frame},{poses.time_s:.6f}"
+            frame_cells = f"{poses.frame},{poses.time_s:.6f}"
         else:
-            start = cell(self._images[poses.frame], "./")
-        rows = self._numbers(poses)
+            frame_cells = cell(self._images[poses.frame], "./")
+        numbers = self._numbers(poses)
+        animals = self._animal_cells or range(len(numbers))
         lines = []
-        for animal, row, status, confidence in zip(
-            self._animals or range(len(rows)),
-            rows,
-            poses.status.tolist(),
-            poses.confidence.tolist(),
-            strict=True,
+        for animal, status, confidence, own_numbers in zip(
+            animals, poses.status.tolist(), poses.confidence.tolist(), numbers, strict=True
         ):
-            numbers = self._blank if status == Status.ABSENT else self._format % tuple(row)
-            lines.append(f"{start},{animal},{_STATUS[status]},{confidence:.3f},{numbers}\n")
-            self.counts[_STATUS[status]] += 1
-            self._thousandths += round(1000 * confidence)
+            if status == Status.ABSENT:
+                cells = self._empty_cells
+            else:
+                cells = (self._format % tuple(own_numbers)).replace("nan", "")  # what is unknown stays empty
+            status_name = _STATUS_NAMES[status]
+            lines.append(f"{frame_cells},{animal},{status_name},{confidence:.3f},{cells}\n")
+            self.counts[status_name] += 1
+            self._confidence_thousandths += round(THOUSAND * confidence)
         self._rows.write("".join(lines))
         self.frames += 1
 
     def _numbers(self, poses: Poses) -> list[list[float]]:
         """Each animal's cells after its confidence."""
+        self._require_our_columns(poses)
         rows = to_columns(stretched(poses.poses, self.pixel_aspect)).tolist()
-        if self._has_points:
-            if poses.points is None:
-                raise ValueError("the writer was given point names, but no refiner adds points")
+        if poses.points is not None:
             for row, points in zip(rows, poses.points.reshape(len(rows), -1).tolist(), strict=True):
                 row += points
         if self._px_per_cm:
             for row in rows:
-                row += [
-                    row[column] * (self.pixel_aspect if across else 1) / self._px_per_cm
-                    for column, across in self._scaled
-                ]
+                for column, runs_across in self._in_cm:
+                    stretch = self.pixel_aspect if runs_across else 1
+                    row.append(row[column] * stretch / self._px_per_cm)
         return rows
+
+    def _require_our_columns(self, poses: Poses) -> None:
+        if poses.poses.shape[1] != self._pose_columns:
+            raise InputError(
+                f"the stages give poses of {poses.poses.shape[1]} numbers, not {self._pose_columns}; "
+                "set the species, or give the estimator a `body` (docs/stages.md)"
+            )
+        point_count = 0 if poses.points is None else poses.points.shape[1]
+        if point_count != self._point_count:
+            raise InputError(
+                f"the stages give {point_count} keypoints, but name {self._point_count}; a stage that makes "
+                "points needs their `point_names`, and later stages must pass them on (docs/stages.md)"
+            )
 
     def close(self, finished: bool) -> None:
         self._rows.close(finished)
 
+    def start_over(self) -> None:
+        self.frames = 0
+        self.counts.clear()
+        self._confidence_thousandths = 0
+        self._rows.start_over()
+
     def state(self) -> State:
-        counts = [self.counts[name] for name in _STATUS]
-        return {"progress": np.array([self._rows.sync(), self.frames, self._thousandths, *counts])}
+        return {
+            "table_size": np.array(self._rows.sync()),
+            "frames": np.array(self.frames),
+            "counts": np.array([self.counts[name] for name in _STATUS_NAMES]),
+            "confidence_thousandths": np.array(self._confidence_thousandths),
+        }
 
     def restore(self, state: State) -> None:
         """Continue the file from where the state was taken."""
-        size, self.frames, self._thousandths, *counts = state["progress"].tolist()
-        self.counts = Counter(dict(zip(_STATUS, counts, strict=True)))
-        self._rows.resume_at(size)
+        self.frames = int(state["frames"])
+        self.counts = Counter(dict(zip(_STATUS_NAMES, state["counts"].tolist(), strict=True)))
+        self._confidence_thousandths = int(state["confidence_thousandths"])
+        self._rows.resume_at(int(state["table_size"]))
+
+
+def _columns_in_cm(names: list[str]) -> list[_InCentimetres]:
+    """All that are in pixels."""
+    return [
+        _InCentimetres(column, runs_across=name == "x" or name.endswith("_x"))
+        for column, name in enumerate(names)
+        if not name.endswith(("_deg", "_confidence"))
+    ]
