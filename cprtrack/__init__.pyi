@@ -1,3 +1,5 @@
+from . import simulate as simulate
+from . import testing as testing
 from .analysis.exports.run import export as export
 from .analysis.reporting.run import report as report
 from .errors import InputError as InputError

@@ -1,91 +1,131 @@
-"""One suite for every built-in stage: put in its place in a pipeline, each must keep these promises."""
+"""Every built-in stage keeps the contracts of `cprtrack.testing`, and those catch stages that do not."""
 
-import io
-import tracemalloc
-from itertools import cycle, islice
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import measured, same
+from own_stages import BestScore, DarkestSpot, MedianLength
+from support import SAMPLES
 
-import cprtrack
+from cprtrack import testing
+from cprtrack.errors import InputError
 from cprtrack.models.model import Model
-from cprtrack.records import Frame, Status
+from cprtrack.records import Detections
 from cprtrack.simulate import Scenario, Simulation
-from cprtrack.tracking.assembly import ROLES
-
-SIMULATION = Simulation(Scenario(animals=2, sociability=1, seconds=5, seed=3))
-FRAMES = list(SIMULATION.frames())
-STAGES = [(role, name) for role, (_, built_in) in ROLES.items() for name in built_in]
+from cprtrack.sources import open_source
+from cprtrack.tracking.built_in import BUILT_IN
+from cprtrack.tracking.recipe import DEFAULT_STAGES
 
 
-@pytest.fixture(params=STAGES, ids="-".join)
-def build(request, mouse_model, tmp_path):
-    role, name = request.param
-
-    model = (
-        Model(mouse_model.cpr, request.getfixturevalue("voting_model").voter)
-        if name == "voting"
-        else mouse_model
-    )
-
-    def make(output="out.csv"):
-        stage = {"writers": [{"use": name}]} if role == "writer" else {role: {"use": name}}
-        return cprtrack.prepare(
-            SIMULATION, tmp_path / output, model=model, animals=2, overwrite=True, **stage
-        )[1]
-
-    make.role = role
-    return make
+def built_in_stages():
+    """The default stages all run together, so one of them stands for all in the quick tests."""
+    for role, factories in BUILT_IN.items():
+        for name in factories:
+            if name == "kalman":
+                yield pytest.param(role, name)
+            elif name not in (*DEFAULT_STAGES.values(), "voting", "as-detected"):
+                yield pytest.param(role, name, marks=pytest.mark.slow)
 
 
-def test_each_frame_comes_out_once_in_order_and_well_formed(build):
-    results = list(build().track(FRAMES))
-    assert [(poses.frame, poses.time_s) for poses in results] == [(f.index, f.time_s) for f in FRAMES]
-    for poses in results:
-        assert poses.poses.shape == (2, 5) and ((poses.confidence >= 0) & (poses.confidence <= 1)).all()
-        assert (np.isnan(poses.poses).any(axis=1) == (poses.status == Status.ABSENT)).all()
-    gaps = np.linalg.norm(measured(results)[:, :, None, :2] - SIMULATION.poses[:, None, :, :2], axis=-1)
-    assert np.mean(gaps.min(axis=-1) < 20) > 0.7
+@pytest.mark.parametrize(("role", "name"), list(built_in_stages()))
+def test_a_built_in_stage_keeps_the_contracts(role, name, mouse_model):
+    testing.check_stage(role, {"use": name}, model=mouse_model, animals=2)
 
 
-def test_it_repeats_itself_and_leaves_the_frames_alone(build):
-    assert same(list(build().track(FRAMES)), list(build().track(FRAMES)))
-    assert all(np.array_equal(frame.image, SIMULATION.image(frame.index)) for frame in FRAMES[::20])
+@pytest.mark.slow
+def test_the_voting_detector_keeps_them_but_is_too_slow_for_the_long_run(mouse_model, voting_model, tmp_path):
+    settings = {"model": Model(mouse_model.cpr, voting_model.voter), "animals": 2}
+    trial = testing.Trial("detector", {"use": "voting"}, tmp_path, settings=settings)
+    for contract in testing.CONTRACTS:
+        if contract is not testing.keeps_memory_flat:
+            contract(trial)
 
 
-def test_a_blank_picture_has_no_animal(build):
-    blank = [
-        Frame(f.index, f.time_s, np.full_like(f.image, grey))
-        for f, grey in zip(FRAMES, (0, 170, 255), strict=False)
-    ]
-    assert np.isnan(measured(list(build().track(blank)))).all()
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("role", "stage"), [("detector", DarkestSpot), ("selector", BestScore), ("pass", MedianLength)]
+)
+def test_a_users_stage_keeps_the_contracts(role, stage, mouse_model):
+    testing.check_stage(role, stage, model=mouse_model)
 
 
-def test_a_restored_state_continues_to_the_same_bytes(build, tmp_path):
-    whole = list(build("whole.csv").track(FRAMES))
-    first, stored = build(), io.BytesIO()
-    before = [poses for frame in FRAMES[:110] for poses in first.push(frame)]
-    np.savez(stored, **first.state())
-    first.push(FRAMES[140])  # what happens after the state is taken must leave no trace
-    first.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
-    second = build()
-    second.restore(dict(np.load(io.BytesIO(stored.getvalue()), allow_pickle=False)))
-    assert same(before + list(second.track(FRAMES[110:])), whole)
-    for ending in (".csv", ".events.csv"):
-        assert (tmp_path / f"out{ending}").read_bytes() == (tmp_path / f"whole{ending}").read_bytes()
+class Scribbler(DarkestSpot):
+    def detect(self, frame):
+        frame.image[0, 0] = 0
+        return super().detect(frame)
 
 
-def test_memory_does_not_grow_and_no_whole_frame_is_held(mouse_model, tmp_path):
-    pipeline, sizes = cprtrack.prepare(SIMULATION, tmp_path / "out.csv", model=mouse_model, animals=2)[1], []
-    frames = (Frame(n, n / 30, f.image.copy()) for n, f in enumerate(cycle(FRAMES + FRAMES[::-1])))
-    with pipeline:
-        for frame in islice(frames, 300):
-            pipeline.push(frame)
-        tracemalloc.start()
-        for frame in islice(frames, 1200):
-            pipeline.push(frame)
-            sizes.append(tracemalloc.get_traced_memory()[0])
-        tracemalloc.stop()
-    assert max(sizes[900:]) < 1.1 * max(sizes[:300])
-    assert max(sizes) < 90 * FRAMES[0].image.nbytes
+class Blind:
+    def detect(self, frame):
+        return Detections(np.empty((0, 2)))
+
+
+class Forgetful(BestScore):
+    def select(self, candidates):
+        return [] if candidates.frame == 7 else super().select(candidates)
+
+
+class Drifting:
+    """It remembers how many frames it has seen, and has no state() to say so."""
+
+    def __init__(self):
+        self.seen = 0
+
+    def refine(self, poses):
+        self.seen += 1
+        return replace(poses, poses=poses.poses + self.seen / 1000)
+
+
+class Hoarder(DarkestSpot):
+    def __init__(self):
+        super().__init__()
+        self.kept = []
+
+    def detect(self, frame):
+        self.kept.append(frame.image[:40].copy())
+        return super().detect(frame)
+
+
+class Credulous(BestScore):
+    MIN_SCORE = -np.inf
+
+
+@pytest.mark.parametrize(
+    ("role", "stage", "contract", "complaint"),
+    [
+        ("selector", Forgetful, testing.gives_every_frame_once_and_well_formed, "every frame"),
+        ("detector", Blind, testing.finds_the_simulated_animals, "only 0%"),
+        ("detector", Scribbler, testing.repeats_itself_and_leaves_the_frames_alone, "must not change"),
+        ("selector", Credulous, testing.finds_no_animal_in_a_blank_picture, "blank picture"),
+        ("refiner", Drifting, testing.resumes_to_the_same_result, r"needs state\(\)"),
+        ("detector", Hoarder, testing.keeps_memory_flat, "memory grows"),
+    ],
+)
+def test_a_broken_contract_is_named(role, stage, contract, complaint, mouse_model, tmp_path):
+    settings = {"model": mouse_model, "detector": DarkestSpot()}
+    with pytest.raises(AssertionError, match=complaint):
+        contract(testing.Trial(role, stage, tmp_path, settings=settings))
+
+
+def test_a_selector_that_drops_the_patches_is_told_so(mouse_model):
+    class Careless(BestScore):
+        def select(self, candidates):
+            return [replace(poses, patches=None) for poses in super().select(candidates)]
+
+    with pytest.raises((InputError, ValueError), match="patches"):
+        testing.check_stage("selector", Careless, model=mouse_model)
+
+
+def test_the_built_in_sources_keep_their_contracts():
+    simulation = Simulation(Scenario(seconds=1))
+    images = np.array([frame.image for frame in simulation.frames()])
+    for source in (simulation, open_source(images, fps=30), open_source(SAMPLES / "two_mice.mp4")):
+        testing.check_source(source)
+
+
+def test_a_source_that_cannot_start_again_is_caught():
+    source = Simulation(Scenario(seconds=1))
+    once = source.frames()
+    source.frames = lambda: once
+    with pytest.raises(AssertionError, match="from the beginning"):
+        testing.check_source(source)
