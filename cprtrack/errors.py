@@ -11,3 +11,7 @@ class NoRateError(InputError):
 
 class NoDisplayError(InputError):
     """The preview window cannot open. Nothing else has been done yet."""
+
+
+class NothingMovesError(InputError):
+    """A background or a model was to be learned from frames in which nothing moves."""

@@ -163,7 +163,7 @@ class Candidates:
             time_s=self.time_s,
             poses=np.where(absent[:, None], np.nan, self.poses[chosen].astype(float)),
             status=np.where(absent, Status.ABSENT, Status.TRACKED),
-            confidence=np.where(absent, 0.0, calibrated(scores, self.calibration)),
+            confidence=np.where(absent, 0.0, calibrated(scores, self.calibration).astype(float)),
             points=points,
             patches=self.patches,
         )

@@ -10,7 +10,7 @@ import click
 from cprtrack.errors import InputError, NoDisplayError
 
 if TYPE_CHECKING:
-    from cprtrack.tracking.run import Summary
+    from cprtrack.tracking.result import Summary
 
 PATH = click.Path(path_type=Path)
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

@@ -2,26 +2,31 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from cprtrack._util.handoff import Newest, start
 from cprtrack.errors import InputError
 from cprtrack.records import Frame
 from cprtrack.sources.common import spread
+from cprtrack.tracking.assembly import assemble
 from cprtrack.tracking.job import Job
-from cprtrack.tracking.run import assemble
 from cprtrack.training.sightings import RUN
 
-MOST_BYTES = 400_000_000
-PLACES = 80
-QUICK_S = 1.0  # a longer wait for learning to end gets a message
-WATCH_S = {False: 2.0, True: 5.0}  # before the first try: for a background, and for a model too
+# The frames are remembered in short runs, from which learning sees how the animals move.
+MIN_RUNS = 8
+MAX_RUNS = 80
+MAX_BYTES = 400_000_000
+WATCH_FOR_BACKGROUND_S = 2.0
+WATCH_FOR_MODEL_S = 5.0
+QUIET_WAIT_S = 1.0  # a longer wait for learning to end gets a message
 
 
-class Remembered:
+class RememberedFrames:
     """A source made of short runs of frames."""
 
     frame_count: int | None = None
@@ -30,44 +35,68 @@ class Remembered:
         self._runs = runs
 
     def frames(self) -> Iterator[Frame]:
-        return (frame for run in self._runs for frame in run)
+        for run in self._runs:
+            yield from run
 
     def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
-        return (frame for index in spread(len(self._runs), places, 1) for frame in self._runs[index][:run])
+        for index in spread(len(self._runs), places, 1):
+            yield from self._runs[index][:run]
+
+
+def warm_up(job: Job, frames: Iterable[Frame]) -> None:
+    """Track a few frames and discard the result, so that no kernel compiles while a camera's frames wait.
+
+    The user's own objects would remember those frames, so the default stages stand in for them.
+    """
+    if not job.uses_model:
+        return
+    recipe = structs.replace(job.recipe, **{role: {} for role in job.settings.objects})
+    stand_in = copy(job)  # which keeps what the job has learned
+    stand_in.settings = replace(job.settings, recipe=recipe, objects={})
+    assemble(stand_in).run(frames)
 
 
 class Learner:
-    """Watches until it can learn, on a thread of its own, and leaves the finished job in `learned`."""
+    """Watches until it can learn, does so on a thread of its own, and leaves the job in `learned`."""
 
-    def __init__(self, template: Job, tell: Callable[[str], None]):
-        self.learned, self._template, self._tell = Newest[Job](), template, tell
-        self._runs, self._watch_s = deque[list[Frame]](), WATCH_S[template.self_trained]
-        self._due_s, self._busy = np.nan, False
+    def __init__(self, job: Job, tell: Callable[[str], None]):
+        self.learned = Newest[Job]()
+        self._job = job
+        self._tell = tell
+        self._runs = deque[list[Frame]]()
+        self._watch_s = WATCH_FOR_MODEL_S if job.learns_model else WATCH_FOR_BACKGROUND_S
+        self._next_try_s = np.nan
+        self._is_learning = False
         self._thread: threading.Thread | None = None
-        what = "animal" if template.self_trained else "background"
-        tell(f"Watching for {self._watch_s:g} s to learn the {what}.")
+        subject = "animal" if job.learns_model else "background"
+        tell(f"Watching for {self._watch_s:g} s to learn the {subject}.")
 
     def see(self, frame: Frame) -> None:
+        if not self._runs:
+            self._next_try_s = frame.time_s + self._watch_s
+        self._remember(frame)
+        if frame.time_s >= self._next_try_s and not self._is_learning:
+            self._is_learning = True
+            self._next_try_s = frame.time_s + self._watch_s
+            job = replace(self._job, source=RememberedFrames([list(run) for run in self._runs]))
+            self._thread = start(lambda: self._learn(job))
+
+    def _remember(self, frame: Frame) -> None:
+        """Keep runs that are spread evenly over twice the watching time."""
         runs = self._runs
-        if not runs:
-            self._due_s = frame.time_s + self._watch_s
-        most = max(8, min(PLACES, MOST_BYTES // (RUN * frame.image.size)))
-        if not runs or (
-            len(runs[-1]) == RUN and frame.time_s - runs[-1][0].time_s >= 2 * self._watch_s / most
-        ):
+        max_runs = max(MIN_RUNS, min(MAX_RUNS, MAX_BYTES // (RUN * frame.image.size)))
+        interval_s = 2 * self._watch_s / max_runs
+        if not runs or (len(runs[-1]) == RUN and frame.time_s - runs[-1][0].time_s >= interval_s):
             runs.append([])
         if len(runs[-1]) < RUN:
-            runs[-1].append(replace(frame, image=frame.image.copy()))  # or the camera runs out of buffers
-        if len(runs) > most:
+            # A camera has only a few buffers, and runs out if its own frames are kept.
+            runs[-1].append(replace(frame, image=frame.image.copy(), read_colour=None))
+        if len(runs) > max_runs:
             runs.popleft()
-        if frame.time_s >= self._due_s and not self._busy:
-            self._busy, self._due_s = True, frame.time_s + self._watch_s
-            job = replace(self._template, source=Remembered([list(run) for run in runs]))
-            self._thread = start(lambda: self._learn(job))
 
     def join(self) -> None:
         if self._thread is not None:
-            self._thread.join(QUICK_S)
+            self._thread.join(QUIET_WAIT_S)
             if self._thread.is_alive():
                 self._tell("Waiting for learning to end.")
             self._thread.join()
@@ -76,10 +105,15 @@ class Learner:
         try:
             if job.moving_scene is None:
                 raise InputError("Nothing moves yet")
-            if job.self_trained:
-                self._tell(f"Learning what this {job.recipe.species} looks like.")
-            assemble(job).run(job.frames)  # so that no kernel compiles while frames wait
+            if job.learns_model:
+                self._tell(f"Learning what this {job.species.name} looks like.")
+            # The job keeps these, so the tracking thread will not have to wait for them.
+            _ = job.scene
+            if job.uses_model:
+                _ = job.length_px
+            warm_up(job, job.frames)
             self.learned.put(job)
         except InputError as error:
-            self._tell(f"{str(error).partition('. ')[0]}; still watching.")
-            self._busy = False
+            first_sentence = str(error).partition(". ")[0]
+            self._tell(f"{first_sentence}; still watching.")
+            self._is_learning = False

@@ -2,34 +2,31 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from msgspec import structs
-
 from cprtrack.errors import InputError
-from cprtrack.pipeline import Pipeline
-from cprtrack.pose.bodies import BODIES
-from cprtrack.pose.species import SPECIES
 from cprtrack.preview.client import Preview
 from cprtrack.realtime.camera import Camera
 from cprtrack.realtime.closed_loop import ClosedLoop, Update
-from cprtrack.realtime.learner import Remembered
+from cprtrack.realtime.learner import RememberedFrames
 from cprtrack.realtime.recorder import Recorder
+from cprtrack.realtime.rows import LiveRows, absent_poses
 from cprtrack.realtime.session import Session
+from cprtrack.realtime.start import columns_of, first_pipeline
 from cprtrack.realtime.zones import ZoneEvent, Zones
-from cprtrack.records import Poses, Status
+from cprtrack.records import Poses
 from cprtrack.results.pending import PendingResult
-from cprtrack.simulate import Scenario, Simulation
-from cprtrack.tracking.job import Job
-from cprtrack.tracking.result import describe, pending_result, result_writer
-from cprtrack.tracking.run import Summary, assemble, open_job
+from cprtrack.stages import Writer
+from cprtrack.tracking.assembly import has_overlay, make_writers
+from cprtrack.tracking.job import Job, open_job
+from cprtrack.tracking.result import Summary, describe, pending_result, result_writer
+from cprtrack.tracking.settings import lists_settings
 
 
+@lists_settings
 def live(
     source: str | int | Path,
     output: str | Path | None = None,
@@ -48,62 +45,72 @@ def live(
 ) -> Summary:
     """Track until `stop` is set, the window is closed, a signal comes or a replayed file ends.
 
-    `settings` are those of `prepare`. docs/live.md describes the rest.
+    Arguments (docs/live.md):
+        source: a camera's index or part of its name, a stream's URL, or a file to replay.
+        size, fps, pixel_format: requests to a camera.
+        record: also write the video, beside the CSV `output`.
+        window: show the poses.
+        osc: "PORT" or "HOST:PORT", to send poses and zone events to.
+        lead_s: how far to predict beyond the measured latency.
+        on_frame, on_zone: functions to call with each `Update` and each `ZoneEvent`.
+
+    A live run is always causal, and takes no time range, no passes and no animals="auto".
     """
     camera = Camera(str(source), size, fps, pixel_format)
-    job = replace(open_job(Remembered([]), output, causal=True, **settings), name=camera.name)
-    recipe, named = job.recipe, Zones(job.recipe.zones)
-    if recipe.animals == "auto" or recipe.start_s or recipe.end_s or recipe.writers or recipe.fps:
-        raise InputError(
-            "a live run needs a number of animals, and takes no time range, rate or writers from a recipe"
+    job = open_job(RememberedFrames([]), output, **settings | {"causal": True})
+    job.name = camera.name
+    _require_live_settings(job, record)
+    zones = Zones(job.recipe.zones)
+
+    with ExitStack() as cleanup:
+        result = None
+        if job.output is not None:
+            result = cleanup.enter_context(_result_of(job, record))
+            result.claim()
+
+        pipeline = first_pipeline(job)
+        columns = columns_of(job, pipeline)
+        learns_model = job.learns_model
+        recorder = None
+        if result is not None:
+            writer = result_writer(job, result, columns.body, columns.point_names, describe(job, None))
+            recorder = Recorder(writer, record, bool(job.recipe.zones))
+        own_writers = make_writers(job)
+
+        def write(poses: Poses) -> None:
+            if recorder is not None:
+                recorder.add(poses)
+            for own in own_writers:
+                own.write(poses)
+
+        session = Session(
+            camera=camera,
+            job=job,
+            pipeline=pipeline,
+            columns=columns,
+            rows=LiveRows(absent_poses(job.animals, columns.body, len(columns.point_names)), write),
+            zones=zones,
+            preview=cleanup.enter_context(closing(Preview(camera.name, zones.shapes))) if window else None,
+            loop=cleanup.enter_context(closing(ClosedLoop(on_frame, on_zone, osc))),
+            recorder=recorder,
+            stop=stop or threading.Event(),
+            lead_s=lead_s,
         )
+        cleanup.enter_context(_stopped_by_signals(session.stop))
+        cleanup.callback(session.wait_for_learning)  # once the files are safe
+        _run(session, own_writers, learns_model)
+    return _summary(session)
+
+
+def _require_live_settings(job: Job, record: bool) -> None:
+    recipe = job.recipe
+    if recipe.animals == "auto" or recipe.start_s or recipe.end_s or recipe.fps or has_overlay(job):
+        raise InputError("a live run needs a number of animals, and takes no time range, rate or overlay")
     if record and job.output is None:
         raise InputError("the video is recorded beside the CSV; give an output")
-    species = SPECIES[recipe.species]
-    body, names = (
-        (BODIES[species.body_name], species.point_names)
-        if job.self_trained
-        else (job.model.body, job.model.point_names)
-    )
-    names = () if recipe.refiner.get("use") == "none" else names
-    blank = (
-        np.full((job.animals, body.columns), np.nan),
-        np.full(job.animals, Status.ABSENT),
-        np.zeros(job.animals),
-    )
-    nobody = Poses(0, 0.0, *blank, np.full((job.animals, len(names), 3), np.nan))
-    with ExitStack() as closing:
-        writer = None
-        if job.output is not None:
-            result = closing.enter_context(_pending_result(job, record))
-            result.claim()
-            writer = result_writer(job, result, body, names, describe(job, learned=False))
-        pipeline, preview = None if job.self_trained else _first_pipeline(job), None
-        if window:
-            preview = Preview(camera.name, named.shapes)
-            closing.callback(preview.close)
-            pipeline = pipeline and preview.watching(pipeline, body)
-        loop = ClosedLoop(on_frame, on_zone, osc)
-        closing.callback(loop.close)
-        recorder = Recorder(writer, record, bool(recipe.zones)) if writer else None
-        session = Session(
-            camera, job, nobody, loop, named, recorder, preview, stop or threading.Event(), lead_s, pipeline
-        )
-        closing.enter_context(_signals_set(session.stop))
-        closing.callback(session.wait_for_learning)  # once the files are safe
-        finished = False
-        try:
-            session.run()
-            finished = True
-        finally:
-            if recorder:
-                _finish(session, recorder, finished)
-    rows = dict(writer.table.counts) if writer else {}
-    saved_model = job.files.model if writer and writer.learned_model else None
-    return Summary(job.output, session.frames, rows, saved_model, session.dropped)
 
 
-def _pending_result(job: Job, record: bool) -> PendingResult:
+def _result_of(job: Job, record: bool) -> PendingResult:
     beside = []
     if record:
         beside.append(job.files.recording)
@@ -112,33 +119,48 @@ def _pending_result(job: Job, record: bool) -> PendingResult:
     return pending_result(job, beside, live=True)
 
 
-def _finish(session: Session, recorder: Recorder, finished: bool) -> None:
-    has_model = session.pipeline is not None
-    if has_model and session.learns_model:
+def _run(session: Session, own_writers: Sequence[Writer], learns_model: bool) -> None:
+    finished = False
+    try:
+        session.run()
+        finished = True
+    finally:
+        with ExitStack() as closing_files:
+            # The result closes last, and is finished only if the other writers closed well.
+            closing_files.push(
+                lambda failure, *_: _close_result(session, finished and not failure, learns_model)
+            )
+            for writer in own_writers:
+                closing_files.callback(writer.close, finished)
+
+
+def _close_result(session: Session, finished: bool, learns_model: bool) -> None:
+    recorder = session.recorder
+    if recorder is None:
+        return
+    if learns_model and session.pipeline is not None:
         recorder.writer.learned_model = session.job.model
-    counts = {"dropped_frames": session.dropped, "callback_failures": session.loop.failures}
-    recorder.close(finished, describe(session.job, learned=has_model) | counts)
+    counts = {"dropped_frames": session.rows.dropped, "callback_failures": session.loop.failures}
+    recorder.close(finished, describe(session.job, session.pipeline) | counts)
 
 
-def _first_pipeline(job: Job) -> Pipeline:
-    """Until the background is learned, the model's own detector finds the animals. This also compiles."""
-    frames = list(Simulation(Scenario(seconds=0.2)).frames())
-    job.source = Remembered([frames[:1]])  # one frame gives no background
-    recipe = (
-        structs.replace(job.recipe, detector={"use": "learned"}) if not job.recipe.detector else job.recipe
-    )
-    anywhere = structs.replace(recipe, arena=(), holes=(), regions=(), wells=None)
-    assemble(replace(job, recipe=anywhere)).run(frames)
-    return assemble(replace(job, recipe=recipe))
+def _summary(session: Session) -> Summary:
+    rows = {}
+    saved_model = None
+    if session.recorder is not None:
+        writer = session.recorder.writer
+        rows = dict(writer.table.counts)
+        if writer.learned_model is not None:
+            saved_model = session.job.files.model
+    return Summary(session.job.output, session.rows.frames, rows, saved_model, dropped=session.rows.dropped)
 
 
 @contextmanager
-def _signals_set(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C and SIGTERM are the ordinary ways to end a live run."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
+def _stopped_by_signals(stop: threading.Event) -> Iterator[None]:
+    """Ctrl-C and SIGTERM are the ordinary ways to end a live run. Only the main thread can catch them."""
+    with ExitStack() as restoring:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                earlier_handler = signal.signal(number, lambda *_: stop.set())
+                restoring.callback(signal.signal, number, earlier_handler)
         yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

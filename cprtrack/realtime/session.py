@@ -3,128 +3,145 @@
 import logging
 import threading
 import time
-from collections import deque
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from cprtrack._util.handoff import Newest, start
+from cprtrack.errors import InputError
 from cprtrack.pipeline import Pipeline
 from cprtrack.preview.client import Preview
 from cprtrack.realtime.camera import Camera
 from cprtrack.realtime.closed_loop import ClosedLoop, Update
 from cprtrack.realtime.learner import Learner
 from cprtrack.realtime.recorder import Recorder
+from cprtrack.realtime.rows import LiveRows
+from cprtrack.realtime.start import Columns
 from cprtrack.realtime.zones import LOST_S, ZoneEvent, Zones
-from cprtrack.records import Event, Frame, Poses
-from cprtrack.selectors.kalman import KalmanSelector
+from cprtrack.records import Frame, Poses
+from cprtrack.stages import PredictsMotion, TakesFlips
+from cprtrack.tracking.assembly import assemble
 from cprtrack.tracking.job import Job
-from cprtrack.tracking.run import assemble
 
-GAP_S, GAP_FRAMES = 0.5, 4  # a wait for a frame that exceeds both is a gap
+POLL_S = LOST_S / 4  # how often to look at the triggers and keys while no frame comes
+MISSED_FRAMES = 4  # after a silence of this many frames, the source counts as stopped
+CAPTURE_END_S = 3  # the longest wait for the capturing thread at the end
+MS_PER_S = 1000
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Session:
-    """Every captured frame gets its rows. Those that were not tracked are absent, and an event says why."""
+    """One thread captures frames, and the thread that calls `run` tracks the newest."""
 
     camera: Camera
     job: Job
-    nobody: Poses  # a frame's rows when nothing is known
-    loop: ClosedLoop
+    pipeline: Pipeline | None  # None until enough is learned
+    columns: Columns
+    rows: LiveRows
     zones: Zones
+    loop: ClosedLoop
     recorder: Recorder | None
     preview: Preview | None
     stop: threading.Event
-    lead_s: float = 0.0
-    pipeline: Pipeline | None = None
+    lead_s: float
 
     def __post_init__(self) -> None:
-        self.frames = self.dropped = 0
-        self.learns_model = self.job.self_trained
-        self._newest, self._captured = Newest[tuple[Frame, float]](), deque[tuple[int, float]]()
+        self._newest = Newest[tuple[Frame, float]]()  # with the moment at which it was decoded
+        self._last_decoded_at = time.perf_counter()
         self._learner: Learner | None = None
-        self._failure: Exception | None = None
-        self._untracked: Event | None = None
-        self._last_s, self._last_at, self._interval_s, self._message = 0.0, time.perf_counter(), np.inf, ""
+        self._capture_error: Exception | None = None
+        self._message = ""
+        self._predicts_motion = False
+        if self.pipeline is not None:
+            self._use(self.pipeline)
 
     def run(self) -> None:
-        self._learner, capture = Learner(self.job, self._tell), start(self._capture)
+        # The user's own detector needs no background, and with no model there is no size to learn either.
+        if self.pipeline is None or self.job.uses_model or "detector" not in self.job.settings.objects:
+            self._learner = Learner(self.job, self._tell)
+        capture = start(self._capture)
         try:
-            while not self.stop.is_set() and not (self.recorder and self.recorder.error):
-                if (arrival := self._newest.take(LOST_S / 4)) is not None:
-                    self._track(*arrival)
-                elif self._newest.closed:
-                    break
-                else:
-                    self._wait()
-                self._obey()
+            self._track_until_stopped()
         finally:
             self.stop.set()
-            capture.join(3)
-            self._pass_over(np.inf, last=True)
-            self._announce(self.zones.expire(self._last_s, after_s=-np.inf))
-        if failure := self._failure or (self.recorder and self.recorder.error):
-            raise failure
+            capture.join(CAPTURE_END_S)
+            self.rows.skip_to(np.inf, "learning" if self.pipeline is None else "dropped")
+            self._announce(self.zones.expire(self.rows.last_time_s, after_s=-np.inf))
+        error = self._capture_error or self._recorder_error
+        if error is not None:
+            raise error
 
     def wait_for_learning(self) -> None:
         """A thread that is still in compiled code when Python exits aborts the process."""
         if self._learner is not None:
             self._learner.join()
 
+    @property
+    def _recorder_error(self) -> Exception | None:
+        return None if self.recorder is None else self.recorder.error
+
     def _capture(self) -> None:
         try:
             for frame in self.camera.frames(self.stop):
                 if self.recorder and frame.index == 0:
                     self.recorder.begin(frame)
-                self._captured.append((frame.index, frame.time_s))
+                self.rows.captured(frame)
                 self._newest.put((frame, time.perf_counter()))
                 if self.recorder:
                     self.recorder.film(frame)
         except Exception as error:
-            self._failure = error
+            self._capture_error = error
         finally:
             self._newest.close()
 
-    def _track(self, frame: Frame, decoded_at: float) -> None:
-        self._last_at = decoded_at
+    def _track_until_stopped(self) -> None:
+        while not self.stop.is_set() and self._recorder_error is None:
+            arrival = self._newest.take(POLL_S)
+            if arrival is not None:
+                frame, self._last_decoded_at = arrival
+                self._track(frame)
+                self._learn_from(frame)
+            elif self._newest.closed:
+                return
+            else:
+                self._expire_triggers()
+            self._obey_keys()
+
+    def _track(self, frame: Frame) -> None:
         if self.pipeline is None:
-            self._pass_over(frame.index)  # this one follows with the next, so the last can close the event
+            # This frame's own rows follow with the next, so that the last frame can close the event.
+            self.rows.skip_to(frame.index, "learning")
             if self.preview:
                 self.preview.show(frame, self._message)
-        else:
-            results = self.pipeline.push(frame)
-            for poses in results:
-                self._react(poses, decoded_at)
-            self._pass_over(frame.index)
-            self._captured.popleft()
-            for poses in results:
-                self._keep(poses)
-        if self._learner is not None:
-            self._learner.see(frame)
-            if (learned := self._learner.learned.take(0)) is not None:
-                self._adopt(learned)
+            return
+        settled = self.pipeline.push(frame)
+        if [poses.frame for poses in settled] != [frame.index]:
+            raise InputError("in a live run, the selector must return each frame at once; see docs/stages.md")
+        self._react(settled[0], self.pipeline)
+        self.rows.tracked(settled[0])
 
-    def _react(self, poses: Poses, decoded_at: float) -> None:
-        assert self.pipeline is not None
-        events, selector = self.zones.update(poses.time_s, poses.poses), self.pipeline.selector
-        latency_s, ahead = time.perf_counter() - decoded_at, poses.poses[:, :3]
-        if isinstance(selector, KalmanSelector):
-            ahead = ahead + selector.velocities() * (latency_s + self.lead_s)
-        self.loop.frame(Update(poses, ahead, self.zones.occupied, latency_s, decoded_at))
+    def _react(self, poses: Poses, pipeline: Pipeline) -> None:
+        """Tell the callbacks and other programs. This comes before the files, since a stimulus may wait."""
+        events = self.zones.update(poses.time_s, poses.poses)
+        latency_s = time.perf_counter() - self._last_decoded_at
+        ahead = poses.poses[:, :3]
+        if self._predicts_motion:
+            velocities = cast(PredictsMotion, pipeline.selector).velocities()
+            ahead = ahead + velocities * (latency_s + self.lead_s)
+        self.loop.frame(Update(poses, ahead, self.zones.occupied, latency_s, self._last_decoded_at))
         self._announce(events)
         if self.preview:
-            self.preview.status = (
-                f"latency {1000 * latency_s:.1f} ms  dropped {self.dropped}  {self._message}"
-            )
+            latency = f"latency {MS_PER_S * latency_s:.1f} ms"
+            self.preview.status = f"{latency}  dropped {self.rows.dropped}  {self._message}"
 
-    def _wait(self) -> None:
-        """No frame has come: triggers turn off all the same."""
-        silent_s = time.perf_counter() - self._last_at
-        if silent_s > GAP_FRAMES * self._interval_s:
-            self._announce(self.zones.expire(self._last_s + silent_s))
+    def _expire_triggers(self) -> None:
+        """Triggers turn off even when no frame comes."""
+        silent_s = time.perf_counter() - self._last_decoded_at
+        if silent_s > MISSED_FRAMES * self.rows.usual_step_s:
+            self._announce(self.zones.expire(self.rows.last_time_s + silent_s))
 
     def _announce(self, events: list[ZoneEvent]) -> None:
         for event in events:
@@ -132,53 +149,65 @@ class Session:
             if self.recorder:
                 self.recorder.add(event)
 
-    def _pass_over(self, index: float, last: bool = False) -> None:
-        """Write absent rows for the captured frames before `index`."""
-        while self._captured and self._captured[0][0] < index:
-            frame, time_s = self._captured.popleft()
-            self.dropped += self.pipeline is not None
-            begun = self._untracked or Event(
-                time_s, time_s, "dropped" if self.pipeline else "learning", (), 0.0
-            )
-            self._untracked = replace(begun, end_s=time_s)
-            self._keep(
-                replace(self.nobody, frame=frame, time_s=time_s), ends_untracked=last and not self._captured
-            )
-
-    def _keep(self, poses: Poses, ends_untracked: bool = True) -> None:
-        events, waited_s = list(poses.events), poses.time_s - self._last_s
-        if waited_s > max(GAP_S, GAP_FRAMES * self._interval_s):
-            events.append(Event(self._last_s, poses.time_s, "gap", (), 0.0))
-        elif self.frames:
-            self._interval_s = (
-                waited_s if np.isinf(self._interval_s) else 0.9 * self._interval_s + 0.1 * waited_s
-            )
-        if self._untracked and ends_untracked:
-            events, self._untracked = [self._untracked, *events], None
-        self.frames, self._last_s = self.frames + 1, poses.time_s
-        if self.recorder:
-            self.recorder.add(replace(poses, events=tuple(events)))
+    def _learn_from(self, frame: Frame) -> None:
+        if self._learner is None:
+            return
+        self._learner.see(frame)
+        learned = self._learner.learned.take(0)
+        if learned is not None:
+            self._adopt(learned)
 
     def _adopt(self, job: Job) -> None:
-        """A new background alone leaves the tracks running."""
+        """Go on with what was learned. A new background alone leaves the tracks running."""
         self.wait_for_learning()
+        self._learner = None
         fresh = assemble(job)
-        if self.pipeline is not None and job.length_px == self.job.length_px:
+        if self.pipeline is not None and (not job.uses_model or job.length_px == self.job.length_px):
             self.pipeline.detector = fresh.detector
+            self.job = job
         else:
-            self.pipeline = self.preview.watching(fresh, job.model.body) if self.preview else fresh
-        self.job, self._learner = job, None
+            self.job = job
+            self._use(fresh)
         self._tell("Tracking.")
 
-    def _obey(self) -> None:
-        for command, animal in self.preview.commands() if self.preview else ():
-            selector = self.pipeline and self.pipeline.selector
+    def _use(self, pipeline: Pipeline) -> None:
+        if Columns(self.job.body, pipeline.point_names) != self.columns:
+            raise InputError(
+                "the stages give other columns than those that were written while learning; "
+                "give a --model, so that they are known from the start"
+            )
+        self._predicts_motion = isinstance(pipeline.selector, PredictsMotion)
+        if not self._predicts_motion:
+            lack = f"The selector {type(pipeline.selector).__name__} has no velocities()"
+            if self.lead_s:
+                raise InputError(f"{lack}, so it cannot predict ahead; leave out --lead")
+            log.warning(f"{lack}, so the poses ahead are the measured ones.")
+        if self.preview:
+            self.preview.watch(pipeline, self.job.body)
+        self.pipeline = pipeline
+
+    def _obey_keys(self) -> None:
+        if self.preview is None:
+            return
+        for command, animal in self.preview.commands():
             if command == "quit":
                 self.stop.set()
-            elif command == "flip" and isinstance(selector, KalmanSelector):
-                selector.flip(animal)
+            elif command == "flip" and self.pipeline is not None:
+                self._flip(self.pipeline.selector, animal)
             elif command == "relearn" and self._learner is None:
-                self._learner = Learner(replace(self.job, given_model=self.job.model), self._tell)
+                self._relearn_background()
+
+    def _flip(self, selector: object, animal: int) -> None:
+        if isinstance(selector, TakesFlips):
+            selector.flip(animal)
+        else:
+            self._tell(f"The selector {type(selector).__name__} has no flip(), so this key does nothing.")
+
+    def _relearn_background(self) -> None:
+        job = self.job
+        if job.uses_model:
+            job = replace(job, settings=replace(job.settings, model=job.model))
+        self._learner = Learner(job, self._tell)
 
     def _tell(self, message: str) -> None:
         if message != self._message:

@@ -4,8 +4,9 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
-from pathlib import Path
+from pathlib import Path, PurePath
 
+import numpy as np
 from msgspec import structs
 
 from cprtrack._util.claims import locked
@@ -15,8 +16,9 @@ from cprtrack.errors import InputError
 from cprtrack.models.model import Model
 from cprtrack.results import roster
 from cprtrack.study.tasks import Task
+from cprtrack.tracking.stage_objects import describe_object
 
-SAVE_S = 5.0  # at least, between two savings, so that a large batch does not spend its time on them
+MIN_SAVE_INTERVAL_S = 5.0  # so that a large batch does not spend its time on saving
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Ledger:
         self._outcomes[name] = outcome
         state = "failed" if outcome.outcome == "failed" else "done"
         self._unsaved[name] = structs.replace(self._entries[name], state=state, message=outcome.message)
-        if time.monotonic() - self._saved_at > SAVE_S:
+        if time.monotonic() - self._saved_at > MIN_SAVE_INTERVAL_S:
             self.save()
 
     def save(self) -> None:
@@ -71,8 +73,9 @@ class Ledger:
             roster.note_outcomes(self._folder, self._unsaved)
         self._unsaved = {}
         self._saved_at = time.monotonic()
-        lines = [[field.name for field in fields(Outcome)], *map(astuple, self.outcomes)]
-        text = "".join(",".join(map(_cell, line)) + "\n" for line in lines)
+        header = [field.name for field in fields(Outcome)]
+        rows = [header, *map(astuple, self.outcomes)]
+        text = "".join(",".join(map(_cell, row)) + "\n" for row in rows)
         with locked(self._table, roster.LOCK_WAIT_S):
             write_whole(self._table, text.encode(errors="surrogateescape"))
 
@@ -83,7 +86,9 @@ def _cell(value: object) -> str:
 
 def _digest_of_settings(task: Task) -> str:
     def as_text(value: object) -> str:
-        return "a model" if isinstance(value, Model) else str(value)
+        if isinstance(value, Model):
+            return "a model"
+        return str(value) if isinstance(value, PurePath | np.generic) else str(describe_object(value))
 
     settings = {key: value for key, value in task.settings.items() if key != "overwrite"}
     return digest(json.dumps(settings, sort_keys=True, default=as_text).encode())

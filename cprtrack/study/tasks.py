@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from unicodedata import normalize
@@ -14,9 +15,13 @@ from cprtrack.errors import InputError
 from cprtrack.sources.listing import videos_in
 from cprtrack.tracking.recipe import make_recipe
 
-NUMBERS = ("fps", "start_s", "end_s", "px_per_cm")
-PATHS = ("model", "pipeline")
-WORDS = ("animals", "species", "arena", "holes", "wells", "regions", "zones", "seed")
+# The columns of a sheet that are settings. Any others are the lab's own.
+NUMBER_COLUMNS = ("fps", "start_s", "end_s", "px_per_cm")
+PATH_COLUMNS = ("model", "pipeline")
+TEXT_COLUMNS = ("animals", "species", "arena", "holes", "wells", "regions", "zones", "seed")
+OUR_COLUMNS = ("video", *NUMBER_COLUMNS, *PATH_COLUMNS, *TEXT_COLUMNS)
+MISSPELT_SIMILARITY = 0.74  # a heading that is this like one of ours is taken for a slip
+MARK_LETTERS = 8
 
 
 @dataclass(frozen=True)
@@ -27,70 +32,98 @@ class Task:
 
 
 def list_tasks(given: Path, output: Path) -> list[Task]:
+    """From a folder tree or a sheet."""
     if not given.exists():
         raise InputError(f"{given}: no such folder or sheet")
     tasks = _from_folder(given.resolve(), output.resolve()) if given.is_dir() else _from_sheet(given)
     if not tasks:
         raise InputError(f"{given}: holds no videos")
+
     # Names that only a case-sensitive disk tells apart, and trials of one video, get a mark of their own.
-    uses = Counter(_folded(task.name) for task in tasks)
-    marks = [digest(repr((task.name, task.video.parent.name, task.settings)).encode())[:8] for task in tasks]
-    tasks = [
-        replace(t, name=f"{t.name}~{mark}") if uses[_folded(t.name)] > 1 else t
-        for t, mark in zip(tasks, marks, strict=True)
-    ]
-    name, count = Counter(_folded(task.name) for task in tasks).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{given}: lists {name} twice with the same settings; remove one row")
+    uses = Counter(map(_name_on_disk, tasks))
+    tasks = [_marked(task) if uses[_name_on_disk(task)] > 1 else task for task in tasks]
+
+    for name, count in Counter(map(_name_on_disk, tasks)).items():
+        if count > 1:
+            raise InputError(f"{given}: lists {name} twice with the same settings; remove one row")
     return tasks
 
 
-def _folded(name: str) -> str:
-    return normalize("NFC", name).casefold()
+def _name_on_disk(task: Task) -> str:
+    return normalize("NFC", task.name).casefold()
+
+
+def _marked(task: Task) -> Task:
+    mark = digest(repr((task.name, task.video.parent.name, task.settings)).encode())
+    return replace(task, name=f"{task.name}~{mark[:MARK_LETTERS]}")
 
 
 def _from_folder(root: Path, output: Path) -> list[Task]:
-    apart = output != root and output.is_relative_to(root)
-    videos = [video for video in videos_in(root) if not (apart and video.is_relative_to(output))]
-    return [Task(v, v.relative_to(root).as_posix() if v != root else v.name, {}) for v in videos]
+    output_is_inside = output != root and output.is_relative_to(root)
+    tasks = []
+    for video in videos_in(root):
+        if output_is_inside and video.is_relative_to(output):
+            continue
+        # The folder may itself be one video, made of images.
+        name = video.name if video == root else video.relative_to(root).as_posix()
+        tasks.append(Task(video, name, {}))
+    return tasks
 
 
 def _from_sheet(sheet: Path) -> list[Task]:
     first, *rows = read_table(sheet, "video")
     header = [cell.casefold() for cell in first.cells]
     for name in filter(None, header):
-        meant = get_close_matches(name, ("video", *NUMBERS, *PATHS, *WORDS), n=1, cutoff=0.74)
-        if meant and (meant != [name] or header.count(name) > 1):  # other columns are the lab's own
-            raise InputError(
-                f"{first.where}: is the column {name!r} meant as {meant[0]!r}? Give one, so named"
-            )
-    return [_task(row, header) for row in rows]
+        for meant in get_close_matches(name, OUR_COLUMNS, n=1, cutoff=MISSPELT_SIMILARITY):
+            if meant != name or header.count(name) > 1:
+                raise InputError(
+                    f"{first.where}: is the column {name!r} meant as {meant!r}? Give one, so named"
+                )
+    return [_task_of(row, header) for row in rows]
 
 
-def _task(row: Row, header: list[str]) -> Task:
-    if any(
-        cell for name, cell in zip([*header, *[""] * len(row.cells)], row.cells, strict=False) if not name
-    ):
-        raise InputError(f"{row.where}: a cell has no heading; is a comma in it unquoted?")
-    cells, folder = (
-        {name: row.text(column) for column, name in enumerate(header) if row.text(column)},
-        row.path.resolve().parent,
-    )
+def _task_of(row: Row, header: list[str]) -> Task:
+    cells = _filled_cells(row, header)
     if "video" not in cells:
         raise InputError(f"{row.where}: names no video")
-    paths = {name: folder / cells[name].replace("\\", "/") for name in ("video", *PATHS) if name in cells}
-    settings: dict[str, Any] = {name: cells[name] for name in WORDS if name in cells}
-    settings |= {name: row.value(header.index(name)) for name in NUMBERS if name in cells}
-    thousands = r"[1-9]\d{0,2},\d{3}" if row.separator == "," else r"[1-9]\d{0,2}[.,]\d{3}"
+
+    settings: dict[str, Any] = {name: cells[name] for name in TEXT_COLUMNS if name in cells}
+    settings |= {name: row.value(header.index(name)) for name in NUMBER_COLUMNS if name in cells}
     for name in ("start_s", "end_s"):
-        if re.fullmatch(thousands, cells.get(name, "")):
-            raise InputError(
-                f"{row.where}: {cells[name]!r} may be thousands or decimals; write 1308, or 1.31"
-            )
+        _refuse_thousands(row, cells.get(name, ""))
     try:
         make_recipe(**settings)
     except InputError as error:
         raise InputError(f"{row.where}: {error}") from None
-    written = PureWindowsPath(cells["video"])
-    name = "/".join(part for part in written.parts[bool(written.anchor) :] if part != "..")
-    return Task(paths.pop("video"), name, settings | paths)
+
+    settings |= {name: _path_in(row, cells[name]) for name in PATH_COLUMNS if name in cells}
+    return Task(_path_in(row, cells["video"]), _output_name(cells["video"]), settings)
+
+
+def _filled_cells(row: Row, header: list[str]) -> dict[str, str]:
+    cells = {}
+    for name, text in zip_longest(header, row.cells, fillvalue=""):
+        if text and not name:
+            raise InputError(f"{row.where}: a cell has no heading; is a comma in it unquoted?")
+        if text:
+            cells[name] = text
+    return cells
+
+
+def _refuse_thousands(row: Row, text: str) -> None:
+    """Where commas separate the cells, a point is surely a decimal point. Elsewhere either sign may be."""
+    signs = "," if row.separator == "," else ".,"
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{signs}]\d{{3}}", text):
+        raise InputError(f"{row.where}: {text!r} may be thousands or decimals; write 1308, or 1.31")
+
+
+def _path_in(row: Row, text: str) -> Path:
+    """Relative to the sheet, with either slash."""
+    return row.path.resolve().parent / text.replace("\\", "/")
+
+
+def _output_name(video: str) -> str:
+    """The path as it was typed, less the parts that would lead out of the batch's folder."""
+    path = PureWindowsPath(video)
+    parts = path.parts[1:] if path.anchor else path.parts
+    return "/".join(part for part in parts if part != "..")

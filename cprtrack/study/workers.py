@@ -13,20 +13,21 @@ from typing import Any
 from cprtrack._util.handoff import start
 from cprtrack._util.threads import THREADS_VARIABLE, cores
 
-MOST_ON_WINDOWS = 61  # Python refuses a larger pool there
+MAX_WORKERS_ON_WINDOWS = 61  # Python refuses a larger pool there
 
 
 def usable_workers(wanted: int) -> int:
-    return min(wanted, MOST_ON_WINDOWS) if sys.platform == "win32" else wanted
+    return min(wanted, MAX_WORKERS_ON_WINDOWS) if sys.platform == "win32" else wanted
 
 
 @contextmanager
 def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     """Leaving the block by an error, such as Ctrl-C, ends the workers at once. Their runs can be resumed."""
     spawn = multiprocessing.get_context("spawn")
+    # Each worker watches the lifeline, and ends when the parent's end of it closes.
     lifeline, parents_end = spawn.Pipe(duplex=False)
     threads = max(1, cores() // workers)
-    pool = ProcessPoolExecutor(workers, spawn, _begin_work, (threads, lifeline))
+    pool = ProcessPoolExecutor(workers, spawn, initializer=_begin_work, initargs=(threads, lifeline))
     with lifeline, pool, parents_end:
         yield pool
         pool.shutdown()

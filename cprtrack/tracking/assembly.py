@@ -1,117 +1,68 @@
-"""Turn a recipe's stage tables into stages: the built-in ones by name, and users' by `module:name`."""
+"""Build the stages that a job's settings ask for, in the order of the pipeline."""
 
-import inspect
-import logging
-import pkgutil
-import sys
-from collections.abc import Callable
-from pathlib import Path
+from importlib import import_module
 from typing import Any
 
-import msgspec
-
-from cprtrack import stages
-from cprtrack.detectors.background import BackgroundDetector
-from cprtrack.detectors.learned import LearnedDetector
-from cprtrack.detectors.voting import VotingDetector
-from cprtrack.errors import InputError
-from cprtrack.estimators.restarts import RestartEstimator
-from cprtrack.results.files import partial_path
-from cprtrack.selectors.kalman import KalmanSelector
-from cprtrack.selectors.single_frame import Clustering, FirstRestart
+from cprtrack._util.threads import run_both
+from cprtrack.pipeline import Pipeline
+from cprtrack.stages import Pass, Writer
+from cprtrack.tracking.built_in import BUILT_IN
+from cprtrack.tracking.factories import make_stage
 from cprtrack.tracking.job import Job
-from cprtrack.tracking.recipe import Positive, Seconds, Stage
-from cprtrack.writers.overlay import OverlayWriter
-
-log = logging.getLogger(__name__)
+from cprtrack.tracking.recipe import name_in
+from cprtrack.tracking.stage_objects import require_methods
 
 
-def _background(job: Job, memory_s: Positive = 30) -> stages.Detector:
-    if job.scene is None:
-        log.info(f"Nothing in {job.name} moves, so the model's own detector looks for the animals.")
-        return _learned(job)
-    return BackgroundDetector(job.scene, job.arenas, memory_s)
+def assemble(job: Job) -> Pipeline:
+    """The stages from the detector to the refiner. This learns from the video whatever they need."""
+    # The Kalman filter's library is slow to import, so that is done while the video is looked at.
+    pipeline, _ = run_both(lambda: _stages(job), lambda: import_module("filterpy.kalman"))
+    return pipeline
 
 
-def _learned(job: Job) -> stages.Detector:
-    return (
-        LearnedDetector(job.model.cpr, job.length_px, 2 * job.animals + 1) if job.model.cpr else _voting(job)
-    )
+def _stages(job: Job) -> Pipeline:
+    detector = _single_stage(job, "detector")
+    estimator = _single_stage(job, "estimator", detector=detector)
+    job.estimator_body = getattr(estimator, "body", None)
+    selector = _single_stage(job, "selector")
+    refiner = _single_stage(job, "refiner", estimator=estimator)
+    return Pipeline(detector, estimator, selector, refiner)
 
 
-def _voting(job: Job) -> stages.Detector:
-    if job.model.voter is None:
-        raise InputError("the voting detector needs a model trained with --method voting or voting+cpr")
-    return VotingDetector(job.model.voter, job.length_px, job.animals)
+def make_passes(job: Job) -> list[Pass]:
+    return [_stage(job, "pass", given) for given in job.settings.passes]
 
 
-def _kalman(job: Job, look_ahead_s: Seconds = 1.5, max_gap_s: Seconds = 0.25) -> stages.Selector:
-    ahead_s = 0 if job.recipe.causal else look_ahead_s
-    return KalmanSelector(job.model.body, job.animals, job.length_px, ahead_s, max_gap_s, job.arena_of_animal)
+def make_writers(job: Job) -> list[Writer]:
+    """The writers that were asked for, in addition to that of the result."""
+    wanted: list[object] = []
+    for given in job.settings.writers:
+        # A recipe and an option may both ask for the overlay.
+        if not (_is_overlay(given) and any(map(_is_overlay, wanted))):
+            wanted.append(given)
+    return [_stage(job, "writer", given) for given in wanted]
 
 
-def _overlay(job: Job) -> stages.Writer:
-    if job.output is None:
-        raise InputError("an overlay video is written beside the CSV; give an output")
-    return OverlayWriter(partial_path(job.files.overlay), job.source, job.model.body)
+def has_overlay(job: Job) -> bool:
+    return any(map(_is_overlay, job.settings.writers))
 
 
-# Each role's protocol and built-in stages. The first is the default.
-ROLES: dict[str, tuple[type, dict[str, Callable[..., Any]]]] = {
-    "source": (stages.Source, {}),
-    "detector": (stages.Detector, {"background": _background, "learned": _learned, "voting": _voting}),
-    "estimator": (
-        stages.Estimator,
-        {"restarts": lambda job: RestartEstimator(job.model, job.length_px, job.arenas)},
-    ),
-    "selector": (
-        stages.Selector,
-        {
-            "kalman": _kalman,
-            "clustering": lambda job: Clustering(job.model.body, job.animals),
-            "first": lambda job: FirstRestart(job.model.body, job.animals),
-        },
-    ),
-    "refiner": (
-        stages.Refiner,
-        {"keypoints": lambda job: job.model if job.model.point_names else None, "none": lambda: None},
-    ),
-    "writer": (stages.Writer, {"overlay": _overlay}),
-}
+def _is_overlay(writer: object) -> bool:
+    return isinstance(writer, dict) and name_in(writer, "writer") == "overlay"
 
 
-def stage_name(role: str, table: Stage) -> str:
-    """What the table's `use` says, or else the role's default."""
-    return str(table.get("use", next(iter(ROLES[role][1]), "")))
+def _single_stage(job: Job, role: str, **earlier_stages: object) -> Any:
+    given = job.settings.objects.get(role, getattr(job.recipe, role))
+    return _stage(job, role, given, **earlier_stages)
 
 
-def make_stage(role: str, table: Stage, folder: Path | None, **context: object) -> Any:
-    """Call the stage's factory with the table's options, and with whatever of `context` it names."""
-    protocol, built_in = ROLES[role]
-    name = stage_name(role, table)
-    options = {key: value for key, value in table.items() if key != "use"}
-    factory = _import(name, folder) if ":" in name else built_in.get(name.lower())
-    if factory is None:
-        raise InputError(f"no {role} is called {name!r}; use {', '.join([*built_in, 'module:name'])}")
-    signature = inspect.signature(factory)
-    given = {key: value for key, value in context.items() if key in signature.parameters}
-    try:
-        signature.bind(**given, **options)
-        for key in options if name.lower() in built_in else ():
-            options[key] = msgspec.convert(options[key], signature.parameters[key].annotation)
-    except (TypeError, msgspec.ValidationError) as error:
-        raise InputError(f"the options {options} do not suit the {role} {name}: {error}") from None
-    stage = factory(**given, **options)
-    if not isinstance(stage, protocol) and not (stage is None and role == "refiner"):
-        raise InputError(f"{name} does not have the methods of a {role}; see docs/stages.md")
-    return stage
-
-
-def _import(name: str, folder: Path | None) -> Callable[..., Any]:
-    """A module may be installed, or lie beside the recipe."""
-    if folder is not None and str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    try:
-        return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"cannot load the stage {name}: {error}; put its module beside the recipe") from None
+def _stage(job: Job, role: str, given: object, **earlier_stages: object) -> Any:
+    """`given` is a table or a ready object. Only built-in stages can ask for the earlier stages."""
+    if not isinstance(given, dict):
+        require_methods(role, given, repr(given))
+        return given
+    offered: dict[str, object] = {"job": job}
+    if name_in(given, role) in BUILT_IN[role]:
+        offered |= earlier_stages
+    folder = job.settings.recipe_folder
+    return make_stage(role, given, built_in=BUILT_IN[role], folder=folder, offered=offered)

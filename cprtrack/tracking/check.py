@@ -9,77 +9,124 @@ import numpy as np
 from cprtrack._util.claims import claimed
 from cprtrack._util.files import write_whole
 from cprtrack.detectors.background import BackgroundDetector
+from cprtrack.detectors.scene import Scene
 from cprtrack.errors import InputError
 from cprtrack.imaging.drawing import draw_poses, in_colour, png, sheet, write
-from cprtrack.records import Detections
+from cprtrack.pipeline import Pipeline
+from cprtrack.records import Detections, Frame
 from cprtrack.sources import Video
 from cprtrack.sources.common import spread
-from cprtrack.tracking.job import Job
-from cprtrack.tracking.run import assemble, open_job
+from cprtrack.tracking.assembly import assemble
+from cprtrack.tracking.job import Job, open_job
+from cprtrack.tracking.settings import lists_settings
+from cprtrack.tracking.survey import SCENE_FRAMES
 
-SHOWN = 8
+FRAMES_SHOWN = 8
+TILES_PER_ROW = 3
 TILE_PX = 640
+MARKER_PX = 7
+# Colours are blue, green and red.
+MARKER_COLOUR = (255, 200, 0)
+FOREGROUND_COLOUR = (255, 140, 0)
+FOREGROUND_OPACITY = 0.3
+OUTSIDE_COLOUR = (0, 0, 200)
+OUTSIDE_OPACITY = 0.4
 
 
-def check(video: Video, output: str | Path, *, overwrite: bool = False, **settings: Any) -> None:
-    """Draw the background, the arena, detections and poses. `settings` are those of `prepare`.
+@lists_settings
+def check(video: Video, output: str | Path, **settings: Any) -> None:
+    """Draw the background, the arena, and the detections and poses of a few frames, into a PNG file.
 
     If no model can be learned, the picture is still written, without poses, before the error is raised.
+    Passes and writers are not run.
     """
     path = Path(output)
-    with claimed(path, ".png", overwrite, inputs=[video]) as staged:
-        picture, failure = _draw(open_job(video, **settings))
+    failure = None
+    with claimed(path, ".png", settings.get("overwrite", False), inputs=[video]) as staged:
+        job = open_job(video, **settings)
+        frames = _frames_to_show(job)
+        try:
+            pipeline = assemble(job)
+        except InputError as error:
+            if not job.learns_model:
+                raise
+            failure = error
+            picture = _overview(job, job.moving_scene, frames, _with_blobs(job, frames))
+        else:
+            picture = _overview(job, job.scene, frames, _with_poses(job, pipeline, frames))
         write_whole(staged(path), png(picture))
-    if failure:
+    if failure is not None:
         raise InputError(f"{failure} (the picture is in {output})")
 
 
-def _draw(job: Job) -> tuple[np.ndarray, InputError | None]:
-    """The picture, and why no model could be learned, if none could."""
-    frames = [job.frames[index] for index in spread(len(job.frames), SHOWN, 1)]
-    pictures, scene, failure = [in_colour(frame.image) for frame in frames], job.moving_scene, None
-    try:
+def _frames_to_show(job: Job) -> list[Frame]:
+    """The job keeps only grey copies, so they are read again: a detector may want their colour."""
+    kept = [job.frames[number] for number in spread(len(job.frames), FRAMES_SHOWN, 1)]
+    indices = {frame.index for frame in kept}
+    return [frame for frame in job.source.sample(SCENE_FRAMES) if frame.index in indices] or kept
+
+
+def _with_poses(job: Job, pipeline: Pipeline, frames: list[Frame]) -> list[np.ndarray]:
+    """The frames lie far apart, so the stages start afresh on each."""
+    fresh = pipeline.state()
+    pictures = []
+    for frame in frames:
+        picture = in_colour(frame.grey())
+        _draw_detections(picture, pipeline.detector.detect(frame))
+        pipeline.restore(fresh)
+        for poses in pipeline.track([frame]):
+            draw_poses(picture, job.body, poses)
+        pipeline.restore(fresh)
+        pictures.append(picture)
+    return pictures
+
+
+def _with_blobs(job: Job, frames: list[Frame]) -> list[np.ndarray]:
+    """What can be shown without a model."""
+    pictures = [in_colour(frame.grey()) for frame in frames]
+    if job.moving_scene is not None:
+        detector = BackgroundDetector(job.moving_scene, job.arenas, memory_s=np.inf)
         for frame, picture in zip(frames, pictures, strict=True):
-            pipeline = assemble(job)
-            _draw_detections(picture, pipeline.detector.detect(frame))
-            for poses in pipeline.track([frame]):
-                draw_poses(picture, job.model.body, poses)
-        scene = job.scene
-    except InputError as error:
-        if not job.self_trained:
-            raise
-        failure = error
-        for frame, picture in zip(frames, pictures, strict=True) if scene else ():
-            _draw_detections(picture, BackgroundDetector(scene, job.arenas).detect(frame))  # type: ignore[arg-type]
-    background = (
-        frames[0].image
-        if scene is None
-        else cv2.resize(cv2.convertScaleAbs(scene.background), frames[0].image.shape[::-1])
-    )
-    titles = ["background" if scene else "nothing moves", *(f"{frame.time_s:.1f} s" for frame in frames)]
-    tiles = [
-        _tile(job, picture, title)
-        for picture, title in zip([in_colour(background), *pictures], titles, strict=True)
-    ]
-    return sheet(tiles, 3), failure
+            _draw_detections(picture, detector.detect(frame))
+    return pictures
 
 
 def _draw_detections(picture: np.ndarray, found: Detections) -> None:
     if found.foreground is not None:
         step = found.foreground.step
-        rows, columns = np.nonzero(np.kron(found.foreground.labels > 0, np.ones((step, step), bool)))
-        picture[rows, columns] = 0.7 * picture[rows, columns] + 0.3 * np.array([255, 140, 0])
-    for position in found.positions:
-        cv2.drawMarker(picture, np.rint(position).astype(int).tolist(), (255, 200, 0), cv2.MARKER_CROSS, 7)
+        on_animals = (found.foreground.labels > 0).repeat(step, axis=0).repeat(step, axis=1)
+        height, width = picture.shape[:2]
+        _tint(picture, on_animals[:height, :width], FOREGROUND_COLOUR, FOREGROUND_OPACITY)
+    for position in np.reshape(found.positions, (-1, 2)):
+        pixel = np.rint(position).astype(int).tolist()
+        cv2.drawMarker(picture, pixel, MARKER_COLOUR, cv2.MARKER_CROSS, MARKER_PX)
+
+
+def _overview(job: Job, scene: Scene | None, frames: list[Frame], pictures: list[np.ndarray]) -> np.ndarray:
+    """The background and the frames' pictures, side by side."""
+    if scene is None:
+        tiles = [_tile(job, in_colour(frames[0].grey()), "nothing moves")]
+    else:
+        height, width = frames[0].image.shape
+        background = cv2.resize(cv2.convertScaleAbs(scene.background), (width, height))
+        tiles = [_tile(job, in_colour(background), "background")]
+    for frame, picture in zip(frames, pictures, strict=True):
+        tiles.append(_tile(job, picture, f"{frame.time_s:.1f} s"))
+    return sheet(tiles, TILES_PER_ROW)
 
 
 def _tile(job: Job, picture: np.ndarray, title: str) -> np.ndarray:
     scale = TILE_PX / max(picture.shape)
-    tile = cv2.resize(
-        picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    )
+    interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    tile = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=interpolation)
     if job.arenas is not None:
         outside = job.arenas.grid(tile.shape[:2], 1 / scale) == 0
-        tile[outside] = 0.6 * tile[outside] + 0.4 * np.array([0, 0, 200])
+        _tint(tile, outside, OUTSIDE_COLOUR, OUTSIDE_OPACITY)
     write(tile, title)
     return tile
+
+
+def _tint(picture: np.ndarray, mask: np.ndarray, colour: tuple[int, int, int], opacity: float) -> None:
+    """`mask` may be smaller than the picture, and starts at its top left."""
+    pixels = np.nonzero(mask)
+    picture[pixels] = (1 - opacity) * picture[pixels] + opacity * np.array(colour)

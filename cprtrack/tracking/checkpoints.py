@@ -5,6 +5,8 @@ import json
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from importlib.metadata import version
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,8 @@ from cprtrack.records import Frame
 from cprtrack.tracking.job import Job
 
 INTERVAL_S = 10.0
-SHARE = 0.02  # of the time, at most, goes to saving
+MAX_SHARE_OF_TIME = 0.02  # that goes to saving; a large state is saved less often
+_DAMAGED = (ValueError, KeyError, EOFError, FileNotFoundError, zipfile.BadZipFile, msgspec.DecodeError)
 
 
 class ChangedError(InputError):
@@ -28,58 +31,85 @@ class ChangedError(InputError):
 
 
 def fingerprint(job: Job) -> dict[str, str]:
-    """What a result depends on."""
+    """Digests of what a result depends on. The keys are the words that a message uses for each."""
     video = job.input_fingerprint
     if video is None:
         video = digest(b"".join(frame.image.tobytes() for frame in job.frames))
-    settings = msgspec.json.encode(msgspec.structs.replace(job.recipe, model=None, zones=()), order="sorted")
-    model = "learned" if job.self_trained else digest(to_bytes(job.model))
-    parts = {"input": video, "model": model, "settings": digest(settings)}
+    model = digest(to_bytes(job.model)) if job.model_is_given else "learned"
+    parts = {"input": video, "model": model, "settings": _digest_of_settings(job)}
     if job.pixel_aspect != 1:
         parts["shape of the pixels"] = f"{job.pixel_aspect:.4f}"
     return parts
 
 
+def _digest_of_settings(job: Job) -> str:
+    """The model counts by its content and not its name, and zones have no part in tracking."""
+    settings = msgspec.to_builtins(job.recipe) | {"model": None, "zones": []}
+    if not settings["passes"]:  # so that results from before there were passes are still recognised
+        del settings["passes"]
+    return digest(msgspec.json.encode(settings, order="sorted"))
+
+
 def require_same(path: Path, stored: dict[str, Any], now: dict[str, str]) -> None:
-    if changed := [key for key, value in now.items() if stored.get(key) != value]:
+    changed = [key for key, value in now.items() if stored.get(key) != value]
+    if changed:
         raise ChangedError(f"{path}: the {' and '.join(changed)} changed since; start again with --overwrite")
 
 
 class Checkpoints:
-    def __init__(self, job: Job, pipeline: Pipeline, version: str):
-        self.path, self._job, self._pipeline = job.files.checkpoint, job, pipeline
-        self.fingerprint = fingerprint(job)
-        learned = {"model": digest(to_bytes(job.model))} if job.self_trained else {}
-        self._identity = self.fingerprint | learned | {"version of cprtrack": version}
+    def __init__(self, job: Job, pipeline: Pipeline):
+        self.path = job.files.checkpoint
+        self._job = job
+        self._pipeline = pipeline
 
-    def remaining(self, resume: bool) -> tuple[int, Iterator[Frame]]:
-        """The number of frames done, and the others. With `resume`, the pipeline is put back as it was."""
-        source = self._job.source
-        if not (resume and self.path.exists()):
-            return 0, source.frames()
+    @cached_property
+    def _identity(self) -> dict[str, str]:
+        """All that must be the same for a run to continue."""
+        identity = fingerprint(self._job) | {"version of cprtrack": version("cprtrack")}
+        if self._job.learns_model:
+            identity["model"] = digest(to_bytes(self._job.model))
+        return identity
+
+    def resume(self) -> tuple[int, Iterator[Frame]]:
+        """Put the pipeline back as it was. Return the number of frames done, and the others."""
         try:
             with np.load(self.path, allow_pickle=False) as stored:
                 state = dict(stored)
             require_same(self.path, json.loads(str(state["identity"])), self._identity)
             self._pipeline.restore(state)
-            done, index, time_s = state["position"].tolist()
-        except (ValueError, KeyError, EOFError, FileNotFoundError, zipfile.BadZipFile) as error:
+            frames_done, last_index, last_time_s = state["position"].tolist()
+        except _DAMAGED as error:
             raise InputError(
                 f"{self.path}: cannot be resumed ({error}); run again without --resume"
             ) from None
-        frames = source.frames_from(int(index), time_s) if hasattr(source, "frames_from") else source.frames()
-        return int(done), dropwhile(lambda frame: frame.index <= index, frames)
 
-    def saving(self, frames: Iterable[Frame], done: int) -> Iterator[Frame]:
-        """When the next frame is asked for, the last is fully processed: that is the moment to save."""
-        due, before_s = time.perf_counter() + INTERVAL_S, -np.inf
-        for count, frame in enumerate(frames, done + 1):
+        source = self._job.source
+        if hasattr(source, "frames_from"):  # it can seek to a place shortly before
+            frames = source.frames_from(int(last_index), last_time_s)
+        else:
+            frames = source.frames()
+        return int(frames_done), dropwhile(lambda frame: frame.index <= last_index, frames)
+
+    def saving(self, frames: Iterable[Frame], frames_done: int) -> Iterator[Frame]:
+        """Pass the frames on. When the next is asked for, the last is done: that is the moment to save."""
+        due_at = time.perf_counter() + INTERVAL_S
+        previous_time_s = -np.inf
+        for count, frame in enumerate(frames, frames_done + 1):
             yield frame
-            if (now := time.perf_counter()) >= due and frame.time_s > before_s:
-                content, position = io.BytesIO(), np.array([count, frame.index, frame.time_s])
-                arrays: dict[str, Any] = {"identity": json.dumps(self._identity), "position": position}
-                arrays |= self._pipeline.state()
-                np.savez(content, **arrays)
-                write_whole(self.path, content.getvalue())
-                due = now + max(INTERVAL_S, (time.perf_counter() - now) / SHARE)
-            before_s = frame.time_s
+            now = time.perf_counter()
+            # A seek finds a frame by its time, so that must differ from the time of the one before.
+            if now >= due_at and frame.time_s > previous_time_s:
+                self._save(count, frame)
+                took_s = time.perf_counter() - now
+                due_at = now + max(INTERVAL_S, took_s / MAX_SHARE_OF_TIME)
+            previous_time_s = frame.time_s
+
+    def _save(self, frames_done: int, last: Frame) -> None:
+        arrays: dict[str, Any] = {
+            "identity": json.dumps(self._identity),
+            "position": np.array([frames_done, last.index, last.time_s]),
+            **self._pipeline.state(),
+        }
+        content = io.BytesIO()
+        np.savez(content, **arrays)
+        write_whole(self.path, content.getvalue())

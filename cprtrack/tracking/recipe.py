@@ -10,18 +10,28 @@ from msgspec import Meta, Struct
 from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Arenas, named_shapes, split_shapes
+from cprtrack.pose.species import DEFAULT_SPECIES, SPECIES
 
 FORMAT_VERSION = 1
 MAX_ANIMALS = 1000
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
-Stage = dict[str, Any]  # `use` names it, and the other keys are its options
+StageTable = dict[str, Any]  # `use` names the stage, and the other keys are its options
+
+DEFAULT_STAGES = {
+    "detector": "background",
+    "estimator": "restarts",
+    "selector": "kalman",
+    "refiner": "keypoints",
+}
+_SHAPE_KEYS = ("arena", "holes", "regions", "zones")
+_WORD_KEYS = ("species", "animals", "seed")  # which may be typed in any case, or as digits in quotes
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     format_version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
     model: str | None = None
-    species: Literal["mouse", "fish"] = "mouse"
+    species: str = DEFAULT_SPECIES.name
     animals: Annotated[int, Meta(ge=1, le=MAX_ANIMALS)] | Literal["auto"] = 1  # in each arena
     fps: Positive | None = None
     start_s: Seconds = 0
@@ -34,31 +44,50 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     px_per_cm: Positive | None = None
     causal: bool = False
     seed: Annotated[int, Meta(ge=0)] = 0
-    source: Stage = {}
-    detector: Stage = {}
-    estimator: Stage = {}
-    selector: Stage = {}
-    refiner: Stage = {}
-    writers: tuple[Stage, ...] = ()
+    source: StageTable = {}
+    detector: StageTable = {}
+    estimator: StageTable = {}
+    selector: StageTable = {}
+    refiner: StageTable = {}
+    passes: tuple[StageTable, ...] = ()
+    writers: tuple[StageTable, ...] = ()
 
     def __post_init__(self) -> None:
+        if self.species not in SPECIES:
+            raise ValueError(f"the species must be {' or '.join(SPECIES)}, not {self.species!r}")
         if self.end_s is not None and self.end_s <= self.start_s:
             raise ValueError("the end must come after the start")
+        if self.causal and self.passes:
+            raise ValueError("passes look at the whole video, so a causal or live run can have none")
 
     @property
     def arenas(self) -> Arenas | None:
         return Arenas.parse(self.arena, self.holes, self.regions, self.wells)
 
+    def stage_name(self, role: str) -> str:
+        """The detector, estimator, selector or refiner that is to be used."""
+        return name_in(getattr(self, role), role)
+
+
+def name_in(table: StageTable, role: str) -> str:
+    """What the table's `use` says, or else the role's default. A built-in name may be in any case."""
+    name = str(table.get("use", DEFAULT_STAGES.get(role, "")))
+    return name if ":" in name else name.lower()
+
 
 def make_recipe(path: str | Path | None = None, **settings: Any) -> Recipe:
     """The file's settings, overridden by those of `settings` that are not None."""
-    fields = _read(Path(path)) if path else {}
-    recipe = _convert(fields, str(path))
-    if recipe.model and path:
-        fields["model"] = str(Path(path).parent / recipe.model)
+    fields: dict[str, Any] = {}
+    if path:
+        fields = _read(Path(path))
+        stored = _convert(fields, str(path))  # on its own first, so that an error names the file
+        if stored.model:
+            fields["model"] = str(Path(path).parent / stored.model)
     given = {key: value for key, value in settings.items() if value is not None}
     recipe = _convert(fields | given, "the settings")
-    _ = recipe.arenas, named_shapes(recipe.zones)  # a wrong shape is refused now, and not hours later
+    # Read the shapes now, so that a wrong one is refused at once and not hours later.
+    _ = recipe.arenas
+    named_shapes(recipe.zones)
     return recipe
 
 
@@ -76,20 +105,26 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _convert(fields: dict[str, Any], where: str) -> Recipe:
     fields = {key.lower(): value for key, value in fields.items()}
-    for key in ("arena", "holes", "regions", "zones"):
-        if isinstance(fields.get(key), str):
-            fields[key] = [fields[key]]
-        if isinstance(texts := fields.get(key), list | tuple) and all(isinstance(t, str) for t in texts):
-            fields[key] = split_shapes(texts)
-    for key in ("species", "animals", "seed"):
-        if isinstance(word := fields.get(key), str):
-            fields[key] = int(word) if word.isdecimal() else word.lower()
+    for key, value in fields.items():
+        if key in _SHAPE_KEYS:
+            fields[key] = _one_text_per_shape(value)
+        elif key in _WORD_KEYS and isinstance(value, str):
+            fields[key] = int(value) if value.isdecimal() else value.lower()
     try:
-        return msgspec.convert(
-            msgspec.to_builtins(
-                fields, enc_hook=lambda value: value.item() if hasattr(value, "item") else str(value)
-            ),
-            Recipe,
-        )
+        return msgspec.convert(msgspec.to_builtins(fields, enc_hook=_plain), Recipe)
     except msgspec.ValidationError as error:
-        raise InputError(f"{where}: {str(error).replace('$.', '')}; see docs/recipes.md") from None
+        cause = str(error).replace("$.", "")  # msgspec puts that before the name of a key
+        raise InputError(f"{where}: {cause}; see docs/recipes.md") from None
+
+
+def _one_text_per_shape(value: object) -> object:
+    """Anything but texts is left as it is, for the recipe's own check to refuse."""
+    texts = [value] if isinstance(value, str) else value
+    if isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts):
+        return split_shapes(texts)
+    return value
+
+
+def _plain(value: Any) -> object:
+    """A numpy number as a Python one, and anything else, such as a path, as text."""
+    return value.item() if hasattr(value, "item") else str(value)

@@ -1,14 +1,15 @@
 """The result of a job, from a file or a camera: which files it has, and what its record says."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from cprtrack._util.files import relative_path
+from cprtrack.pipeline import Pipeline
 from cprtrack.pose.bodies import Body
 from cprtrack.results.files import Record, partial_path
 from cprtrack.results.pending import PendingResult
@@ -18,20 +19,36 @@ from cprtrack.writers.result import ResultWriter
 from cprtrack.writers.table import CsvWriter
 
 
+@dataclass(frozen=True)
+class Summary:
+    """How a run went."""
+
+    output: Path | None
+    frames: int
+    rows: dict[str, int]  # by status
+    model: Path | None  # where a model learned from the video was saved
+    dropped: int = 0  # frames that a live run had no time for
+    confidence: float | None = None  # the mean of the measured rows
+    skipped: bool = False  # it was finished already
+
+
 def pending_result(
     job: Job, beside: Sequence[Path], *, resume: bool = False, live: bool = False
 ) -> PendingResult:
     """`beside` are its files other than the CSV, the record, the events and a learned model."""
     files = job.files
     beside = [files.events, *beside]
-    if job.self_trained:
+    if not job.model_is_given:
         beside.append(files.model)
+    origin = _origin(job)
+    if live:
+        origin |= started_now()
     return PendingResult(
         files,
-        _origin(job) | (started_now() if live else {}),
+        origin,
         beside=beside,
         inputs=[job.input_path, job.recipe.model],
-        overwrite=job.overwrite,
+        overwrite=job.settings.overwrite,
         resume=resume,
     )
 
@@ -39,13 +56,11 @@ def pending_result(
 def result_writer(
     job: Job, result: PendingResult, body: Body, point_names: Sequence[str], record: Record
 ) -> ResultWriter:
-    arenas = (
-        [job.arenas.names[home - 1] for home in job.arena_of_animal]
-        if job.arenas and job.arenas.names
-        else []
-    )
+    arena_names = []
+    if job.arenas is not None and job.arenas.names:
+        arena_names = [job.arenas.names[number - 1] for number in job.arena_of_animal]
     table = CsvWriter(
-        partial_path(job.files.poses), body, point_names, px_per_cm=job.recipe.px_per_cm, arenas=arenas
+        partial_path(job.files.poses), body, point_names, px_per_cm=job.recipe.px_per_cm, arenas=arena_names
     )
     table.pixel_aspect = job.pixel_aspect
     return ResultWriter(result, table, record, EventWriter(partial_path(job.files.events)))
@@ -56,6 +71,23 @@ def started_now() -> Record:
     return {"started": datetime.now().astimezone().isoformat()}
 
 
+def describe(job: Job, pipeline: Pipeline | None) -> Record:
+    """For the JSON record. A live run has no pipeline while it is still learning."""
+    record: Record = {
+        "cprtrack": version("cprtrack"),
+        **_origin(job),
+        "animals": job.animals,
+        "pixel_aspect": job.pixel_aspect,
+    }
+    if pipeline is not None and job.uses_model:
+        record["model"] = _describe_model(job, pipeline)
+        record["length_px"] = round(job.length_px, 2)
+    record["settings"] = msgspec.to_builtins(job.recipe)
+    if job.input_fingerprint is not None:
+        record["fingerprint"] = {"input": job.input_fingerprint}
+    return record
+
+
 def _origin(job: Job) -> Record:
     origin = {"input": job.name}
     if job.input_path is not None:
@@ -64,22 +96,16 @@ def _origin(job: Job) -> Record:
     return origin
 
 
-def describe(job: Job, learned: bool = True) -> Record:
-    """For the JSON record. Without `learned`, the job has no model, and is not asked for one."""
-    record: Record = {"cprtrack": version("cprtrack"), **_origin(job), "animals": job.animals}
-    record["pixel_aspect"] = job.pixel_aspect
-    if learned:
-        model: dict[str, Any] = {
-            "path": job.recipe.model,
-            "method": job.model.method,
-            "body": job.model.body.name,
-            "points": job.model.point_names,
-        }
-        if skeleton := job.model.skeleton:
-            model["axis"] = skeleton.head, skeleton.tail
-        notes = {key: value for key, value in job.model.notes.items() if key != "settings"}
-        record |= {"model": model | notes, "length_px": round(job.length_px, 2)}
-    record["settings"] = msgspec.to_builtins(job.recipe)
-    if job.input_fingerprint is not None:
-        record["fingerprint"] = {"input": job.input_fingerprint}
-    return record
+def _describe_model(job: Job, pipeline: Pipeline) -> Record:
+    model = job.model
+    record: Record = {
+        "path": job.recipe.model,
+        "method": model.method,
+        "body": model.body.name,
+        "points": model.point_names,
+    }
+    # A flip edit exchanges the points at these indices, which holds only if the points are the model's.
+    if model.skeleton is not None and pipeline.point_names in (model.point_names, ()):
+        record["axis"] = model.skeleton.head, model.skeleton.tail
+    notes = {key: value for key, value in model.notes.items() if key != "settings"}
+    return record | notes

@@ -1,6 +1,7 @@
 """Find and pose the animals of a single image."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,86 +13,154 @@ from cprtrack.models.model import Model
 from cprtrack.pose.compare import clash, distinct, overlap, spines
 from cprtrack.records import Frame, Poses, Status, calibrated
 
-LEAST_SCORE = -2.0  # a pose that scores less is no animal
-ONE_BODY = 0.75  # poses that overlap this much cannot be two animals
-VOTES_SHARE, NEAR_MODE, NO_VOTES = 0.35, 1.5, -6.0  # of a score by both methods; a distance; log odds
-UNVERIFIED = 2.0  # the cost of a mode as it is, which wins only where CPR sees nothing, as under a cover
-SHORTLIST = 8  # poses per animal that get a second look
+MIN_SCORE = -2.0  # log odds: a pose that scores less is no animal
+PLACES_PER_ANIMAL = 4  # at which CPR starts
+SPARE_PLACES = 2
+SHORTLIST_PER_ANIMAL = 8  # poses that get a second look
+
+# Choosing poses that can be true together.
+ONE_BODY_OVERLAP = 0.75  # poses that overlap this much cannot be two animals
+MAX_OVERLAP_DISTANCE = 2  # in lengths: bodies that are further apart cannot touch
+FIRST_CHOICES = 8
+CONTACT_REACH = 1.1  # bodies are in contact if they overlap when this much wider
+
+# A model with both CPR and voting. The weights are empirical.
+VOTES_SHARE = 0.35  # of a pose's score
+NEAR_MODE_DISTANCE = 1.5  # normalised: a pose this near to a mode of the votes gets all of its score
+NO_VOTES_SCORE = -6.0
+UNVERIFIED_COST = 2.0  # so that a mode as it is wins only where CPR sees nothing, as under a cover
+
+
+class _Found(NamedTuple):
+    """The poses that an image may hold."""
+
+    poses: np.ndarray  # (n, D)
+    scores: np.ndarray  # (n,) log odds
+    points: np.ndarray | None = None  # (n, N, 3 or more), if they come with the poses
 
 
 def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None = None) -> Poses:
     """The best `animals` poses that can all be true together, best first. The rest are absent."""
-    length = length_px or model.length_px
-    found, scores, points = _candidates(model, frame, animals, length)
+    length_px = length_px or model.length_px
+    found = _search(model, frame, animals, length_px)
+
     # Beyond the frame a patch holds only streaks, which can look like anything.
-    scores[((found[:, :2] < 0) | (found[:, :2] > frame.image.shape[::-1])).any(axis=1)] = -np.inf
-    bodies = spines(found)
-    chosen = _compatible(bodies, scores, animals)
+    height, width = frame.image.shape
+    places = found.poses[:, :2]
+    outside = ((places < 0) | (places > (width, height))).any(axis=1)
+    found.scores[outside] = -np.inf
 
-    def of_chosen(values: np.ndarray, blank: float) -> np.ndarray:
-        return np.concatenate([values[chosen], np.full((animals - len(chosen), *values.shape[1:]), blank)])
-
-    poses, status = of_chosen(found, np.nan), np.full(animals, Status.ABSENT)
-    for animal, own in enumerate(chosen):
-        touching = any(overlap(bodies[own], bodies[other], 1.1) > 0 for other in chosen if other != own)
-        status[animal] = Status.CONTACT if touching else Status.TRACKED
+    bodies = spines(found.poses)
+    chosen = _best_compatible(bodies, found.scores, animals)
+    scores = _padded(found.scores[chosen], animals, -np.inf)
     calibration = model.cpr.still_calibration if model.cpr else model.calibration
     result = Poses(
-        frame.index, frame.time_s, poses, status, calibrated(of_chosen(scores, -np.inf), calibration)
+        frame=frame.index,
+        time_s=frame.time_s,
+        poses=_padded(found.poses[chosen], animals, np.nan),
+        status=_status(bodies[chosen], animals),
+        confidence=calibrated(scores, calibration),
     )
+
     if not model.point_names:
         return result
-    if points is not None:
-        return result.with_points(poses, of_chosen(points[..., :3], np.nan))
-    return model.refine(
-        replace(result, patches=cut(frame, np.nan_to_num(poses[:, :2]), length)), careful=True
-    )
+    if found.points is not None:
+        return result.with_points(result.poses, _padded(found.points[chosen, :, :3], animals, np.nan))
+    patches = cut(frame, np.nan_to_num(result.poses[:, :2]), length_px)
+    return model.refine(replace(result, patches=patches), careful=True)
 
 
-def _candidates(
-    model: Model, frame: Frame, animals: int, length: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Poses (n, D), their scores, and their points if those come with them."""
-    cpr, voter = model.cpr, model.voter
+def _padded(rows: np.ndarray, count: int, blank: float) -> np.ndarray:
+    return np.concatenate([rows, np.full((count - len(rows), *rows.shape[1:]), blank)])
+
+
+def _status(bodies: np.ndarray, animals: int) -> np.ndarray:
+    status = np.full(animals, Status.ABSENT)
+    for animal, body in enumerate(bodies):
+        others = np.delete(bodies, animal, axis=0)
+        is_touching = any(overlap(body, other, CONTACT_REACH) > 0 for other in others)
+        status[animal] = Status.CONTACT if is_touching else Status.TRACKED
+    return status
+
+
+def _search(model: Model, frame: Frame, animals: int, length_px: float) -> _Found:
+    cpr = model.cpr
     if cpr is None:
-        assert voter is not None
-        return voter.find(frame, length, animals)
-    places = LearnedDetector(cpr, length, 4 * animals + 2).detect(frame).positions
-    found, scores = search.regress(cpr, cut(frame, places, length), model.all_headings(places, length))
-    found = found.reshape(-1, cpr.body.columns).astype(float)
-    rough = found[distinct(cpr.body, found, scores.ravel(), SHORTLIST * animals)]
-    if voter is None:
-        return *_polished(cpr, frame, rough, length), None
-    voted, merits, _ = voter.find(frame, length, animals)
-    found, scores = _polished(cpr, frame, np.concatenate([rough, voted]), length)
-    # The votes for a pose are those of the mode that it lies near.
-    support = (merits - np.maximum(0, cpr.body.distance(found[:, None], voted) - NEAR_MODE)).max(
-        axis=1, initial=NO_VOTES
+        assert model.voter is not None
+        return _Found(*model.voter.find(frame, length_px, animals))
+
+    detector = LearnedDetector(cpr, length_px, PLACES_PER_ANIMAL * animals + SPARE_PLACES)
+    places = detector.detect(frame).positions
+    poses, scores = search.regress(cpr, cut(frame, places, length_px), model.all_headings(places, length_px))
+    poses = poses.reshape(-1, cpr.body.columns).astype(float)
+    shortlist = poses[distinct(cpr.body, poses, scores.ravel(), SHORTLIST_PER_ANIMAL * animals)]
+    if model.voter is None:
+        return _polished(cpr, frame, shortlist, length_px)
+
+    voted = _Found(*model.voter.find(frame, length_px, animals))
+    polished = _polished(cpr, frame, np.concatenate([shortlist, voted.poses]), length_px)
+    return _with_votes(cpr, polished, voted)
+
+
+def _polished(model: CprModel, frame: Frame, rough: np.ndarray, length_px: float) -> _Found:
+    poses, scores = search.polish(model, cut(frame, rough[:, :2], length_px), rough)
+    patches = cut(frame, poses[:, :2], length_px)
+    return _Found(poses, search.second_opinion(model, patches, poses, scores))
+
+
+def _with_votes(model: CprModel, regressed: _Found, voted: _Found) -> _Found:
+    """CPR's poses, each scored also by the mode of the votes that it lies near, and the modes themselves."""
+    distances = model.body.distance(regressed.poses[:, None], voted.poses)
+    votes = voted.scores - np.maximum(0, distances - NEAR_MODE_DISTANCE)
+    scores = regressed.scores
+    scores += VOTES_SHARE * (votes.max(axis=1, initial=NO_VOTES_SCORE) - scores)
+    return _Found(
+        np.concatenate([regressed.poses, voted.poses]),
+        np.concatenate([scores, voted.scores - UNVERIFIED_COST]),
     )
-    scores += VOTES_SHARE * (support - scores)
-    return np.concatenate([found, voted]), np.concatenate([scores, merits - UNVERIFIED]), None
 
 
-def _polished(
-    model: CprModel, frame: Frame, rough: np.ndarray, length: float
-) -> tuple[np.ndarray, np.ndarray]:
-    found, scores = search.polish(model, cut(frame, rough[:, :2], length), rough)
-    return found, search.second_opinion(model, cut(frame, found[:, :2], length), found, scores)
+def _best_compatible(bodies: np.ndarray, scores: np.ndarray, animals: int) -> list[int]:
+    """The set with the most score and the least overlap, best first.
+
+    A greedy choice can be led astray by its first pose, so several first poses are tried.
+    """
+    costs = _overlap_costs(bodies)
+    best_total = 0.0
+    best: list[int] = []
+    for first in np.argsort(-scores)[:FIRST_CHOICES]:
+        total, chosen = _choose_greedily(first, scores, costs, animals)
+        if (total, chosen) > (best_total, best):
+            best_total = total
+            best = chosen
+    return sorted(best, key=lambda index: -scores[index])
 
 
-def _compatible(bodies: np.ndarray, scores: np.ndarray, animals: int) -> list[int]:
-    """The set with the most score and the least overlap: greedy, tried from several first choices."""
-    costs = np.zeros((len(scores), len(scores)))
-    apart = np.linalg.norm(bodies[:, None, 3, :2] - bodies[:, 3, :2], axis=-1)
-    for a, b in np.argwhere(apart <= 2 * np.linalg.norm(bodies[:, 0, :2] - bodies[:, -1, :2], axis=-1)):
-        shared = overlap(bodies[a], bodies[b], 1.0)
-        costs[a, b] = clash(shared) if shared < ONE_BODY and a != b else np.inf
-    best: tuple[float, list[int]] = 0.0, []
-    for pick in np.argsort(-scores)[:8]:
-        gains, chosen, total = scores - LEAST_SCORE, list[int](), 0.0
-        while len(chosen) < animals and gains[pick] > 0:
-            chosen.append(int(pick))
-            total, gains = total + gains[pick], gains - costs[pick]
-            pick = gains.argmax()
-        best = max(best, (total, chosen))
-    return sorted(best[1], key=lambda index: -scores[index])
+def _choose_greedily(
+    first: int, scores: np.ndarray, costs: np.ndarray, animals: int
+) -> tuple[float, list[int]]:
+    """Add the pose that gains the most, until none gains anything. Return the gain and the poses."""
+    gains = scores - MIN_SCORE
+    total = 0.0
+    chosen: list[int] = []
+    pick = int(first)
+    while len(chosen) < animals and gains[pick] > 0:
+        chosen.append(pick)
+        total += gains[pick]
+        gains = gains - costs[pick]
+        pick = int(gains.argmax())
+    return total, chosen
+
+
+def _overlap_costs(bodies: np.ndarray) -> np.ndarray:
+    """(n, n) in log odds: what it costs to choose both of two bodies, as `spines` gives them."""
+    places = bodies[..., :2]
+    middles = places[:, places.shape[1] // 2]
+    distances = np.linalg.norm(middles[:, None] - middles, axis=-1)
+    lengths = np.linalg.norm(places[:, 0] - places[:, -1], axis=-1)
+    costs = np.zeros(distances.shape)
+    for first, second in np.argwhere(distances <= MAX_OVERLAP_DISTANCE * lengths):
+        shared = overlap(bodies[first], bodies[second], 1.0)
+        are_two_animals = first != second and shared < ONE_BODY_OVERLAP
+        costs[first, second] = clash(shared) if are_two_animals else np.inf
+    return costs

@@ -15,6 +15,7 @@ from cprtrack.records import Frame
 from cprtrack.sources.seeking import FrameReader
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.recipe import Recipe
+from cprtrack.tracking.settings import Settings
 from cprtrack.webapp.project import Project
 
 Listed = Literal["arena", "holes", "regions", "zones"]
@@ -80,5 +81,5 @@ def detections(project: Project, at: At) -> dict[str, Any]:
 
 @lru_cache(2)
 def _scene(reader: FrameReader, video: str, recipe: bytes) -> tuple[Scene | None, Arenas | None]:
-    job = Job(video, reader.source, msgspec.json.decode(recipe, type=Recipe))
+    job = Job(video, reader.source, Settings(msgspec.json.decode(recipe, type=Recipe)))
     return job.moving_scene, job.arenas

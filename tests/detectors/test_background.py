@@ -6,7 +6,7 @@ import cprtrack
 from cprtrack.detectors.scene import survey
 from cprtrack.imaging.arenas import Arenas
 from cprtrack.simulate import Scenario, Simulation
-from cprtrack.tracking.run import open_job
+from cprtrack.tracking.job import open_job
 
 SIMULATION = Simulation(Scenario(seed=4))
 

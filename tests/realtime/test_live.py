@@ -106,7 +106,7 @@ def serve(server, sessions, stop):
 
 
 def test_a_stream_that_is_cut_or_stalls_is_picked_up_again(mouse_model, tmp_path, monkeypatch):
-    monkeypatch.setattr(camera, "RETRY_S", 0.8)
+    monkeypatch.setattr(camera, "RETRY_S", 1.2)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     stop, events = threading.Event(), []
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -122,7 +122,7 @@ def test_a_stream_that_is_cut_or_stalls_is_picked_up_again(mouse_model, tmp_path
         for r in rows(tmp_path / "out.events.csv")
         if r["kind"] == "gap"
     ]
-    assert len(gaps) == 2 and 0.7 < gaps[0] < 2 < gaps[1] and done.rows["tracked"] > 70
+    assert len(gaps) == 2 and 1.1 < gaps[0] < 2 < gaps[1] and done.rows["tracked"] > 70
     assert [event.kind for event in events] == ["enter", "lost"] * 3
     assert "secret" not in (tmp_path / "out.json").read_text()
 

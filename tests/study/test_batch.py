@@ -11,7 +11,7 @@ import pytest
 from support import rows
 
 import cprtrack
-from cprtrack.study import run, workers
+from cprtrack.study import on_dask, workers
 from cprtrack.study.tasks import list_tasks
 
 STAGE = """
@@ -177,11 +177,11 @@ def test_dask_survives_a_killed_worker_with_the_local_bytes(dask, videos, model_
     outcomes = cprtrack.batch(videos, tmp_path / "dask", scheduler=scheduler, **settings)
     assert processes[0].poll() is not None and [o.outcome for o in outcomes] == ["done"] * 3
     cprtrack.batch(videos, tmp_path / "local", **settings)
-    on_dask, local = (
+    from_dask, local = (
         {f.relative_to(tmp_path / d): f.read_bytes() for f in (tmp_path / d).rglob("*.*")}
         for d in ("dask", "local")
     )
-    assert on_dask == local
+    assert from_dask == local
 
 
 def test_dask_does_not_track_a_lost_workers_finished_video_again(dask, videos, model_file, tmp_path):
@@ -190,7 +190,7 @@ def test_dask_does_not_track_a_lost_workers_finished_video_again(dask, videos, m
         shutil.copy(videos / "a.mp4", videos / f"more{number}.mp4")
     settings = {"model": model_file, "pipeline": tmp_path / "recipe.toml", "overwrite": True}
     tasks = [replace(task, settings=settings) for task in list_tasks(videos, tmp_path / "out")]
-    outcomes = run._on_dask(tasks, tmp_path / "out", scheduler)
+    outcomes = on_dask.track_on_dask(tasks, tmp_path / "out", scheduler)
     first = next(outcomes)
     starts = videos / f"{first.video}.starts"
     next(process for process in processes if process.pid == int(starts.read_text())).kill()
@@ -202,10 +202,12 @@ def test_dask_says_so_and_ends_when_all_workers_are_gone(
     dask, videos, model_file, tmp_path, monkeypatch, caplog
 ):
     scheduler, processes = dask
-    monkeypatch.setattr(run, "DASK_PATIENCE_S", 1.0)
+    monkeypatch.setattr(on_dask, "PATIENCE_S", 1.0)
     for process in processes:
         kill_when_busy(process, videos)
     settings = {"model": model_file, "pipeline": tmp_path / "recipe.toml"}
     outcomes = cprtrack.batch(videos, tmp_path / "out", scheduler=scheduler, **settings)
-    assert [(outcome.outcome, outcome.message) for outcome in outcomes] == [("failed", run.DESERTED)] * 3
+    assert [(outcome.outcome, outcome.message) for outcome in outcomes] == [
+        ("failed", on_dask.NO_WORKERS_LEFT)
+    ] * 3
     assert "no workers left" in caplog.text

@@ -15,7 +15,8 @@ VIDEO = SAMPLES / "two_mice.mp4"
 KILLED = """
 import os, sys, cprtrack
 from cprtrack.tracking import checkpoints
-checkpoints.INTERVAL_S, checkpoints.SHARE = 0.01, 1
+checkpoints.INTERVAL_S = 0.01
+checkpoints.MAX_SHARE_OF_TIME = 1
 class Bomb:
     def write(self, poses):
         if poses.frame == int(sys.argv[4]):

@@ -1,0 +1,96 @@
+"""The keywords that `track`, `prepare`, `check`, `batch` and `live` share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cprtrack.models.model import Model
+from cprtrack.tracking.recipe import DEFAULT_STAGES, Recipe, StageTable, make_recipe
+from cprtrack.tracking.stage_objects import describe_object, require_methods
+
+HELP = """\
+Settings (docs/recipes.md):
+    model: a model or its file. Without one, a model is learned from the video.
+    species: what to learn without a model: "mouse" (the default) or "fish".
+    animals: how many there are in each arena (1 by default), or "auto" to count them.
+    fps: the frame rate, for input that has none, or a wrong one.
+    start_s, end_s: the part of the video to track, in seconds.
+    arena: the shapes to track inside, such as "rectangle:20,20,380,280" or "circle:200,150,90".
+    holes: shapes to leave out.
+    regions: several arenas, each as "NAME=SHAPE".
+    wells: a plate, as "ROWSxCOLUMNS:X,Y,X,Y", with the centres of its first and last wells.
+    zones: for the report and for live triggers, each as "NAME=SHAPE".
+    px_per_cm: the scale, for measures in centimetres.
+    causal: decide each frame from it and earlier ones only.
+    seed: for learning without a model.
+    pipeline: a recipe file of these settings. Keywords override it.
+    overwrite: replace an existing result, once this run succeeds.
+    source, detector, estimator, selector, refiner: an object of your own (docs/stages.md), or a
+        table such as {"use": "kalman", "look_ahead_s": 3}.
+    passes: a list of such stages, which revise the poses when the whole video is known.
+    writers: a list of such stages, in addition to the CSV and to the recipe's writers.
+"""
+SINGLE_STAGES = ("source", *DEFAULT_STAGES)
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def lists_settings(function: Function) -> Function:
+    """Add the settings to what `help` shows of a function."""
+    function.__doc__ = f"{inspect.getdoc(function)}\n\n{HELP}"
+    return function
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keywords, sorted into a recipe and the things that a recipe cannot hold.
+
+    Where a stage is given as an object, the recipe has a table that describes it.
+    """
+
+    recipe: Recipe
+    recipe_folder: Path | None = None  # where the modules of the recipe's own stages may lie
+    model: Model | None = None  # if it was given as an object; a file's name is in the recipe
+    overwrite: bool = False
+    objects: dict[str, Any] = field(default_factory=dict)  # by role, for the single stages
+    passes: tuple[Any, ...] = ()  # tables and objects
+    writers: tuple[Any, ...] = ()  # likewise
+
+
+def read_settings(
+    *,
+    model: Model | str | Path | None = None,
+    pipeline: str | Path | None = None,
+    overwrite: bool = False,
+    passes: list[Any] | None = None,
+    writers: list[Any] | None = None,
+    **keys: Any,
+) -> Settings:
+    """Raises InputError for a setting that is wrong whatever the video."""
+    objects = {}
+    for role in SINGLE_STAGES:
+        if not isinstance(keys.get(role), dict | None):
+            objects[role] = keys[role]
+            keys[role] = _as_table(role, keys[role])
+    if passes is not None:
+        keys["passes"] = [_as_table("pass", stage) for stage in passes]
+    if not isinstance(model, Model):
+        keys["model"] = model
+    recipe = make_recipe(pipeline, **keys)
+    return Settings(
+        recipe=recipe,
+        recipe_folder=Path(pipeline).resolve().parent if pipeline else None,
+        model=model if isinstance(model, Model) else None,
+        overwrite=overwrite,
+        objects=objects,
+        passes=recipe.passes if passes is None else tuple(passes),
+        writers=(*recipe.writers, *(writers or ())),
+    )
+
+
+def _as_table(role: str, stage: object) -> StageTable:
+    if isinstance(stage, dict):
+        return stage
+    require_methods(role, stage, repr(stage))
+    return describe_object(stage)
