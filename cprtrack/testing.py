@@ -36,6 +36,7 @@ NEAR_LENGTHS = 1 / 3  # a pose within this distance of a simulated animal has fo
 MIN_FOUND_SHARE = 0.7
 BLANK_GREYS = (0, 170, WHITE)
 LONG_RUN_FRAMES = 1200
+QUARTER = LONG_RUN_FRAMES // 4
 MAX_MEMORY_GROWTH = 1.1  # from the first quarter of a long run to its last
 MEMORY_NOISE_BYTES = 100_000
 MAX_FRAMES_OF_MEMORY = 90  # which is less than the default look-ahead would hold in whole frames
@@ -207,10 +208,9 @@ def keeps_memory_flat(trial: Trial) -> None:
         replace(frame, index=index, time_s=index * step_s, image=frame.image.copy())
         for index, frame in enumerate(cycle(frames + frames[::-1]))
     )
-    quarter = LONG_RUN_FRAMES // 4
     sizes = np.zeros(LONG_RUN_FRAMES)
     with trial.new_pipeline() as pipeline:
-        for frame in islice(endless, quarter):  # by then, all is compiled and every buffer is full
+        for frame in islice(endless, QUARTER):  # by then, all is compiled and every buffer is full
             pipeline.push(frame)
         tracemalloc.start()
         try:
@@ -219,8 +219,8 @@ def keeps_memory_flat(trial: Trial) -> None:
                 sizes[number], _ = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
-    allowed = MAX_MEMORY_GROWTH * sizes[:quarter].max() + MEMORY_NOISE_BYTES
-    _require(sizes[-quarter:].max() < allowed, "memory grows with the length of the video")
+    allowed = MAX_MEMORY_GROWTH * sizes[:QUARTER].max() + MEMORY_NOISE_BYTES
+    _require(sizes[-QUARTER:].max() < allowed, "memory grows with the length of the video")
     holds_frames = sizes.max() > MAX_FRAMES_OF_MEMORY * frames[0].image.nbytes
     _require(not holds_frames, "a stage that holds frames back must keep patches, and not whole frames")
 

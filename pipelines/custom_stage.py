@@ -14,7 +14,8 @@ class DarkestSpot:
         self.blur_px = blur_px
 
     def detect(self, frame: Frame) -> Detections:
-        darkest = cv2.minMaxLoc(cv2.blur(frame.image, (self.blur_px, self.blur_px)))[2]
+        blurred = cv2.blur(frame.image, (self.blur_px, self.blur_px))
+        _, _, darkest, _ = cv2.minMaxLoc(blurred)
         return Detections(np.array([darkest]))
 
 

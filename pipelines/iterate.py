@@ -6,6 +6,8 @@ import numpy as np
 
 import cprtrack
 
-job, pipeline = cprtrack.prepare(sys.argv[1], model=sys.argv[2])
+video, model = sys.argv[1:]
+job, pipeline = cprtrack.prepare(video, model=model)
 centres = np.array([poses.poses[0, :2] for poses in pipeline.track(job.source.frames())])
-print(f"travelled {np.nansum(np.linalg.norm(np.diff(centres, axis=0), axis=1)):.0f} px")
+steps_px = np.linalg.norm(np.diff(centres, axis=0), axis=1)
+print(f"travelled {np.nansum(steps_px):.0f} px")
