@@ -1,8 +1,20 @@
-"""DeepLabCut's CollectedData CSV, for one animal or several."""
+"""DeepLabCut's CollectedData CSV, for one animal or several.
+
+Each column is described by the header rows above it. The row `individuals` is left out for one animal,
+and the image's path may fill one cell or several:
+
+    scorer,,,me,me,me,me
+    individuals,,,m1,m1,m2,m2
+    bodyparts,,,snout,snout,snout,snout
+    coords,,,x,y,x,y
+    labeled-data,day1,img007.png,10.5,20,40,20.25
+"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,67 +24,142 @@ from cprtrack.errors import InputError
 from cprtrack.labels.model import Labels, Still
 from cprtrack.sources.images import read_image
 
-HEADINGS = ("individuals", "bodyparts")
-SCENE = "single"  # the individual that holds landmarks of the arena
+HEADINGS = ("individuals", "bodyparts")  # the table is read from the first of these rows, below `scorer`
+MAX_HEADER_ROWS = 3  # individuals, bodyparts and coords
+LANDMARKS_INDIVIDUAL = "single"  # DeepLabCut files the landmarks of the arena under this name
+AXES = ("x", "y")
+
+
+class LabelledImage(NamedTuple):
+    row: Row
+    path: str  # as the file gives it
+    points: np.ndarray  # (animals, N, 2), NaN where unlabelled
+
+
+class _Coordinate(NamedTuple):
+    """What one column holds."""
+
+    animal: str
+    point: str
+    axis: str
+
+
+@dataclass(frozen=True)
+class _Header:
+    last_row: Row  # the row `coords`
+    first_number_column: int  # the image's path stands before it
+    last_number_column: int
+    column_of: dict[_Coordinate, int]  # without the landmarks
+    animals: tuple[str, ...]
+    point_names: tuple[str, ...]
 
 
 def read(rows: list[Row]) -> Labels:
-    (names, found), stills = parse(rows), []
-    for row, name, points in found:
-        if len(points := points[np.isfinite(points).any(axis=(1, 2))]):
-            image = row.image(name)
-            stills.append(Still(partial(read_image, image), row.where, str(image.parent), points=points))
+    """Animals with no labelled point are left out, and so are images with no labelled animal."""
+    names, images = parse(rows)
+    stills = []
+    for row, path, points in images:
+        is_labelled = np.isfinite(points).any(axis=(1, 2))
+        if is_labelled.any():
+            file = row.image(path)
+            still = Still(partial(read_image, file), row.where, str(file.parent), points=points[is_labelled])
+            stills.append(still)
     return Labels(tuple(stills), names)
 
 
 def as_text(
-    scorer: str, individuals: Sequence[str], names: Sequence[str], rows: Mapping[tuple[str, ...], np.ndarray]
+    scorer: str,
+    individuals: Sequence[str],
+    names: Sequence[str],
+    points_by_path: Mapping[tuple[str, str, str], np.ndarray],
 ) -> str:
-    """`rows` has points (animals, N, 2) by the parts of an image's path. One animal needs no names."""
-    columns = list(product([scorer], individuals or [""], names, "xy"))
-    lines = [
-        ",".join([heading, "", "", *(cell(column[level]) for column in columns)])
-        for level, heading in enumerate(("scorer", "individuals", "bodyparts", "coords"))
-        if individuals or heading != "individuals"
-    ]
-    for path, points in rows.items():
-        values = ["" if np.isnan(value) else f"{value:.2f}" for value in points.ravel()]
-        lines.append(",".join([*map(cell, path), *values, *[""] * (len(columns) - len(values))]))
-    return "\n".join([*lines, ""])
+    """The content of a file, from the three parts of each image's path and its points (animals, N, 2).
+
+    With one animal, `individuals` may be empty.
+    """
+    columns = [_Coordinate(*parts) for parts in product(individuals or [""], names, AXES)]
+    header = {
+        "scorer": [scorer] * len(columns),
+        "individuals": [column.animal for column in columns],
+        "bodyparts": [column.point for column in columns],
+        "coords": [column.axis for column in columns],
+    }
+    if not individuals:
+        del header["individuals"]
+    lines = []
+    for heading, texts in header.items():
+        lines.append(",".join([heading, "", "", *map(cell, texts)]))
+    for path, points in points_by_path.items():
+        numbers = ["" if np.isnan(value) else f"{value:.2f}" for value in points.ravel()]
+        absent_animals = [""] * (len(columns) - len(numbers))
+        lines.append(",".join([*map(cell, path), *numbers, *absent_animals]))
+    return "\n".join(lines) + "\n"
 
 
-def parse(rows: list[Row]) -> tuple[tuple[str, ...], list[tuple[Row, str, np.ndarray]]]:
-    """The points' names, and each row with its image's path and its points (animals, N, 2)."""
-    header: dict[str, Row] = {}
-    for row in rows[:3]:
-        header.setdefault(next(cell for cell in row.cells if cell).casefold(), row)
-    if "coords" not in header or "bodyparts" not in header:
-        raise InputError(f"{rows[0].where}: expected the header rows 'bodyparts' and 'coords'")
-    coords = header["coords"]
-    places = [column for column, cell in enumerate(coords.cells) if cell.casefold() in ("x", "y")]
-    if "likelihood" in (cell.casefold() for cell in coords.cells):
-        raise InputError(f"{coords.where}: these are predictions; give the labels (CollectedData_*.csv)")
-    columns: dict[tuple[str, str, str], int] = {}
-    for column in places:
-        animal = header["individuals"].text(column) if "individuals" in header else ""
-        key = animal, header["bodyparts"].text(column), coords.text(column).casefold()
-        if key in columns or not key[1]:
-            raise InputError(f"{header['bodyparts'].where}, column {column + 1}: a missing or repeated name")
-        if animal.casefold() != SCENE:
-            columns[key] = column
-    if not columns:
-        raise InputError(f"{coords.where}: no x and y columns of an animal")
-    animals, names = (tuple(dict.fromkeys(key[level] for key in columns)) for level in (0, 1))
-    found = []
-    for row in rows[rows.index(coords) + 1 :]:
-        if len(row.cells) < places[0] or any(row.cells[len(coords.cells) :]):
+def parse(rows: list[Row]) -> tuple[tuple[str, ...], list[LabelledImage]]:
+    """The points' names, and every row below the header, with every animal that the header names."""
+    header = _parse_header(rows)
+    images = []
+    for row in rows[rows.index(header.last_row) + 1 :]:
+        if len(row.cells) < header.first_number_column or any(row.cells[len(header.last_row.cells) :]):
             raise InputError(f"{row.where}: its cells do not match the header; is a decimal comma unquoted?")
-        if row is rows[-1] and len(row.cells) <= places[-1] and len(rows[-2].cells) > places[-1]:
+        # Some programs leave out the empty cells that end a row. A short last row is therefore suspect
+        # only after a whole one.
+        if row is rows[-1] and _is_short(row, header) and not _is_short(rows[-2], header):
             raise InputError(f"{row.where}: the file ends in the middle of a row; copy or save it again")
-        points = np.full((len(animals), len(names), 2), np.nan)
-        for (animal, name, axis), column in columns.items():
-            points[animals.index(animal), names.index(name), "xy".index(axis)] = row.value(column)
-        if (np.isnan(points[..., 0]) != np.isnan(points[..., 1])).any():
-            raise InputError(f"{row.where}: a point has only one of x and y; fill in or clear both")
-        found.append((row, "/".join(filter(None, row.cells[: places[0]])), points))
-    return names, found
+        path_parts = [part for part in row.cells[: header.first_number_column] if part]
+        images.append(LabelledImage(row, "/".join(path_parts), _read_points(row, header)))
+    return header.point_names, images
+
+
+def _parse_header(rows: list[Row]) -> _Header:
+    row_by_heading: dict[str, Row] = {}
+    for row in rows[:MAX_HEADER_ROWS]:
+        heading = next(text for text in row.cells if text)
+        row_by_heading.setdefault(heading.casefold(), row)
+    if "coords" not in row_by_heading or "bodyparts" not in row_by_heading:
+        raise InputError(f"{rows[0].where}: expected the header rows 'bodyparts' and 'coords'")
+
+    coords = row_by_heading["coords"]
+    axis_of_column = [text.casefold() for text in coords.cells]
+    if "likelihood" in axis_of_column:
+        raise InputError(f"{coords.where}: these are predictions; give the labels (CollectedData_*.csv)")
+    number_columns = [column for column, axis in enumerate(axis_of_column) if axis in AXES]
+
+    individuals = row_by_heading.get("individuals")
+    bodyparts = row_by_heading["bodyparts"]
+    column_of: dict[_Coordinate, int] = {}
+    for column in number_columns:
+        animal = individuals.text(column) if individuals else ""
+        coordinate = _Coordinate(animal, bodyparts.text(column), axis_of_column[column])
+        if coordinate in column_of or not coordinate.point:
+            raise InputError(f"{bodyparts.where}, column {column + 1}: a missing or repeated name")
+        if animal.casefold() != LANDMARKS_INDIVIDUAL:
+            column_of[coordinate] = column
+    if not column_of:
+        raise InputError(f"{coords.where}: no x and y columns of an animal")
+    return _Header(
+        last_row=coords,
+        first_number_column=number_columns[0],
+        last_number_column=number_columns[-1],
+        column_of=column_of,
+        animals=tuple(dict.fromkeys(coordinate.animal for coordinate in column_of)),
+        point_names=tuple(dict.fromkeys(coordinate.point for coordinate in column_of)),
+    )
+
+
+def _is_short(row: Row, header: _Header) -> bool:
+    return len(row.cells) <= header.last_number_column
+
+
+def _read_points(row: Row, header: _Header) -> np.ndarray:
+    """(animals, N, 2), NaN where unlabelled."""
+    points = np.full((len(header.animals), len(header.point_names), 2), np.nan)
+    for coordinate, column in header.column_of.items():
+        animal = header.animals.index(coordinate.animal)
+        point = header.point_names.index(coordinate.point)
+        points[animal, point, AXES.index(coordinate.axis)] = row.value(column)
+    is_blank = np.isnan(points)
+    if (is_blank.any(axis=-1) != is_blank.all(axis=-1)).any():
+        raise InputError(f"{row.where}: a point has only one of x and y; fill in or clear both")
+    return points

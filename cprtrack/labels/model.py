@@ -14,20 +14,29 @@ class Still:
 
     image: Callable[[], np.ndarray]  # loads it: (height, width) uint8, full range
     where: str  # the file and row, for messages
-    recording: str = ""
+    recording: str = ""  # the video or folder that the image is from
     points: np.ndarray | None = None  # (animals, N, 2), NaN where unlabelled
     poses: np.ndarray | None = None  # (animals, D)
+
+    @property
+    def animal_count(self) -> int:
+        labelled = self.points if self.poses is None else self.poses
+        assert labelled is not None
+        return len(labelled)
 
 
 @dataclass(frozen=True)
 class Labels:
+    """Stills that are all labelled with the same points, or with poses of the same body."""
+
     stills: tuple[Still, ...]
     names: tuple[str, ...] = ()  # of the points
     body: Body = ELLIPSE
 
     @property
     def crowded(self) -> bool:
-        return any(len(np.asarray(s.points if s.poses is None else s.poses)) > 1 for s in self.stills)
+        """Whether any image has several labelled animals."""
+        return any(still.animal_count > 1 for still in self.stills)
 
     def subset(self, indices: Sequence[int] | np.ndarray) -> "Labels":
         return replace(self, stills=tuple(self.stills[index] for index in indices))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,47 +16,73 @@ from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns, to_columns
 from cprtrack.sources.images import read_image
 
-HEADINGS = ("heading_deg",)
-FORMAT_VERSION = 1  # of a file with no `format_version` column
+HEADINGS = ("heading_deg",)  # a table with this in its header is of this format
+FORMAT_VERSION = 1  # a file with no `format_version` column is of version 1
+
+
+class LabelledImage(NamedTuple):
+    path: Path
+    first_row: Row
+    poses: np.ndarray  # (animals, D)
 
 
 def read(rows: list[Row]) -> Labels:
-    body, found = parse(rows)
-    stills = [
-        Still(partial(read_image, path), row.where, str(path.parent), poses=own)
-        for path, (row, own) in found.items()
-    ]
+    body, images = parse(rows)
+    stills = []
+    for path, first_row, poses in images:
+        stills.append(Still(partial(read_image, path), first_row.where, str(path.parent), poses=poses))
     return Labels(tuple(stills), body=body)
 
 
-def as_text(body: Body, by_image: Mapping[str, np.ndarray]) -> str:
-    lines = [",".join(("image", *(POSE_COLUMNS + BEND_COLUMNS)[: body.columns], "format_version"))]
-    for image, poses in by_image.items():
-        lines += [
-            ",".join([cell(image), *(f"{value:.3f}" for value in row), str(FORMAT_VERSION)])
-            for row in to_columns(poses)
-        ]
-    return "\n".join([*lines, ""])
+def as_text(body: Body, poses_by_image: Mapping[str, np.ndarray]) -> str:
+    """The content of a file, from each image's name and its poses (animals, D)."""
+    header = ("image", *_columns_of(body), "format_version")
+    lines = [",".join(header)]
+    for image, poses in poses_by_image.items():
+        for values in to_columns(poses):
+            numbers = [f"{value:.3f}" for value in values]
+            lines.append(",".join([cell(image), *numbers, str(FORMAT_VERSION)]))
+    return "\n".join(lines) + "\n"
 
 
-def parse(rows: list[Row]) -> tuple[Body, dict[Path, tuple[Row, np.ndarray]]]:
-    """Each image's first row, and its poses (animals, D)."""
+def parse(rows: list[Row]) -> tuple[Body, list[LabelledImage]]:
+    """The body that the header shows, and the images in the order in which they first appear."""
     header = [name.casefold() for name in rows[0].cells]
-    bent = any(name in header for name in BEND_COLUMNS)
-    wanted = POSE_COLUMNS + BEND_COLUMNS if bent else POSE_COLUMNS
-    if wrong := [name for name in ("image", *wanted) if header.count(name) != 1]:
-        raise InputError(f"{rows[0].where}: needs exactly one column named {', '.join(wrong)}")
-    by_image: dict[Path, list[tuple[Row, np.ndarray]]] = defaultdict(list)
+    has_bends = any(name in header for name in BEND_COLUMNS)
+    body = THREE_PART if has_bends else ELLIPSE
+    columns = _columns_of(body)
+    missing_or_repeated = [name for name in ("image", *columns) if header.count(name) != 1]
+    if missing_or_repeated:
+        raise InputError(f"{rows[0].where}: needs exactly one column named {', '.join(missing_or_repeated)}")
+
+    first_rows: dict[Path, Row] = {}
+    poses_by_image = defaultdict(list)
     for row in rows[1:]:
-        if any(row.cells[len(header) :]):
-            raise InputError(f"{row.where}: more cells than the header has; is a decimal comma unquoted?")
-        if "format_version" in header and row.value(header.index("format_version")) > FORMAT_VERSION:
-            raise InputError(f"{row.where}: written by a newer cprtrack; upgrade to read it")
-        values = np.array([row.value(header.index(name)) for name in wanted])
-        if np.isnan(values).all():
+        pose = _read_pose(row, header, columns)
+        if pose is None:
             continue
-        if np.isnan(values).any() or values[3:5].min() <= 0:
-            raise InputError(f"{row.where}: needs all of {', '.join(wanted)}, with length and width above 0")
-        by_image[row.image(row.text(header.index("image")))].append((row, from_columns(values)))
-    found = {image: (own[0][0], np.array([pose for _, pose in own])) for image, own in by_image.items()}
-    return THREE_PART if bent else ELLIPSE, found
+        path = row.image(row.text(header.index("image")))
+        first_rows.setdefault(path, row)
+        poses_by_image[path].append(pose)
+    images = [LabelledImage(path, row, np.array(poses_by_image[path])) for path, row in first_rows.items()]
+    return body, images
+
+
+def _columns_of(body: Body) -> tuple[str, ...]:
+    return (POSE_COLUMNS + BEND_COLUMNS)[: body.columns]
+
+
+def _read_pose(row: Row, header: list[str], columns: tuple[str, ...]) -> np.ndarray | None:
+    """The row's pose (D,), or None if all its numbers are blank."""
+    if any(row.cells[len(header) :]):
+        raise InputError(f"{row.where}: more cells than the header has; is a decimal comma unquoted?")
+    if "format_version" in header and row.value(header.index("format_version")) > FORMAT_VERSION:
+        raise InputError(f"{row.where}: written by a newer cprtrack; upgrade to read it")
+    values = np.array([row.value(header.index(name)) for name in columns])
+    if np.isnan(values).all():
+        return None
+    length = values[columns.index("length")]
+    width = values[columns.index("width")]
+    if np.isnan(values).any() or length <= 0 or width <= 0:
+        raise InputError(f"{row.where}: needs all of {', '.join(columns)}, with length and width above 0")
+    return from_columns(values)

@@ -16,32 +16,44 @@ def read(path: Path) -> Labels:
     import sleap_io
 
     try:
-        stored = sleap_io.load_slp(str(path))
+        frames = sleap_io.load_slp(str(path)).labeled_frames
     except Exception as error:  # sleap-io raises whatever its parsers do
         raise InputError(f"{path}: not readable as SLEAP labels ({error}); export it again") from None
-    labelled = (instance for frame in stored.labeled_frames for instance in frame.user_instances)
-    skeletons = {tuple(instance.skeleton.node_names) for instance in labelled}  # the file may list more
+    names = _point_names(path, frames)
+    stills = []
+    for frame in frames:
+        animals = [instance.numpy() for instance in frame.user_instances]
+        labelled = [points for points in animals if np.isfinite(points).any()]
+        if labelled:
+            stills.append(_still(path, frame, np.array(labelled, float)))
+    return Labels(tuple(stills), names)
+
+
+def _point_names(path: Path, frames: list[Any]) -> tuple[str, ...]:
+    """Of the one skeleton that the labels use. The file may list others that no label uses."""
+    skeletons = set()
+    for frame in frames:
+        for instance in frame.user_instances:
+            skeletons.add(tuple(instance.skeleton.node_names))
     if len(skeletons) > 1:
         raise InputError(f"{path}: holds labels of {len(skeletons)} skeletons; export those of one")
-    stills = []
-    for frame in stored.labeled_frames:
-        points = np.array(
-            [p for instance in frame.user_instances if np.isfinite(p := instance.numpy()).any()], float
-        )
-        if len(points):
-            source = frame.video.filename
-            name, folder = (
-                (source, source)
-                if isinstance(source, str)
-                else (source[frame.frame_idx], Path(source[0]).parent)
-            )
-            where = f"{path}, frame {frame.frame_idx} of {Path(name).name}"
-            stills.append(Still(partial(_image, frame, where), where, str(folder), points=points))
-    return Labels(tuple(stills), next(iter(skeletons), ()))
+    return skeletons.pop() if skeletons else ()
 
 
-def _image(frame: Any, where: str) -> np.ndarray:
+def _still(path: Path, frame: Any, points: np.ndarray) -> Still:
+    source = frame.video.filename  # a video's path, or a list of images' paths
+    if isinstance(source, str):
+        file = source
+        recording = source
+    else:
+        file = source[frame.frame_idx]
+        recording = str(Path(source[0]).parent)
+    where = f"{path}, frame {frame.frame_idx} of {Path(file).name}"
+    return Still(partial(_read_image, frame, where), where, recording, points=points)
+
+
+def _read_image(frame: Any, where: str) -> np.ndarray:
     try:
-        return as_grey(frame.image[..., ::-1])
+        return as_grey(frame.image[..., ::-1])  # sleap-io gives red first, and OpenCV takes blue first
     except Exception as error:
         raise InputError(f"{where}: cannot read the image ({error}); put it beside the label file") from None
