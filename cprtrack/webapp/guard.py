@@ -1,14 +1,19 @@
-"""Let in only the user's own page: by its host, its origin, and the token that begins every path."""
+"""Let in only the user's own page: by its host, its origin, and the token that begins every path.
+
+A cookie could not replace the token, because browsers send cookies to every other port of the machine.
+"""
 
 import re
 import secrets
+from http import HTTPStatus
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse, RedirectResponse
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # on any port, which a tunnel may change
-_HEADERS = {
+TOKEN_BYTES = 24  # of randomness
+_SECURITY_HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'self'",
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
@@ -17,26 +22,46 @@ _HEADERS = {
 
 
 class Guard:
-    """A cookie would not do: browsers send it to every other port of the machine."""
+    """Wraps the app, and refuses every request that does not come from the app's own page."""
 
     def __init__(self, app: ASGIApp):
-        self._app, self.token, self.ticket = app, secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        self._app = app
+        self.token = secrets.token_urlsafe(TOKEN_BYTES)
+        self.one_time_token = secrets.token_urlsafe(TOKEN_BYTES)  # redirects to `token`, once
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, given = Headers(scope=scope), f"{scope['path']}/".split("/")[1].encode()
-        host, app = headers.get("host", ""), self._app
-        if not OWN_HOST.fullmatch(host):
-            app = PlainTextResponse("Use the address that cprtrack gui printed.", 403)
-        elif headers.get("origin", f"http://{host}") != f"http://{host}":
-            app = PlainTextResponse("Other pages may not use cprtrack.", 403)
-        elif secrets.compare_digest(given, self.ticket.encode()):
-            app, self.ticket = RedirectResponse(f"/{self.token}/"), secrets.token_urlsafe(24)
-        elif not secrets.compare_digest(given, self.token.encode()):
-            app = PlainTextResponse("Open the whole address that cprtrack gui printed, with its token.", 403)
-
-        async def with_headers(message: Message) -> None:
-            for name, value in _HEADERS.items() if message["type"] == "http.response.start" else ():
-                MutableHeaders(scope=message).setdefault(name, value)
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _SECURITY_HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
-        await app({**scope, "root_path": f"/{self.token}"}, receive, with_headers)
+        responder = self._choose_responder(scope)
+        await responder({**scope, "root_path": f"/{self.token}"}, receive, send_with_headers)
+
+    def _choose_responder(self, scope: Scope) -> ASGIApp:
+        """The app, a redirection to it, or a refusal."""
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        if not OWN_HOST.fullmatch(host):
+            return _forbidden("Use the address that cprtrack gui printed.")
+        own_origin = f"http://{host}"
+        if headers.get("origin", own_origin) != own_origin:
+            return _forbidden("Other pages may not use cprtrack.")
+        if _begins_with(scope["path"], self.one_time_token):
+            self.one_time_token = secrets.token_urlsafe(TOKEN_BYTES)
+            return RedirectResponse(f"/{self.token}/")
+        if not _begins_with(scope["path"], self.token):
+            return _forbidden("Open the whole address that cprtrack gui printed, with its token.")
+        return self._app
+
+
+def _begins_with(path: str, token: str) -> bool:
+    """Whether the path's first part is the token. The time that this takes gives nothing of it away."""
+    first_part = f"{path}/".split("/")[1]
+    return secrets.compare_digest(first_part.encode(), token.encode())
+
+
+def _forbidden(message: str) -> Response:
+    return PlainTextResponse(message, HTTPStatus.FORBIDDEN)

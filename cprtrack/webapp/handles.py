@@ -9,19 +9,28 @@ NAMES = {
     ELLIPSE.name: ("head", "tail", "side"),
     THREE_PART.name: ("snout", "neck", "waist", "tail tip", "side"),
 }
-THINNEST = 0.02
+MIN_ASPECT = 0.02  # width over length, so that a side handle on the midline still gives a body
 
 
 def handles_of(body: Body, poses: np.ndarray) -> np.ndarray:
-    """(n, handles, 2) for poses (n, D)."""
-    side = np.exp(poses[:, LOG_ASPECT, None, None]) * [0, 0.5]
-    return np.concatenate([body.midline(poses), to_image(poses, side)], axis=1)
+    """The handles (animals, handles, 2) of poses (animals, D)."""
+    aspect = np.exp(poses[:, LOG_ASPECT, None, None])
+    side_in_body = aspect * [0, 0.5]  # half a width across from the centre, in body lengths
+    return np.concatenate([body.midline(poses), to_image(poses, side_in_body)], axis=1)
 
 
 def poses_of(body: Body, handles: np.ndarray) -> np.ndarray:
     """The inverse of `handles_of`."""
-    line = handles[:, :-1]
-    poses = from_ends(line[:, 0], line[:, 1], 1.0) if len(body.parts) == 1 else three_part_from(line, 1.0)
-    across = ((as_complex(handles[:, -1]) - as_complex(poses)) * np.exp(-1j * poses[:, ANGLE])).imag
-    poses[:, LOG_ASPECT] = np.log(np.maximum(2 * np.abs(across) / np.exp(poses[:, LOG_LENGTH]), THINNEST))
+    midline = handles[:, :-1]
+    side = handles[:, -1]
+    if len(body.parts) == 1:
+        head, tail = midline.swapaxes(0, 1)
+        poses = from_ends(head, tail, aspect=1.0)
+    else:
+        poses = three_part_from(midline, aspect=1.0)
+    # Only the side handle's distance from the body's axis counts, and not its place along that axis.
+    centre_to_side = as_complex(side) - as_complex(poses)
+    across_px = (centre_to_side * np.exp(-1j * poses[:, ANGLE])).imag
+    aspect = 2 * np.abs(across_px) / np.exp(poses[:, LOG_LENGTH])
+    poses[:, LOG_ASPECT] = np.log(np.maximum(aspect, MIN_ASPECT))
     return poses

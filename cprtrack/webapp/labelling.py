@@ -1,192 +1,154 @@
-"""The label screen's requests: a frame's labels or the model's guess, changes, and frames to label."""
+"""The label screen's requests: the plan, a frame's labels or the model's guess, and changes to them.
 
-from typing import Annotated, Any, Literal
+The page knows a frame's labels as a list of animals. Each is a list of points, or of a pose's handles.
+"""
 
-import cv2
+from typing import Annotated, Any
+
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from cprtrack.errors import InputError
-from cprtrack.imaging.arenas import Arenas
 from cprtrack.pose.algebra import LOG_LENGTH
-from cprtrack.pose.bodies import BODIES, Body
-from cprtrack.records import Frame, Poses, Status
-from cprtrack.sources.common import spread
+from cprtrack.pose.bodies import Body
+from cprtrack.pose.species import DEFAULT_SPECIES
 from cprtrack.tracking.recipe import MAX_ANIMALS
-from cprtrack.tracking.stills import find_poses
-from cprtrack.webapp import handles
-from cprtrack.webapp.label_store import LabelStore, frame_of, image_name
-from cprtrack.webapp.plan import Plan
+from cprtrack.webapp import guesses, handles, merging
+from cprtrack.webapp.frames import FrameRequest, VideoRequest
+from cprtrack.webapp.label_store import LabelStore
+from cprtrack.webapp.plan import Plan, choices_of_kind
 from cprtrack.webapp.project import Project
-from cprtrack.webapp.setup import At
 
-Coordinate = Annotated[float, Meta(ge=-1e5, le=1e5)]
-Point = tuple[Coordinate, Coordinate] | None
+MAX_COORDINATE_PX = 1e5  # far outside any frame
+DECIMALS = 2  # of the coordinates that the page gets, as in DeepLabCut's label files
+
+Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE_PX, le=MAX_COORDINATE_PX)]
+Point = tuple[Coordinate, Coordinate] | None  # None where hidden
 Animals = Annotated[list[list[Point]], Meta(max_length=MAX_ANIMALS)]
-SAMPLED, THUMBNAIL = 120, (48, 36)
-SAME_PX = 0.02  # as the sheets round
 
 
-class Look(At):
-    guess: bool = True
+class LabelsRequest(FrameRequest):
+    guess: bool = True  # whether to ask the model, if the frame has no labels
 
 
-class Update(At):
-    """`before` is what the tab last saw saved. None stands for a frame with no labels."""
+class UpdateRequest(FrameRequest):
+    """None stands for a frame with no labels."""
 
-    before: Animals | None = None
+    before: Animals | None = None  # the saved labels, as this tab last saw them
     after: Animals | None = None
-    touched: tuple[tuple[int, int], ...] = ()  # the animals and points that the user placed
+    touched: tuple[tuple[int, int], ...] = ()  # the (animal, point) pairs that the user placed
 
 
-class Wanted(Struct):
-    video: str
-    kind: Literal["varied", "doubtful"]
-    count: Annotated[int, Meta(ge=1, le=50)] = 10
-
-
-def overview(project: Project, at: At) -> dict[str, Any]:
-    store, model = LabelStore(project), project.model
-    frames = [frame_of(name) for name in store.read(at.video)] if store.plan else []
+def overview(project: Project, request: VideoRequest) -> dict[str, Any]:
+    """The plan and what a new one may choose, the video's labelled frames, and how good the model is."""
+    store = LabelStore(project)
+    model = project.model
+    model_summary = None
+    if model is not None:
+        model_summary = {"animals": model.notes["animals"], "held_out": model.notes.get("held_out")}
     return {
         "plan": store.plan,
+        "kinds": choices_of_kind(),
+        "default_points": DEFAULT_SPECIES.label_names,
         "names": store.plan.names if store.plan else (),
-        "frames": sorted(frame for frame in frames if frame is not None),
-        "model": model and {"animals": model.notes["animals"], "held_out": model.notes.get("held_out")},
+        "frames": store.labelled_frames(request.video),
+        "model": model_summary,
     }
 
 
-def set_plan(project: Project, plan: Plan) -> None:
+def set_plan(project: Project, request: Plan) -> None:
     with project.locked():
-        LabelStore(project).set_plan(plan)
+        LabelStore(project).set_plan(request)
 
 
-def of_frame(project: Project, at: Look) -> dict[str, Any]:
+def labels_of_frame(project: Project, request: LabelsRequest) -> dict[str, Any]:
+    """The saved labels, or else the model's guess. Either is None if there is none."""
     store = LabelStore(project)
-    if (saved := store.read(at.video).get(image_name(at.frame))) is not None:
-        return {"saved": _listed(saved), "guess": None}
-    found = _posed(project, project.reader(at.video).image(at.frame)) if at.guess else None
-    return {"saved": None, "guess": found and _listed(_as_labels(project, store, found))}
+    saved = store.get(request.video, request.frame)
+    if saved is not None:
+        return {"saved": _as_lists(saved), "guess": None}
+    return {"saved": None, "guess": _guess(project, store, request) if request.guess else None}
 
 
-def update(project: Project, wanted: Update) -> dict[str, Any]:
+def _guess(project: Project, store: LabelStore, request: FrameRequest) -> Animals | None:
+    image = project.reader(request.video).image(request.frame)
+    model = project.model
+    if model is None:
+        return None
+    found = guesses.guess_poses(model, project.recipe, image)
+    return _as_lists(guesses.as_labels(found, model, store.require_plan()))
+
+
+def update(project: Project, request: UpdateRequest) -> dict[str, Any]:
     """Apply what this tab changed to what is saved now, so that another tab's changes stay."""
     with project.locked():
         store = LabelStore(project)
-        name, count = image_name(wanted.frame), len(store.names)
-        now = store.read(wanted.video).get(name)
-        before, after = _array(wanted.before, count), _array(wanted.after, count)
-        assert store.plan is not None
-        if body := BODIES.get(store.plan.kind):
-            before, after = _as_stored(body, before), _as_stored(body, after)
-        if now is not None and wanted.touched and not body:
-            after = _placed(now, after, wanted.touched)
-        elif now is not None and _changed(before, now).any():
-            after = _merged(now, before, after)
-        after = after[np.isfinite(after).all(axis=(1, 2))] if body else after
-        store.put(wanted.video, wanted.frame, after if np.isfinite(after).any() else None)
-        saved = store.read(wanted.video).get(name)
-    return {"saved": None if saved is None else _listed(saved)}
+        plan = store.require_plan()
+        saved = store.get(request.video, request.frame)
+        before = _as_array(request.before, len(plan.names))
+        after = _as_array(request.after, len(plan.names))
+        if plan.body is None:
+            points = _updated_keypoints(saved, before, after, request.touched)
+        else:
+            points = _updated_handles(plan.body, saved, before, after)
+        has_labels = np.isfinite(points).any()
+        store.put(request.video, request.frame, points if has_labels else None)
+        saved = store.get(request.video, request.frame)
+    return {"saved": None if saved is None else _as_lists(saved)}
 
 
-def _as_stored(body: Body, points: np.ndarray) -> np.ndarray:
-    """A pose keeps its parts equal and its side square, so its handles move a little."""
+def _updated_keypoints(
+    saved: np.ndarray | None, before: np.ndarray, after: np.ndarray, touched: tuple[tuple[int, int], ...]
+) -> np.ndarray:
+    if saved is None:
+        return after
+    if touched:
+        return merging.copy_points(saved, after, touched)
+    return merging.merge(saved, before, after)
+
+
+def _updated_handles(
+    body: Body, saved: np.ndarray | None, before: np.ndarray, after: np.ndarray
+) -> np.ndarray:
+    before = _snapped_to_pose(body, before)
+    after = _snapped_to_pose(body, after)
+    if saved is not None:
+        after = merging.merge(saved, before, after)
+    has_all_handles = np.isfinite(after).all(axis=(1, 2))
+    return after[has_all_handles]
+
+
+def _snapped_to_pose(body: Body, points: np.ndarray) -> np.ndarray:
+    """The handles as they will be once they are stored as poses.
+
+    They move a little, because a pose has parts of equal length and its side handle at a right angle.
+    """
     with np.errstate(all="ignore"):
         poses = handles.poses_of(body, points)
-    if not (np.isfinite(poses).all() and (poses[:, LOG_LENGTH] > 0).all()):
+    is_longer_than_a_pixel = poses[:, LOG_LENGTH] > 0
+    if not np.isfinite(poses).all() or not is_longer_than_a_pixel.all():
         raise InputError("a pose needs all its handles, and head and tail apart")
     return handles.handles_of(body, poses)
 
 
-def _placed(now: np.ndarray, after: np.ndarray, touched: tuple[tuple[int, int], ...]) -> np.ndarray:
-    """Only the points that the user placed: the tab's others may be stale, or the model's guess."""
-    now = _padded(now, max(len(now), len(after)))
-    for animal, point in touched:
-        if 0 <= animal < len(after) and 0 <= point < after.shape[1]:
-            now[animal, point] = after[animal, point]
-    return now
-
-
-def _merged(now: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Both tabs' changes, unless they changed the same point."""
-    now, old, new = (_padded(points, max(map(len, (now, before, after)))) for points in (now, before, after))
-    if ((mine := _changed(old, new)) & _changed(old, now)).any():
-        raise InputError("another tab has changed this frame, which now shows what is saved")
-    return np.where(mine[..., None], new, now)
-
-
-def _padded(points: np.ndarray, animals: int) -> np.ndarray:
-    return np.pad(points, ((0, animals - len(points)), (0, 0), (0, 0)), constant_values=np.nan)
-
-
-def _changed(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    size = max(len(a), len(b))
-    return ~np.isclose(_padded(a, size), _padded(b, size), 0, SAME_PX, equal_nan=True).all(axis=-1)
-
-
-def _array(animals: Animals | None, count: int) -> np.ndarray:
-    if any(len(points) != count for points in animals or ()):
+def _as_array(animals: Animals | None, point_count: int) -> np.ndarray:
+    """The page's lists as (animals, points, 2), NaN where hidden."""
+    animals = animals or []
+    if any(len(points) != point_count for points in animals):
         raise InputError("the points have changed in another tab; reload this page")
-    rows = [[point or (np.nan, np.nan) for point in points] for points in animals or ()]
-    return np.array(rows, float).reshape(-1, count, 2)
+    array = np.full((len(animals), point_count, 2), np.nan)
+    for animal, points in enumerate(animals):
+        for index, point in enumerate(points):
+            if point is not None:
+                array[animal, index] = point
+    return array
 
 
-def _listed(points: np.ndarray) -> list[list[Any]]:
-    """Without the empty animals at the end."""
-    count = max(np.flatnonzero(np.isfinite(points).any(axis=(1, 2))), default=-1) + 1
-    return [[None if np.isnan(x) else (x, y) for x, y in own] for own in points[:count].round(2).tolist()]
-
-
-def _posed(project: Project, image: np.ndarray) -> Poses | None:
-    if (model := project.model) is None:
-        return None
-    recipe = project.recipe
-    animals = len(
-        (recipe.arenas or Arenas()).arena_of_animal(1 if recipe.animals == "auto" else recipe.animals)
-    )
-    return find_poses(model, Frame(0, 0, image), min(animals, MAX_ANIMALS))
-
-
-def _as_labels(project: Project, store: LabelStore, found: Poses) -> np.ndarray:
-    """The model may be older than the list of points."""
-    model, seen = project.model, found.status != Status.ABSENT
-    assert model is not None and store.plan is not None
-    if store.plan.kind == model.body.name and not model.point_names:
-        return handles.handles_of(model.body, found.poses[seen])
-    points = np.full((seen.sum(), len(store.names), 2), np.nan)
-    for index, name in enumerate(store.plan.points):
-        if name in model.point_names and found.points is not None:
-            points[:, index] = found.points[seen, model.point_names.index(name), :2]
-    return points
-
-
-def suggest(project: Project, wanted: Wanted) -> list[int]:
-    """Frames unlike those labelled and each other, or those that the model is least sure of."""
-    reader, done = project.reader(wanted.video), overview(project, At(wanted.video))["frames"]
-    if wanted.kind == "doubtful" and project.model is None:
-        raise InputError("train a model first; until then, label varied frames")
-    frames, thumbnails, doubts = [], [], []
-    for frame in reader.source.sample(SAMPLED + len(done) % 37):  # other places each round
-        frames.append(reader.index_at(frame.time_s))
-        image = frame.grey()
-        thumbnails.append(_thumbnail(image))
-        found = _posed(project, image) if wanted.kind == "doubtful" else None
-        doubts.append(1.0 if found is None else _doubt(found))
-    chosen, seen = list[int](), [_thumbnail(reader.image(done[index])) for index in spread(len(done), 20, 1)]
-    pool = np.array(thumbnails)
-    gaps = np.min([np.linalg.norm(pool - own, axis=1) for own in seen or [pool.mean(axis=0)]], axis=0) + 1e-3
-    gaps[np.isin(frames, done)] = 0
-    while len(chosen) < wanted.count and gaps.any():
-        enough = np.inf if wanted.kind == "varied" else np.median(gaps) + 1e-3  # then doubt decides
-        chosen.append(frames[pick := int(np.argmax(np.minimum(gaps, enough) * doubts))])
-        gaps = np.minimum(gaps, np.linalg.norm(pool - pool[pick], axis=1))
-    return chosen
-
-
-def _thumbnail(image: np.ndarray) -> np.ndarray:
-    return cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_AREA).ravel().astype(float)
-
-
-def _doubt(found: Poses) -> float:
-    points = np.ones((1, 1, 3)) if found.points is None else np.nan_to_num(found.points)
-    return float(1.001 - min(found.confidence.min(), points[..., 2].min()))
+def _as_lists(array: np.ndarray) -> Animals:
+    """The inverse of `_as_array`, without any animals at the end that have no point."""
+    animals: Animals = []
+    for points in array.round(DECIMALS).tolist():
+        animals.append([None if np.isnan(x) else (x, y) for x, y in points])
+    while animals and not any(animals[-1]):
+        animals.pop()
+    return animals

@@ -1,5 +1,9 @@
-"""What a project labels. It has a file of its own, since DeepLabCut allows no other keys in config.yaml."""
+"""The plan says what a project labels: named points, or a kind of pose.
 
+It has a file of its own, because DeepLabCut allows no keys but its own in config.yaml.
+"""
+
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,64 +13,99 @@ from msgspec import Meta, Struct
 from cprtrack._util.files import write_whole
 from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
+from cprtrack.pose.bodies import BODIES, ELLIPSE, THREE_PART, Body
+from cprtrack.pose.species import SPECIES
 from cprtrack.webapp import handles
 from cprtrack.webapp.project import Project
 
 FORMAT_VERSION = 2
 PLAN_FILE = "labelling.json"
 CONFIG_FILE = "config.yaml"
-VERSION_1_KEY = "cprtrack"  # in config.yaml
-MOST_POINTS = 200
-Name = Annotated[str, Meta(pattern=r"^[^\s\x00-\x1f]([^\x00-\x1f]{0,58}[^\s\x00-\x1f])?\Z")]
+VERSION_1_KEY = "cprtrack"  # under which format version 1 has the plan in config.yaml
+MAX_POINTS = 200
+_BODY_TITLES = {ELLIPSE.name: "Ellipse", THREE_PART.name: "Three parts"}
+# From 1 to 60 characters, with no control characters, and no white space at either end.
+PointName = Annotated[str, Meta(pattern=r"^[^\s\x00-\x1f]([^\x00-\x1f]{0,58}[^\s\x00-\x1f])?\Z")]
 
 
 class Plan(Struct, frozen=True):
     kind: Literal["keypoints", "ellipse", "three-part"]
-    points: Annotated[tuple[Name, ...], Meta(max_length=MOST_POINTS)] = ()
-    axis: tuple[str, str] | None = None
+    points: Annotated[tuple[PointName, ...], Meta(max_length=MAX_POINTS)] = ()
+    axis: tuple[str, str] | None = None  # the points at the front and at the back of the body
     format_version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
 
     @property
+    def body(self) -> Body | None:
+        """The body whose poses are labelled, or None if keypoints are."""
+        return BODIES.get(self.kind)
+
+    @property
     def names(self) -> tuple[str, ...]:
-        return self.points if self.kind == "keypoints" else handles.NAMES[self.kind]
+        """Of what the user places on each animal: its keypoints, or its pose's handles."""
+        return self.points if self.body is None else handles.NAMES[self.kind]
+
+
+def choices_of_kind() -> dict[str, str]:
+    """The text that the page shows for each kind of plan. A kind of pose lists the species that have it."""
+    choices = {"keypoints": "Named points"}
+    for body_name, title in _BODY_TITLES.items():
+        names = [species.name for species in SPECIES.values() if species.body_name == body_name]
+        choices[body_name] = f"{title} ({', '.join(names)})"
+    return choices
 
 
 def read_plan(project: Project) -> Plan | None:
-    """None until the user has chosen."""
-    path = project.own(PLAN_FILE)
+    """None until the user has chosen what to label."""
+    path = project.app_path(PLAN_FILE)
+    if not path.exists():
+        return _read_version_1_plan(project)
     try:
-        if path.exists():
-            return msgspec.json.decode(read_text(path), type=Plan)
-        path = project.own(CONFIG_FILE)
+        return msgspec.json.decode(read_text(path), type=Plan)
+    except msgspec.MsgspecError as error:
+        raise _damaged(path, error) from None
+
+
+def _read_version_1_plan(project: Project) -> Plan | None:
+    try:
         return msgspec.convert(read_config(project).get(VERSION_1_KEY), Plan | None)
     except msgspec.MsgspecError as error:
-        raise InputError(f"{path}: not a project of this cprtrack ({error}); mend it") from None
+        raise _damaged(project.app_path(CONFIG_FILE), error) from None
 
 
 def write_plan(project: Project, plan: Plan) -> None:
     current = msgspec.structs.replace(plan, format_version=FORMAT_VERSION)
-    write_whole(project.own(PLAN_FILE), msgspec.json.format(msgspec.json.encode(current)) + b"\n")
+    content = msgspec.json.format(msgspec.json.encode(current))
+    write_whole(project.app_path(PLAN_FILE), content + b"\n")
 
 
 def read_config(project: Project) -> dict[str, Any]:
-    path = project.own(CONFIG_FILE)
+    """The content of DeepLabCut's config.yaml; empty if there is no such file."""
+    path = project.app_path(CONFIG_FILE)
+    if not path.exists():
+        return {}
     try:
-        return dict(yaml.safe_load(read_text(path))) if path.exists() else {}
+        return dict(yaml.safe_load(read_text(path)))
     except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: not a project of this cprtrack ({error}); mend it") from None
+        raise _damaged(path, error) from None
 
 
-def write_config(project: Project, fields: dict[str, Any]) -> None:
-    write_whole(project.own(CONFIG_FILE), yaml.safe_dump(fields, sort_keys=False).encode())
+def write_config(project: Project, config: dict[str, Any]) -> None:
+    write_whole(project.app_path(CONFIG_FILE), yaml.safe_dump(config, sort_keys=False).encode())
 
 
 def migrate(project: Project) -> None:
-    """From version 1, which kept the plan in config.yaml. The new file comes first, so no stop loses it."""
+    """Move the plan of a version 1 project from config.yaml to its own file."""
     if VERSION_1_KEY not in read_config(project):
         return
     with project.locked():
-        if plan := read_plan(project):
+        # The new file is written first, so that a crash between the two steps cannot lose the plan.
+        plan = read_plan(project)
+        if plan is not None:
             write_plan(project, plan)
-        fields = read_config(project)
-        fields.pop(VERSION_1_KEY, None)
-        write_config(project, fields)
+        config = read_config(project)
+        config.pop(VERSION_1_KEY, None)
+        write_config(project, config)
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path}: not a project of this cprtrack ({error}); mend it")

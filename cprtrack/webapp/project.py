@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 from filelock import FileLock
@@ -18,89 +18,141 @@ from cprtrack.sources.listing import videos_in
 from cprtrack.sources.seeking import FrameReader
 from cprtrack.tracking.recipe import FORMAT_VERSION, Recipe, make_recipe
 
-OWN_FOLDER = "cprtrack-project"
+APP_FOLDER = "cprtrack-project"  # in the opened folder; it holds the recipe, the labels and the model
 RECIPE_FILE = "recipe.toml"
-OPEN_VIDEOS = 2
+MODEL_FILE = "model.npz"
+MAX_OPEN_VIDEOS = 2
+LOCK_TIMEOUT_S = 30
+
+
+class FileVersion(NamedTuple):
+    """Part of a cache's key, so that a file that is replaced while the app runs is read again."""
+
+    size: int
+    modified_ns: int
+    status_changed_ns: int
+
+    @classmethod
+    def of(cls, path: Path) -> "FileVersion":
+        status = path.stat()
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 class Project:
-    def __init__(self, given: Path):
-        if not given.exists():
-            raise InputError(f"{given}: no such folder or video")
-        self.root = given.resolve() if given.is_dir() else given.absolute().parent.resolve()
-        self.first = None if given.is_dir() else given.name
+    """The page names a video or a result by its path below `root`. No such name may lead out of it."""
+
+    def __init__(self, folder_or_video: Path):
+        if not folder_or_video.exists():
+            raise InputError(f"{folder_or_video}: no such folder or video")
+        self.first_video: str | None = None  # the one to show when the page opens
+        if folder_or_video.is_dir():
+            self.root = folder_or_video.resolve()
+        else:
+            self.root = folder_or_video.absolute().parent.resolve()
+            self.first_video = folder_or_video.name
         self._videos: dict[str, Path] = {}
         if not self.list_videos():
             raise InputError(
-                f"{given}: holds no videos, links to others aside; for a folder of frames, open its parent"
+                f"{folder_or_video}: holds no videos, links to others aside; "
+                "for a folder of frames, open its parent"
             )
-        # A video may be replaced while the app runs, so what is kept of it goes by its size and time.
-        self._reader = lru_cache(OPEN_VIDEOS)(lambda path, version: FrameReader(path))
-        self._fingerprint = lru_cache(OPEN_VIDEOS)(lambda path, version: fingerprint_of(path))
+        self._cached_reader = lru_cache(MAX_OPEN_VIDEOS)(lambda path, version: FrameReader(path))
+        self._cached_fingerprint = lru_cache(MAX_OPEN_VIDEOS)(lambda path, version: fingerprint_of(path))
 
-    def reader(self, name: str) -> FrameReader:
-        return self._reader(self.video(name), _version_of(self.video(name)))
-
-    def fingerprint(self, name: str) -> str:
-        return self._fingerprint(self.video(name), _version_of(self.video(name)))
+    # Paths
 
     def contains(self, path: Path) -> bool:
-        """Whether it lies in the opened folder, and if it is a folder, all its files too."""
-        links = filter(Path.is_symlink, path.iterdir()) if path.is_dir() else ()
-        return all(own.resolve().is_relative_to(self.root) for own in (path, *links))
+        """Whether the path lies in the opened folder and, if it is a folder, none of its links leads out."""
+        paths = [path]
+        if path.is_dir():
+            paths += [child for child in path.iterdir() if child.is_symlink()]
+        return all(map(self._resolves_inside, paths))
 
-    def inside(self, path: Path) -> Path:
-        if not path.resolve().is_relative_to(self.root):
+    def require_inside(self, path: Path) -> Path:
+        """Return the path, unless it leads out of the opened folder."""
+        if not self._resolves_inside(path):
             raise InputError(f"{path.name} leads out of the opened folder")
         return path
 
-    def own(self, *parts: str) -> Path:
-        return self.inside(self.root.joinpath(OWN_FOLDER, *parts))
+    def _resolves_inside(self, path: Path) -> bool:
+        return path.resolve().is_relative_to(self.root)
+
+    def has_file(self, name: str) -> bool:
+        """Whether a name from the page is that of a file. One that leads out of the folder is refused."""
+        if "\0" in name:  # no file has such a name, and resolving it would raise a ValueError
+            return False
+        return self.require_inside(self.root / name).is_file()
+
+    def name_of(self, path: Path) -> str:
+        """The name by which the page knows a file."""
+        return path.relative_to(self.root).as_posix()
+
+    def app_path(self, *parts: str) -> Path:
+        """A path in the app's own folder."""
+        return self.require_inside(self.root.joinpath(APP_FOLDER, *parts))
 
     def locked(self) -> FileLock:
-        """Held while a file is read, changed and written, against other tabs and other servers."""
-        self.own().mkdir(exist_ok=True)
-        return FileLock(self.own(".lock"), timeout=30)
+        """Hold this while a file is read, changed and written, to keep out other tabs and other servers."""
+        self.app_path().mkdir(exist_ok=True)
+        return FileLock(self.app_path(".lock"), timeout=LOCK_TIMEOUT_S)
+
+    # Videos
 
     def list_videos(self) -> list[str]:
-        found = filter(self.contains, videos_in(self.root))
-        self._videos = {path.relative_to(self.root).as_posix(): path for path in found if path != self.root}
+        """Look for videos again. Only those that the latest look found can be opened."""
+        paths = [path for path in videos_in(self.root) if self.contains(path) and path != self.root]
+        self._videos = {self.name_of(path): path for path in paths}
         return list(self._videos)
 
-    def video(self, name: str) -> Path:
+    def video_path(self, name: str) -> Path:
         if name not in self._videos:
             raise InputError(f"{name}: no such video in the opened folder")
-        return self.inside(self._videos[name])
+        return self.require_inside(self._videos[name])
+
+    def reader(self, name: str) -> FrameReader:
+        path = self.video_path(name)
+        return self._cached_reader(path, FileVersion.of(path))
+
+    def fingerprint(self, name: str) -> str:
+        path = self.video_path(name)
+        return self._cached_fingerprint(path, FileVersion.of(path))
+
+    # The recipe and the model
 
     @property
     def recipe_path(self) -> Path | None:
-        return path if (path := self.own(RECIPE_FILE)).exists() else None
+        """None until something is set up."""
+        path = self.app_path(RECIPE_FILE)
+        return path if path.exists() else None
 
     @property
     def recipe(self) -> Recipe:
         return make_recipe(self.recipe_path)
 
     def change_recipe(self, change: Callable[[dict[str, Any]], None]) -> None:
-        """Comments, and keys that the app does not know, stay as the user wrote them."""
+        """Let `change` alter the recipe's TOML document, and save the result if it is a valid recipe.
+
+        Comments, and keys that the app does not know, stay as the user wrote them.
+        """
         with self.locked():
-            make_recipe(path := self.recipe_path)  # a damaged file gets its message, and is left alone
-            document = tomlkit.parse(read_text(path) if path else f"format_version = {FORMAT_VERSION}\n")
+            path = self.recipe_path
+            make_recipe(path)  # raises if the file is damaged, which is then left alone
+            text = read_text(path) if path else f"format_version = {FORMAT_VERSION}\n"
+            document = tomlkit.parse(text)
             change(document)
-            make_recipe(**{key.lower(): value for key, value in document.unwrap().items()})
-            write_whole(self.own(RECIPE_FILE), tomlkit.dumps(document).encode())
+            settings = {key.lower(): value for key, value in document.unwrap().items()}
+            make_recipe(**settings)  # raises if the change is wrong
+            write_whole(self.app_path(RECIPE_FILE), tomlkit.dumps(document).encode())
 
     @property
     def model(self) -> Model | None:
-        """The one trained from this project's labels."""
-        path = self.own("model.npz")
-        return _model(path, path.stat().st_mtime_ns) if path.exists() else None
-
-
-def _version_of(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        """The model that was trained from this project's labels, if there is one."""
+        path = self.app_path(MODEL_FILE)
+        if not path.exists():
+            return None
+        return _cached_model(path, FileVersion.of(path))
 
 
 @lru_cache(1)
-def _model(path: Path, version: int) -> Model:
+def _cached_model(path: Path, version: FileVersion) -> Model:
     return load_model(path)

@@ -16,86 +16,87 @@ from cprtrack.results.edits import Edit, edits_path, read_edits, write_edits
 from cprtrack.results.files import ResultFiles, pose_files_in, read_record
 from cprtrack.results.table import Results, load
 from cprtrack.results.videos import is_video_of, video_places
+from cprtrack.webapp.frames import VideoRequest
 from cprtrack.webapp.project import Project
-from cprtrack.webapp.setup import At
 
-TIMELINE = 1000  # columns
-EPISODES = 200
+MAX_TIMELINE_COLUMNS = 1000  # the width of the timeline's canvas in index.html
+MAX_DOUBTFUL_EPISODES = 200
 
 
-class Of(Struct):
-    result: str  # its path below the opened folder
+class ResultRequest(Struct):
+    result: str  # the pose CSV's path below the opened folder
+
+
+class PosesRequest(ResultRequest):
     frame: int = 0
 
 
-class Correction(Struct):
-    result: str
+class CorrectionRequest(ResultRequest):
     add: Edit | None = None
-    undo: Edit | None = None  # the latest
+    undo: Edit | None = None  # it must be the latest edit
 
 
-def results_of(project: Project, at: At) -> list[str]:
-    """The finished ones of this very video, newest first."""
-    video = project.video(at.video).resolve()
-    own = []
-    for path in filter(project.contains, pose_files_in(project.root)):
-        record = read_record(path)
-        here = any(place.resolve() == video for place in video_places(path, record))
-        if here and record.get("finished") and is_video_of(record, video):
-            own.append(path)
-    own.sort(key=lambda path: -path.stat().st_mtime)
-    return [path.relative_to(project.root).as_posix() for path in own]
+def list_results(project: Project, request: VideoRequest) -> list[str]:
+    """The names of the video's finished results, newest first."""
+    video = project.video_path(request.video).resolve()
+    paths = []
+    for path in pose_files_in(project.root):
+        if project.contains(path) and _is_finished_result_of(video, path):
+            paths.append(path)
+    paths.sort(key=lambda path: path.stat().st_mtime, reverse=True)
+    return [project.name_of(path) for path in paths]
+
+
+def _is_finished_result_of(video: Path, result: Path) -> bool:
+    """The video's content must match too, since another video may have taken its name."""
+    record = read_record(result)
+    names_the_video = any(place.resolve() == video for place in video_places(result, record))
+    return names_the_video and bool(record.get("finished")) and is_video_of(record, video)
 
 
 def result_path(project: Project, name: str) -> Path:
+    """The path of a pose CSV. Neither it nor its side files may lead out of the opened folder."""
     path = project.root / name
-    if path.suffix != ".csv" or "\0" in name or not project.inside(path).is_file():
+    if path.suffix != ".csv" or not project.has_file(name):
         raise InputError(f"{name}: no such result in the opened folder")
     files = ResultFiles(path)
-    for file in (files.record, files.events, files.edits):
-        project.inside(file)
+    for side_file in (files.record, files.events, files.edits):
+        project.require_inside(side_file)
     return path
 
 
-def _results(project: Project, name: str) -> Results:
-    path = result_path(project, name)
-    return _edited(
-        path, *(file.stat().st_mtime_ns if file.exists() else 0 for file in (path, edits_path(path)))
-    )
-
-
-@lru_cache(1)
-def _raw(path: Path, version: int) -> Results:
-    return load(path, edits=False)
-
-
-@lru_cache(1)
-def _edited(path: Path, version: int, edits_version: int) -> Results:
-    return _raw(path, version).edited(read_edits(path))
-
-
-def overview(project: Project, of: Of) -> dict[str, Any]:
-    results = _results(project, of.result)
-    confidence = results.array("confidence")[..., 0]
-    confidence = confidence[:, ~results.has_status("absent").all(axis=0)]  # an empty well is no doubt
-    least = confidence.min(axis=1, initial=1 if confidence.size else 0)
-    columns = np.linspace(0, len(least), min(TIMELINE, len(least)), endpoint=False).astype(int)
+def overview(project: Project, request: ResultRequest) -> dict[str, Any]:
+    results = _load_results(project, request.result)
     return {
         "first": results.frames[0],
         "last": results.frames[-1],
         "animals": results.animals,
         "points": [unguarded(name) for name in results.point_names],
-        "timeline": np.minimum.reduceat(least, columns),
-        "doubts": doubts(results, EPISODES),
+        "timeline": _timeline(results),
+        "doubts": doubts(results, MAX_DOUBTFUL_EPISODES),
         "edits": results.edits,
     }
 
 
-def of_frame(project: Project, of: Of) -> list[dict[str, Any]]:
-    results = _results(project, of.result)
-    if not results.table["frame"].iat[0] <= of.frame <= results.table["frame"].iat[-1]:
+def _timeline(results: Results) -> np.ndarray:
+    """The lowest confidence of any animal in each of the timeline's columns."""
+    # An animal that is never seen, as in an empty well, would otherwise make every frame look doubtful.
+    is_ever_seen = ~results.has_status("absent").all(axis=0)
+    confidence = results.array("confidence")[:, is_ever_seen, 0]  # (frames, animals)
+    frame_count = len(confidence)
+    lowest = confidence.min(axis=1, initial=1) if is_ever_seen.any() else np.zeros(frame_count)
+    column_count = min(MAX_TIMELINE_COLUMNS, frame_count)
+    column_starts = np.linspace(0, frame_count, column_count, endpoint=False).astype(int)
+    return np.minimum.reduceat(lowest, column_starts)
+
+
+def poses_of_frame(project: Project, request: PosesRequest) -> list[dict[str, Any]]:
+    """What to draw for each animal; nothing for a frame outside the tracked part of the video."""
+    results = _load_results(project, request.result)
+    frame_column = results.table["frame"]
+    if not frame_column.iat[0] <= request.frame <= frame_column.iat[-1]:
         return []
-    poses = results.at(of.frame)
+    poses = results.at(request.frame)
     assert poses.points is not None
     return [
         {
@@ -110,18 +111,40 @@ def of_frame(project: Project, of: Of) -> list[dict[str, Any]]:
     ]
 
 
-def correct(project: Project, wanted: Correction) -> dict[str, Any]:
-    path = result_path(project, wanted.result)
+def correct(project: Project, request: CorrectionRequest) -> dict[str, Any]:
+    """Add an edit or undo the latest, and return the new overview."""
+    path = result_path(project, request.result)
     with project.locked():
         edits = read_edits(path)
-        if wanted.undo:
-            if edits[-1:] != [wanted.undo]:
+        if request.undo:
+            if not edits or edits[-1] != request.undo:
                 raise InputError("another tab has edited this result since; reload this page")
             edits.pop()
-        if wanted.add:
-            if max(wanted.add.animals) >= _results(project, wanted.result).animals:
-                raise InputError(f"there is no animal {max(wanted.add.animals)}")
-            edits.append(wanted.add)
+        if request.add:
+            highest_animal = max(request.add.animals)
+            if highest_animal >= _load_results(project, request.result).animals:
+                raise InputError(f"there is no animal {highest_animal}")
+            edits.append(request.add)
         write_edits(path, edits)
-        _edited.cache_clear()  # a file's time may be too coarse to show the change
-    return overview(project, Of(wanted.result))
+        _cached_with_edits.cache_clear()  # a file's time may be too coarse to show the change
+    return overview(project, request)
+
+
+def _load_results(project: Project, name: str) -> Results:
+    """The result with its edits applied. Each of the two files is read again only when it has changed."""
+    path = result_path(project, name)
+    return _cached_with_edits(path, _modified_ns(path), _modified_ns(edits_path(path)))
+
+
+def _modified_ns(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0
+
+
+@lru_cache(1)
+def _cached_with_edits(path: Path, modified_ns: int, edits_modified_ns: int) -> Results:
+    return _cached_without_edits(path, modified_ns).edited(read_edits(path))
+
+
+@lru_cache(1)
+def _cached_without_edits(path: Path, modified_ns: int) -> Results:
+    return load(path, edits=False)

@@ -23,11 +23,14 @@ def gui(folder: str | Path = ".", *, port: int = 0, browser: bool = True) -> Non
     tasks = Tasks()
     guard = Guard(make_app(project, tasks))
     with socket.create_server(("127.0.0.1", port)) as listener, suppress(KeyboardInterrupt):
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        # Without this option, each answer waits 40 ms before it is sent.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        host, chosen_port = listener.getsockname()
+        address = f"http://{host}:{chosen_port}"
         print(f"Open {address}/{guard.token}/ to work on {project.root}. Ctrl-C stops.", file=sys.stderr)
-        if browser:  # other users can read a browser's command line, so it gets a token that works once
-            start(lambda: webbrowser.open(f"{address}/{guard.ticket}"))
+        if browser:
+            # Other users can read a browser's command line, so it gets a token that works only once.
+            start(lambda: webbrowser.open(f"{address}/{guard.one_time_token}"))
         config = uvicorn.Config(guard, log_level="warning", lifespan="off", ws="none", proxy_headers=False)
         uvicorn.Server(config).run([listener])
     tasks.close()

@@ -1,7 +1,8 @@
 """The set-up screen's requests: the recipe, its shapes, and what the detector sees."""
 
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import cv2
 import msgspec
@@ -11,75 +12,105 @@ from msgspec import Struct
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene
 from cprtrack.imaging.arenas import Arenas, Shape, named_shapes
-from cprtrack.records import Frame
+from cprtrack.imaging.grids import to_pixels
+from cprtrack.pose.species import SPECIES
+from cprtrack.records import Foreground, Frame
 from cprtrack.sources.seeking import FrameReader
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.recipe import Recipe
 from cprtrack.tracking.settings import Settings
-from cprtrack.webapp.project import Project
+from cprtrack.webapp.frames import FrameRequest
+from cprtrack.webapp.project import MAX_OPEN_VIDEOS, Project
 
-Listed = Literal["arena", "holes", "regions", "zones"]
-
-
-class At(Struct):
-    video: str
-    frame: int = 0
-
-
-class Change(Struct, forbid_unknown_fields=True):
-    """Only what differs, so that two tabs do not undo each other. None removes a setting."""
-
-    set: dict[Literal["species", "animals", "fps", "px_per_cm", "wells"], str | float | int | None] = {}
-    add: tuple[Listed, str] | None = None
-    remove: tuple[Listed, str] | None = None
+# The recipe's keys that the page may change: those that hold one value, and those that list shapes.
+ValueKey = Literal["species", "animals", "fps", "px_per_cm", "wells"]
+ShapeKey = Literal["arena", "holes", "regions", "zones"]
+_KEYS_OF_NAMED_SHAPES = ("regions", "zones")
 
 
-def change(project: Project, wanted: Change) -> dict[str, Any]:
+class ChangeRequest(Struct, forbid_unknown_fields=True):
+    """It holds only what changes, so that two tabs do not undo each other's changes."""
+
+    set: dict[ValueKey, str | float | int | None] = {}  # None removes a setting
+    add: tuple[ShapeKey, str] | None = None  # a key, and a shape as the recipe writes it
+    remove: tuple[ShapeKey, str] | None = None
+
+
+def overview(project: Project) -> dict[str, Any]:
+    """The recipe, each of its shapes with the outlines to draw, and the species to choose from."""
+    recipe = project.recipe
+    shapes = []
+    for key in get_args(ShapeKey):
+        for text in getattr(recipe, key):
+            by_name = named_shapes([text]) if key in _KEYS_OF_NAMED_SHAPES else {"": Shape.parse(text)}
+            shapes.append(_describe_shapes(key, text, by_name))
+    plate = Arenas.parse(arena=(), holes=(), regions=(), wells=recipe.wells)
+    if plate is not None:
+        wells = dict(zip(plate.names, plate.shapes, strict=True))
+        shapes.append(_describe_shapes("wells", recipe.wells, wells))
+    return {"recipe": recipe, "shapes": shapes, "species": list(SPECIES)}
+
+
+def _describe_shapes(key: str, text: str | None, by_name: Mapping[str, Shape]) -> dict[str, Any]:
+    outlines = {name: shape.outline() for name, shape in by_name.items()}
+    return {"key": key, "text": text, "outlines": outlines}
+
+
+def change(project: Project, request: ChangeRequest) -> dict[str, Any]:
+    """Change the recipe's file, and return the new overview."""
+
     def apply(document: dict[str, Any]) -> None:
-        recipe, values = project.recipe, dict[str, Any](wanted.set.items())
-        if wanted.add:
-            values[wanted.add[0]] = [*getattr(recipe, wanted.add[0]), wanted.add[1]]
-        if wanted.remove:
-            values[wanted.remove[0]] = [t for t in getattr(recipe, wanted.remove[0]) if t != wanted.remove[1]]
-        for key, value in values.items():
-            written = next((own for own in document if own.lower() == key), key)
-            if value in (None, []):
-                document.pop(written, None)
-            else:
-                document[written] = value
+        for key, value in _new_values(project.recipe, request).items():
+            _set_or_remove(document, key, value)
 
     project.change_recipe(apply)
-    return settings(project)
+    return overview(project)
 
 
-def settings(project: Project) -> dict[str, Any]:
-    """The recipe, and each of its shapes with the outlines to draw."""
-    recipe, shapes = project.recipe, []
-    for key in ("arena", "holes", "regions", "zones"):
-        for text in getattr(recipe, key):
-            named = named_shapes([text]) if key in ("regions", "zones") else {"": Shape.parse(text)}
-            shapes.append({"key": key, "text": text, "outlines": {n: s.outline() for n, s in named.items()}})
-    if plate := Arenas.parse((), (), (), recipe.wells):
-        outlines = {name: shape.outline() for name, shape in zip(plate.names, plate.shapes, strict=True)}
-        shapes.append({"key": "wells", "text": recipe.wells, "outlines": outlines})
-    return {"recipe": recipe, "shapes": shapes}
+def _new_values(recipe: Recipe, request: ChangeRequest) -> dict[str, Any]:
+    values = dict[str, Any](request.set.items())
+    if request.add:
+        key, added = request.add
+        values[key] = [*getattr(recipe, key), added]
+    if request.remove:
+        key, removed = request.remove
+        values[key] = [text for text in getattr(recipe, key) if text != removed]
+    return values
 
 
-def detections(project: Project, at: At) -> dict[str, Any]:
+def _set_or_remove(document: dict[str, Any], key: str, value: Any) -> None:
+    """The file may have the key in another case, which is then kept."""
+    key_in_file = next((written for written in document if written.lower() == key), key)
+    if value is None or value == []:
+        document.pop(key_in_file, None)
+    else:
+        document[key_in_file] = value
+
+
+def detections(project: Project, request: FrameRequest) -> dict[str, Any]:
     """The outlines of the blobs in a frame; None if nothing in the video moves."""
+    # Zones and the scale do not affect the scene, so a change to them must not cost a new survey.
     recipe = msgspec.structs.replace(project.recipe, zones=(), px_per_cm=None)
-    scene, arenas = _scene(project.reader(at.video), at.video, msgspec.json.encode(recipe))
+    reader = project.reader(request.video)
+    scene, arenas = _cached_scene(reader, request.video, msgspec.json.encode(recipe))
     if scene is None:
         return {"outlines": None}
-    frame = Frame(at.frame, 0.0, project.reader(at.video).image(at.frame))
-    found = BackgroundDetector(scene, arenas).detect(frame)
-    assert found.foreground is not None
-    mask, step = (found.foreground.labels > 0).astype(np.uint8), found.foreground.step
-    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return {"outlines": [(outline[:, 0] + 0.5) * step - 0.5 for outline in outlines]}
+    frame = Frame(index=request.frame, time_s=0.0, image=reader.image(request.frame))
+    foreground = BackgroundDetector(scene, arenas).detect(frame).foreground
+    assert foreground is not None
+    return {"outlines": _outlines(foreground)}
 
 
-@lru_cache(2)
-def _scene(reader: FrameReader, video: str, recipe: bytes) -> tuple[Scene | None, Arenas | None]:
-    job = Job(video, reader.source, Settings(msgspec.json.decode(recipe, type=Recipe)))
+@lru_cache(MAX_OPEN_VIDEOS)
+def _cached_scene(reader: FrameReader, video: str, recipe_json: bytes) -> tuple[Scene | None, Arenas | None]:
+    """The recipe comes as JSON because it holds dictionaries, which a cache's key may not."""
+    recipe = msgspec.json.decode(recipe_json, type=Recipe)
+    job = Job(name=video, source=reader.source, settings=Settings(recipe))
     return job.moving_scene, job.arenas
+
+
+def _outlines(foreground: Foreground) -> list[np.ndarray]:
+    """Each blob's corners (corners, 2), in the frame's pixels."""
+    mask = (foreground.labels > 0).astype(np.uint8)
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [to_pixels(contour.reshape(-1, 2), foreground.step) for contour in contours]
