@@ -1,273 +1,323 @@
-// Correct the model's guesses on chosen frames, and train again.
+// The screen "Label": correct the model's guesses on chosen frames, and train again.
 
-import { call, follow } from "./api.js";
-import { button, h, hint, key, row, tell } from "./dom.js";
-import { colourOf, distance } from "./pen.js";
-import { planForm } from "./plan.js";
-import { Sheet } from "./sheet.js";
+import { call, followTask } from "./api.js";
+import { clearMessage, showMessage } from "./dom.js";
+import { clamp } from "./geometry.js";
+import { bodyOf, handlesBetween } from "./label_handles.js";
+import { labelPanel } from "./label_panel.js";
+import { planForm } from "./label_plan.js";
+import { colourOf } from "./pen.js";
+import { SavedLabels } from "./saved_labels.js";
 
-const REACH_PX = 10; // on the screen
-const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const queues = new Map(); // per video, the suggested frames
+// A press this near a point, on the screen, grabs it. The reach is shorter while another point waits to
+// be placed, so that it can be put close to its neighbour.
+const GRAB_REACH_PX = 10;
+const GRAB_REACH_WHILE_PLACING_PX = 5;
+const NUDGE_PX = 0.5; // in the frame
+const FOCUS_RING_RADIUS_PX = 9; // on the screen
+const FOCUS_COLOUR = "#fff";
+const LINK_COLOUR = "#ffffff99"; // of the line that shows which points are one animal's
+
+const suggestionsByVideo = new Map(); // kept while the user visits other screens
 
 export class LabelScreen {
-  animals = []; // of this frame: each a list of [x, y], or null where a point is hidden
+  overview; // from labelling.overview
+  isPlanning = false; // whether the plan's form is shown
+  animals = []; // of this frame: each is a list of places, with null where a point is hidden
+  // The chosen animal and point. One past the last animal stands for a new one.
   animal = 0;
   point = 0;
   keys = {
     Enter: () => this.accept(),
-    n: () => this.next(1),
-    b: () => this.next(-1),
+    n: () => this.stepInList(1),
+    b: () => this.stepInList(-1),
     ArrowDown: () => this.select(this.animal, this.point + 1),
     ArrowUp: () => this.select(this.animal, this.point - 1),
-    p: () => this.click(this.viewer.pointer ?? [this.viewer.info.width / 2, this.viewer.info.height / 2]),
-    h: () => this.hide(),
-    a: () => this.select(this.animals.length, 0),
+    "Shift+ArrowLeft": () => this.nudge(-NUDGE_PX, 0),
+    "Shift+ArrowRight": () => this.nudge(NUDGE_PX, 0),
+    "Shift+ArrowUp": () => this.nudge(0, -NUDGE_PX),
+    "Shift+ArrowDown": () => this.nudge(0, NUDGE_PX),
+    p: () => this.placeAtPointer(),
+    h: () => this.hidePoint(),
+    a: () => this.addAnimal(),
     Delete: () => this.removeAnimal(),
     Backspace: () => this.removeAnimal(),
-    "Control+z": () => this.revisit(this.sheet.undo()),
-    "Control+y": () => this.revisit(this.sheet.redo()),
+    "Control+z": () => this.undo(),
+    "Control+y": () => this.redo(),
     t: () => this.train(),
   };
+  #isDragging = false;
+  #newTail = null; // while a new pose is being dragged out, from tail to head
 
-  constructor(viewer, show) {
-    Object.assign(this, { viewer, show, sheet: new Sheet(viewer.video) });
-    for (const [name, step] of Object.entries(NUDGES)) this.keys[`Shift+${name}`] = () => this.nudge(step);
-    onbeforeunload = (event) => this.sheet.pending && event.preventDefault();
+  constructor(viewer, showPanel) {
+    this.viewer = viewer;
+    this.showPanel = showPanel;
+    this.labels = new SavedLabels(viewer.video);
+    window.onbeforeunload = (event) => this.labels.pendingRequests && event.preventDefault();
   }
 
-  async enter() {
-    this.state = await call("labels", { video: this.viewer.video });
-    this.planning = !this.state.plan;
+  get labelsPoses() {
+    return this.overview.plan.kind !== "keypoints";
   }
 
-  leave() {
-    return this.sheet.settled();
-  }
-
-  get posed() {
-    return this.state.plan.kind !== "keypoints";
-  }
-
+  // The chosen point's place, if it has one.
   get focus() {
     return this.animals[this.animal]?.[this.point];
   }
 
+  get isFrameSaved() {
+    return this.labels.isSaved(this.viewer.frame);
+  }
+
+  // The suggested frames, and then the other labelled ones.
+  get listedFrames() {
+    const labelled = this.overview.frames.toSorted((first, second) => first - second);
+    return [...new Set([...this.#suggestedFrames, ...labelled])];
+  }
+
+  get #suggestedFrames() {
+    return suggestionsByVideo.get(this.viewer.video) ?? [];
+  }
+
+  // What main.js and the viewer call
+
+  async enter() {
+    this.overview = await call("labels", { video: this.viewer.video });
+    this.isPlanning = !this.overview.plan;
+  }
+
+  leave() {
+    return this.labels.settled();
+  }
+
+  render() {
+    if (this.isPlanning) {
+      this.showPanel(
+        planForm(
+          this.overview,
+          (plan) => this.savePlan(plan),
+          () => this.setPlanning(false),
+        ),
+      );
+    } else {
+      this.showPanel(...labelPanel(this));
+    }
+  }
+
   load(frame) {
-    return this.planning ? [] : this.sheet.read(frame, !this.viewer.playing);
+    if (this.isPlanning) return [];
+    const mayGuess = !this.viewer.isPlaying;
+    return this.labels.read(frame, mayGuess);
   }
 
   shown(animals) {
-    [this.animals, this.animal, this.point] = [animals, 0, 0];
+    this.animals = animals;
+    this.animal = 0;
+    this.point = 0;
     if (this.focus) this.viewer.lookAt(this.focus);
-    if (!this.planning) this.render();
+    if (!this.isPlanning) this.render();
   }
 
-  select(animal, point) {
-    const count = this.state.names.length;
-    const place = Math.max(0, Math.min(animal * count + point, (this.animals.length + 1) * count - 1));
-    [this.animal, this.point] = [Math.floor(place / count), place % count];
-    this.render();
-    this.viewer.draw();
+  draw(pen) {
+    const isGuess = !this.isFrameSaved;
+    for (const [animal, places] of this.animals.entries()) {
+      if (this.labelsPoses) {
+        const { midline, width } = bodyOf(places);
+        pen.body(midline, width, colourOf(animal), { dashed: isGuess });
+      } else if (this.animals.length > 1) {
+        pen.line(places.filter(Boolean), LINK_COLOUR, { dashed: true });
+      }
+      for (const [point, place] of places.entries()) {
+        if (place) pen.dot(place, colourOf(point), { hollow: isGuess });
+      }
+    }
+    if (!this.focus) return;
+    pen.dot(this.focus, FOCUS_COLOUR, { radius: FOCUS_RING_RADIUS_PX, hollow: true });
+    pen.text(this.overview.names[this.point], this.focus, FOCUS_COLOUR);
   }
 
-  async save(touched = [[this.animal, this.point]]) {
-    const frame = this.viewer.frame;
-    const saving = this.sheet.write(frame, this.animals, touched);
-    this.render();
-    this.viewer.draw();
-    const saved = await saving.catch(async (error) => {
-      await this.viewer.go().catch(() => {});
-      throw error;
-    });
-    this.state.frames = [...this.state.frames.filter((own) => own !== frame), ...(saved.length ? [frame] : [])];
-    if (frame === this.viewer.frame && !this.sheet.pending && !this.dragging) this.animals = saved;
-    this.render();
-    this.viewer.draw();
-  }
-
+  // Grab a point, or begin a new pose.
   press(place) {
-    if (this.planning) return false;
-    const all = this.animals.flatMap((points, a) => points.map((own, p) => [own ? distance(own, place) : 1e9, a, p]));
-    const [gap, animal, point] = all.sort((a, b) => a[0] - b[0])[0] ?? [1e9];
-    const placing = !this.posed && !this.focus && gap * this.viewer.scale > REACH_PX / 2;
-    if (gap * this.viewer.scale < REACH_PX && !placing) this.select(animal, point);
-    else if (this.posed && !this.animals[this.animal]) this.tail = place;
-    else return false;
-    return (this.dragging = true);
+    if (this.isPlanning) return false;
+    const nearest = this.#nearestPoint(place);
+    const isPlacing = !this.labelsPoses && !this.focus;
+    if (nearest.distancePx < (isPlacing ? GRAB_REACH_WHILE_PLACING_PX : GRAB_REACH_PX)) {
+      this.select(nearest.animal, nearest.point);
+    } else if (this.labelsPoses && !this.animals[this.animal]) {
+      this.#newTail = place;
+    } else {
+      return false;
+    }
+    this.#isDragging = true;
+    return true;
   }
 
   drag(place) {
-    if (!this.tail) return void (this.animals[this.animal][this.point] = place);
-    const [tail, joints] = [this.tail, this.state.names.length - 1];
-    const at = (forward, aside) => {
-      const [x, y] = [place[0] - tail[0], place[1] - tail[1]];
-      return [tail[0] + forward * x - aside * y, tail[1] + forward * y + aside * x];
-    };
-    const line = Array.from({ length: joints }, (_, joint) => at(1 - joint / (joints - 1), 0));
-    this.animals[this.animal] = [...line, at(0.5, joints === 2 ? 0.2 : 0.08)];
+    if (this.#newTail) {
+      this.animals[this.animal] = handlesBetween(this.#newTail, place, this.overview.names.length);
+    } else {
+      this.animals[this.animal][this.point] = place;
+    }
   }
 
-  release(moved) {
-    this.tail = this.dragging = null;
-    if (moved) this.save();
+  release(hasMoved) {
+    this.#newTail = null;
+    this.#isDragging = false;
+    if (hasMoved) this.#saveChosenPoint();
   }
 
   // Put the chosen point here, and go on to the next.
   click(place) {
-    if (this.planning || (this.posed && !this.focus)) return;
+    if (this.isPlanning) return;
+    if (this.labelsPoses && !this.focus) return; // a new pose is dragged out
     this.animal = Math.min(this.animal, this.animals.length);
-    (this.animals[this.animal] ??= this.state.names.map(() => null))[this.point] = place;
-    this.save();
-    this.advance();
+    this.animals[this.animal] ??= this.overview.names.map(() => null);
+    this.animals[this.animal][this.point] = place;
+    this.#saveChosenPoint();
+    this.#selectNextPoint();
   }
 
-  advance() {
-    if (this.point + 1 < this.state.names.length) this.select(this.animal, this.point + 1);
+  // Choosing and changing points
+
+  // Counting past an animal's last point goes on to the next animal, and likewise backwards.
+  select(animal, point) {
+    const pointCount = this.overview.names.length;
+    const lastIndex = (this.animals.length + 1) * pointCount - 1;
+    const index = clamp(animal * pointCount + point, 0, lastIndex);
+    this.animal = Math.floor(index / pointCount);
+    this.point = index % pointCount;
+    this.#repaint();
   }
 
-  nudge([x, y]) {
+  placeAtPointer() {
+    const { width, height } = this.viewer.info;
+    this.click(this.viewer.pointer ?? [width / 2, height / 2]);
+  }
+
+  nudge(right, down) {
     if (!this.focus) return;
-    this.animals[this.animal][this.point] = [this.focus[0] + x / 2, this.focus[1] + y / 2];
-    this.save();
+    const [x, y] = this.focus;
+    this.animals[this.animal][this.point] = [x + right, y + down];
+    this.#saveChosenPoint();
   }
 
-  hide() {
-    if (this.planning || this.posed) return;
+  hidePoint() {
+    if (this.isPlanning || this.labelsPoses) return;
     if (this.focus) {
       this.animals[this.animal][this.point] = null;
-      this.save();
+      this.#saveChosenPoint();
     }
-    this.advance();
+    this.#selectNextPoint();
+  }
+
+  addAnimal() {
+    this.select(this.animals.length, 0);
   }
 
   removeAnimal() {
     if (!this.animals[this.animal]) return;
     this.animals.splice(this.animal, 1);
-    this.save([]);
+    this.#save([]);
     this.select(0, 0);
   }
 
+  async undo() {
+    await this.#refresh(await this.labels.undo());
+  }
+
+  async redo() {
+    await this.#refresh(await this.labels.redo());
+  }
+
+  #selectNextPoint() {
+    if (this.point + 1 < this.overview.names.length) this.select(this.animal, this.point + 1);
+  }
+
+  #nearestPoint(target) {
+    let nearest = { distancePx: Infinity };
+    for (const [animal, places] of this.animals.entries()) {
+      for (const [point, place] of places.entries()) {
+        const distancePx = place ? this.viewer.distanceOnScreen(place, target) : Infinity;
+        if (distancePx < nearest.distancePx) nearest = { distancePx, animal, point };
+      }
+    }
+    return nearest;
+  }
+
+  #saveChosenPoint() {
+    return this.#save([[this.animal, this.point]]);
+  }
+
+  async #save(touched) {
+    const frame = this.viewer.frame;
+    const saving = this.labels.write(frame, this.animals, touched);
+    this.#repaint();
+    let saved;
+    try {
+      saved = await saving;
+    } catch (error) {
+      // Show what is really saved. If that fails too, the first error is the one to report.
+      await this.viewer.reload().catch(() => {});
+      throw error;
+    }
+    this.overview.frames = this.overview.frames.filter((other) => other !== frame);
+    if (saved.length > 0) this.overview.frames.push(frame);
+    // The server's answer is out of date if the user has gone on working meanwhile.
+    const hasGoneOn = frame !== this.viewer.frame || this.labels.pendingRequests > 0 || this.#isDragging;
+    if (!hasGoneOn) this.animals = saved;
+    this.#repaint();
+  }
+
+  // Frames, the plan and the model
+
+  // Save the model's guess as labels, and go on to the next frame of the list.
   async accept() {
-    if (this.animals.length && !this.sheet.isSaved(this.viewer.frame)) await this.save([]);
-    await this.next(1);
+    if (this.animals.length > 0 && !this.isFrameSaved) await this.#save([]);
+    await this.stepInList(1);
   }
 
-  async revisit(change) {
-    const frame = await change;
-    await this.enter();
-    await this.viewer.go(frame);
-  }
-
-  get queue() {
-    return [...new Set([...(queues.get(this.viewer.video) ?? []), ...this.state.frames.toSorted((a, b) => a - b)])];
-  }
-
-  async next(step) {
-    const suggested = queues.get(this.viewer.video) ?? [];
-    const frames = suggested.includes(this.viewer.frame) ? suggested : this.queue;
+  // From a suggested frame, this stays among the suggestions.
+  async stepInList(step) {
+    const suggested = this.#suggestedFrames;
+    const frames = suggested.includes(this.viewer.frame) ? suggested : this.listedFrames;
     const frame = frames[frames.indexOf(this.viewer.frame) + step];
-    if (frame === undefined) tell("No more frames in the list. Train, or ask for more.");
-    else await this.viewer.go(frame);
+    if (frame === undefined) showMessage("No more frames in the list. Train, or ask for more.");
+    else await this.viewer.goTo(frame);
   }
 
   async suggest(kind) {
-    tell("Choosing frames…");
+    showMessage("Choosing frames…");
     const frames = await call("labels/suggest", { video: this.viewer.video, kind });
-    tell("");
-    queues.set(this.viewer.video, frames);
-    await this.viewer.go(frames[0]);
+    clearMessage();
+    suggestionsByVideo.set(this.viewer.video, frames);
+    await this.viewer.goTo(frames[0]);
   }
 
   async train() {
-    await this.sheet.settled();
-    await follow(await call("task/train"));
-    tell("Trained. Frames without labels now show its guess.");
-    await this.revisit();
+    await this.labels.settled();
+    await followTask(await call("task/train"));
+    showMessage("Trained. Frames without labels now show its guess.");
+    await this.#refresh();
   }
 
-  draw(pen) {
-    const hollow = !this.sheet.isSaved(this.viewer.frame);
-    this.animals.forEach((points, animal) => {
-      if (this.posed) {
-        const [line, side] = [points.slice(0, -1), points.at(-1)];
-        const middle = [0, 1].map((i) => (line[0][i] + line.at(-1)[i]) / 2);
-        pen.body(line, 2 * distance(side, middle), colourOf(animal), { dashed: hollow });
-      } else if (this.animals.length > 1) {
-        pen.line(points.filter(Boolean), "#ffffff99", { dashed: true });
-      }
-      points.forEach((point, index) => point && pen.dot(point, colourOf(index), { hollow }));
-    });
-    if (!this.focus) return;
-    pen.dot(this.focus, "#fff", { radius: 9, hollow: true });
-    pen.text(this.state.names[this.point], this.focus, "#fff");
+  setPlanning(isPlanning) {
+    this.isPlanning = isPlanning;
+    this.render();
   }
 
-  render() {
-    const plan = (planning) => ((this.planning = planning), this.render());
-    const save = async (wanted) => (await call("labels/plan", wanted), this.revisit());
-    if (this.planning) return this.show(planForm(this.state.plan, save, () => plan(false)));
-    const { frames, model } = this.state;
-    const chip = (frame) =>
-      button(`${frames.includes(frame) ? "✓ " : ""}${frame}`, () => this.viewer.go(frame), {
-        ariaPressed: frame === this.viewer.frame,
-      });
-    this.show(
-      h("h2", {}, "Frames to label"),
-      row(button("10 varied", () => this.suggest("varied")), button("10 doubtful", () => this.suggest("doubtful"), { disabled: !model })),
-      h("div", { className: "row list", id: "queue" }, this.queue.map(chip)),
-      this.frameControls(),
-      h("h2", {}, "Model"),
-      row(
-        button("Train", () => this.train(), { className: "main", title: "T" }),
-        button("Change the points", () => plan(true)),
-      ),
-      modelSummary(model),
-      h("h2", {}, "Keys"),
-      hint(key("↑"), key("↓"), " choose a point, ", key("P"), " puts it at the pointer, ", key("Shift"), " and arrows nudge it. "),
-      hint(key("N"), " and ", key("B"), " go through the list, ", key("A"), " adds an animal, ", key("Del"), " removes one."),
-    );
+  async savePlan(plan) {
+    await call("labels/plan", plan);
+    await this.#refresh();
   }
 
-  frameControls() {
-    const [own, saved] = [this.animals[this.animal], this.sheet.isSaved(this.viewer.frame)];
-    const place = this.posed ? "Drag from the tail to the head." : `Click on ${this.state.names[this.point]}.`;
-    const guess = "The model's guess, not saved. Drag what is wrong, or accept it.";
-    const state = this.sheet.pending ? "Saving…" : !own ? place : saved ? `Saved. ${this.focus ? "" : place}` : guess;
-    const listed = (name, index) =>
-      h(
-        "li",
-        { className: `choice ${index === this.point ? "chosen" : ""}`, onclick: () => this.select(this.animal, index) },
-        h("span", { className: "dot", colour: colourOf(index) }),
-        name,
-        h("span", { className: "hint" }, own && !own[index] ? "hidden or not placed" : ""),
-      );
-    return [
-      h("h2", {}, `Frame ${this.viewer.frame}`, (this.animals.length > 1 || this.animal > 0) && `, animal ${this.animal}`),
-      h("p", { className: `state ${saved && own ? "saved" : ""}`, id: "label-state" }, state),
-      h("ul", { className: "list", id: "points" }, this.state.names.map(listed)),
-      row(
-        button("Accept and next", this.keys.Enter, { title: "Enter" }),
-        !this.posed && button("Hidden", this.keys.h, { title: "H" }),
-        button("Undo", this.keys["Control+z"], { title: "Ctrl+Z", disabled: !this.sheet.canUndo }),
-        button("Add animal", this.keys.a, { title: "A" }),
-        button("Remove animal", this.keys.Delete, { title: "Delete", disabled: !own }),
-      ),
-    ];
+  // Fetch the overview again, and show the given frame, or else the present one.
+  async #refresh(frame) {
+    await this.enter();
+    await this.viewer.goTo(frame);
   }
-}
 
-function modelSummary(model) {
-  if (!model) return hint("Label about 10 frames, train, and then correct the doubtful ones.");
-  const held = model.held_out;
-  if (!held) return hint(`Trained on ${model.animals} animals. With 5 frames or more, its error is measured.`);
-  const cells = (tag, ...texts) => h("tr", {}, texts.map((text) => h(tag, {}, text)));
-  const errors = Object.entries(held.points).map(([name, e]) => cells("td", name, e.mean_px.toFixed(1), e.median_px.toFixed(1)));
-  const failed = Math.round(held.failure_rate * held.animals);
-  return h(
-    "div",
-    { id: "held-out" },
-    hint(`Trained on ${model.animals} animals. Of ${held.animals} that a second model did not see, it got ${failed} wrong.`),
-    errors.length > 0 && h("table", {}, cells("th", "held-out error", "mean px", "median px"), errors),
-  );
+  #repaint() {
+    this.render();
+    this.viewer.draw();
+  }
 }

@@ -1,63 +1,112 @@
 // Drawing in the frame's pixels, with lines and text that keep their size on the screen.
 
-export const colourOf = (index) => `hsl(${(119 + 137.5 * index) % 360} 95% 64%)`;
-export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+import { direction, distance, midpoint, moveBy } from "./geometry.js";
+
+// Steps of the golden angle keep hues far apart, however many are used.
+const FIRST_HUE_DEG = 119;
+const HUE_STEP_DEG = 137.5;
+const FULL_TURN_DEG = 360;
+
+// These sizes are in pixels of the screen. A dark edge keeps lines and text visible on any background.
+const LINE_WIDTH_PX = 1.6;
+const LINE_EDGE_WIDTH_PX = 3.2;
+const DASH_AND_GAP_PX = [5, 4];
+const DOT_RADIUS_PX = 4;
+const TEXT_EDGE_WIDTH_PX = 3;
+const TEXT_OFFSET_PX = [8, -7];
+
+const LINE_EDGE_COLOUR = "#0008";
+const TEXT_EDGE_COLOUR = "#000c";
+const FONT = "600 13px system-ui";
+const FILL_OPACITY = 0.25;
+const ARROWHEAD_BODY_LENGTHS = 0.14;
+const ARROWHEAD_ANGLE_RAD = 2.6; // between the heading and each side of the arrowhead
+
+// The colour of an animal or a point, by its number.
+export function colourOf(index) {
+  const hue = (FIRST_HUE_DEG + HUE_STEP_DEG * index) % FULL_TURN_DEG;
+  return `hsl(${hue} 95% 64%)`;
+}
 
 export class Pen {
+  // `scale` is the number of screen pixels in one pixel of the frame.
   constructor(context, scale) {
-    Object.assign(this, { context, unit: 1 / scale });
+    this.context = context;
+    this.screenPixel = 1 / scale; // its size in the frame
   }
 
-  #stroke(colour, dashed) {
-    const { context, unit } = this;
-    context.setLineDash(dashed ? [5 * unit, 4 * unit] : []);
-    for (const [strokeStyle, width] of [["#0008", 3.2], [colour, 1.6]]) {
-      Object.assign(context, { strokeStyle, lineWidth: width * unit, lineJoin: "round" }).stroke();
-    }
-  }
-
-  line(points, colour, { closed = false, dashed = false, filled = false } = {}) {
+  line(places, colour, { closed = false, dashed = false, filled = false } = {}) {
     const { context } = this;
     context.beginPath();
-    for (const point of points) context.lineTo(...point);
+    for (const [x, y] of places) context.lineTo(x, y);
     if (closed) context.closePath();
     if (filled) {
-      Object.assign(context, { fillStyle: colour, globalAlpha: 0.25 }).fill();
+      context.fillStyle = colour;
+      context.globalAlpha = FILL_OPACITY;
+      context.fill();
       context.globalAlpha = 1;
     }
     this.#stroke(colour, dashed);
   }
 
-  dot([x, y], colour, { radius = 4, hollow = false } = {}) {
+  // The radius is in pixels of the frame.
+  circle([x, y], radius, colour) {
     this.context.beginPath();
-    this.context.arc(x, y, radius * this.unit, 0, 2 * Math.PI);
+    this.context.arc(x, y, radius, 0, 2 * Math.PI);
     this.#stroke(colour, false);
-    if (!hollow) Object.assign(this.context, { fillStyle: colour }).fill();
+  }
+
+  // The radius is in pixels of the screen.
+  dot(place, colour, { radius = DOT_RADIUS_PX, hollow = false } = {}) {
+    this.circle(place, radius * this.screenPixel, colour);
+    if (hollow) return;
+    this.context.fillStyle = colour;
+    this.context.fill();
   }
 
   text(words, [x, y], colour) {
-    const { context, unit } = this;
+    const { context } = this;
     context.save();
-    context.transform(unit, 0, 0, unit, x, y);
+    context.translate(x, y);
+    context.scale(this.screenPixel, this.screenPixel);
     context.setLineDash([]);
-    Object.assign(context, { font: "600 13px system-ui", lineWidth: 3, strokeStyle: "#000c", fillStyle: colour });
-    context.strokeText(words, 8, -7);
-    context.fillText(words, 8, -7);
+    context.font = FONT;
+    context.lineWidth = TEXT_EDGE_WIDTH_PX;
+    context.strokeStyle = TEXT_EDGE_COLOUR;
+    context.fillStyle = colour;
+    context.strokeText(words, ...TEXT_OFFSET_PX);
+    context.fillText(words, ...TEXT_OFFSET_PX);
     context.restore();
   }
 
-  // A midline from head to tail with an arrowhead, and round a straight one, its ellipse.
-  body(line, width, colour, style = {}) {
-    const [head, next] = line;
-    const angle = Math.atan2(head[1] - next[1], head[0] - next[0]);
-    const length = distance(head, next) * (line.length - 1);
-    const barb = (turn) => [Math.cos, Math.sin].map((wave, i) => head[i] + 0.14 * length * wave(angle + turn));
-    this.line(line, colour, style);
-    this.line([barb(2.6), head, barb(-2.6)], colour);
-    if (line.length === 2) {
+  // A midline from head to tail, with an arrowhead. A body of one part also gets its ellipse.
+  body(midline, width, colour, { dashed = false } = {}) {
+    const [head, behindHead] = midline;
+    const partCount = midline.length - 1;
+    const heading = direction(behindHead, head);
+    const length = distance(head, behindHead) * partCount;
+    const arrowheadEnd = (turn) => moveBy(head, ARROWHEAD_BODY_LENGTHS * length, heading + turn);
+    this.line(midline, colour, { dashed });
+    this.line([arrowheadEnd(ARROWHEAD_ANGLE_RAD), head, arrowheadEnd(-ARROWHEAD_ANGLE_RAD)], colour);
+    if (partCount === 1) {
+      const centre = midpoint(head, behindHead);
       this.context.beginPath();
-      this.context.ellipse((head[0] + next[0]) / 2, (head[1] + next[1]) / 2, length / 2, width / 2, angle, 0, 7);
-      this.#stroke(colour, style.dashed);
+      this.context.ellipse(...centre, length / 2, width / 2, heading, 0, 2 * Math.PI);
+      this.#stroke(colour, dashed);
     }
+  }
+
+  #stroke(colour, dashed) {
+    const dashes = dashed ? DASH_AND_GAP_PX : [];
+    this.context.setLineDash(dashes.map((lengthPx) => lengthPx * this.screenPixel));
+    this.context.lineJoin = "round";
+    this.#strokeOnce(LINE_EDGE_COLOUR, LINE_EDGE_WIDTH_PX);
+    this.#strokeOnce(colour, LINE_WIDTH_PX);
+  }
+
+  #strokeOnce(colour, widthPx) {
+    this.context.strokeStyle = colour;
+    this.context.lineWidth = widthPx * this.screenPixel;
+    this.context.stroke();
   }
 }

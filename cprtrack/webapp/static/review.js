@@ -1,180 +1,156 @@
-// Track a video, look at its doubtful episodes, and correct them.
+// The screen "Track and review": track a video, look at its doubtful episodes, and correct them.
 
-import { call, follow } from "./api.js";
-import { $, button, choice, field, h, hint, key, number, row, tell } from "./dom.js";
+import { call, followTask } from "./api.js";
+import { element, showMessage } from "./dom.js";
 import { colourOf } from "./pen.js";
+import { reviewPanel } from "./review_panel.js";
+import { LOW_CONFIDENCE, Timeline } from "./review_timeline.js";
+
+const POINT_RADIUS_PX = 2.5; // on the screen
 
 export class ReviewScreen {
-  poses = [];
-  episode = -1;
+  results = []; // the names of the video's results, newest first
+  result; // the name of the one that is shown; undefined if there is none
+  overview; // of that result, from review.overview
+  range; // what the next edit applies to: { first, last, animal, otherAnimal }
+  poses = []; // of the frame that is shown, from review.poses_of_frame
+  episode = -1; // the index of the doubtful episode that was visited last
+  hasModel = false; // whether one has been trained from the labels
   useModel = true;
+  animalStatus = element("p", { id: "now" }); // changes with each frame, without the rest of the panel
   keys = {
-    n: () => this.visit(this.episode + 1),
-    b: () => this.visit(this.episode - 1),
-    "[": () => this.choose({ first: this.viewer.frame }),
-    "]": () => this.choose({ last: this.viewer.frame }),
-    f: () => this.edit("flip"),
-    s: () => this.edit("swap"),
+    n: () => this.visitEpisode(this.episode + 1),
+    b: () => this.visitEpisode(this.episode - 1),
+    "[": () => this.changeRange({ first: this.viewer.frame }),
+    "]": () => this.changeRange({ last: this.viewer.frame }),
+    f: () => this.addEdit("flip"),
+    s: () => this.addEdit("swap"),
     "Control+z": () => this.undo(),
   };
 
-  constructor(viewer, show) {
-    Object.assign(this, { viewer, show });
+  constructor(viewer, showPanel) {
+    this.viewer = viewer;
+    this.showPanel = showPanel;
+    this.timeline = new Timeline(viewer);
   }
 
-  async enter(result = sessionStorage.result) {
-    const video = this.viewer.video;
-    [this.results, { model: this.model }] = await Promise.all([call("results", { video }), call("labels", { video })]);
-    this.result = this.results.includes(result) ? result : this.results[0];
-    this.state = this.result && (await call("review", { result: this.result }));
-    if (!this.state) return;
+  // What main.js and the viewer call
+
+  async enter(preferredResult = sessionStorage.result) {
+    const { video } = this.viewer;
+    const [results, labels] = await Promise.all([call("results", { video }), call("labels", { video })]);
+    this.results = results;
+    this.hasModel = Boolean(labels.model);
+    this.result = results.includes(preferredResult) ? preferredResult : results[0];
+    this.overview = this.result && (await call("review", { result: this.result }));
+    if (!this.overview) return;
     sessionStorage.result = this.result;
-    this.range = { first: this.state.first, last: this.state.last, animal: 0, other: 1 };
-    $("timeline").onpointerdown = $("timeline").onpointermove = ({ buttons, offsetX, target }) => {
-      if (buttons) this.viewer.go((offsetX / target.clientWidth) * this.viewer.info.frames - 0.5);
-    };
+    this.range = { first: this.overview.first, last: this.overview.last, animal: 0, otherAnimal: 1 };
   }
 
-  async reopen(result) {
-    await this.enter(result);
-    this.render();
-    await this.viewer.go();
+  render() {
+    this.drawTimeline();
+    this.showPanel(...reviewPanel(this));
+    document.querySelector("#doubts .chosen")?.scrollIntoView({ block: "nearest" });
   }
 
   load(frame) {
-    return this.state ? call("review/frame", { result: this.result, frame }) : [];
+    if (!this.overview) return [];
+    return call("review/frame", { result: this.result, frame });
   }
 
   shown(poses) {
     this.poses = poses;
-    const own = poses[this.range?.animal];
-    if (own && own.status !== "absent") this.viewer.lookAt(own.line[0]);
-    this.now?.replaceChildren(own ? `Animal ${own.animal}: ${own.status}, confidence ${own.confidence.toFixed(2)}` : "");
+    const chosen = poses[this.range?.animal];
+    this.animalStatus.textContent = chosen ? describe(chosen) : "";
+    if (chosen && chosen.status !== "absent") {
+      const [head] = chosen.line;
+      this.viewer.lookAt(head);
+    }
     this.drawTimeline();
-  }
-
-  async track(confirmed = false) {
-    const task = await call("task/track", { video: this.viewer.video, use_model: this.useModel, confirmed });
-    if (task.confirm) return confirm(task.confirm) && this.track(true);
-    const result = await follow(task);
-    tell(`Wrote ${result}`);
-    if (this.viewer.screen === this) await this.reopen(result);
-  }
-
-  choose(changes) {
-    Object.assign(this.range, changes);
-    this.render();
-  }
-
-  // An exchange of identities lasts until the end, unless the user says otherwise.
-  visit(episode) {
-    const doubt = this.state?.doubts[episode];
-    if (!doubt) return undefined;
-    const [animal = 0, other = animal ? 0 : 1] = doubt.animals;
-    const [first, last] = doubt.kind === "identity" ? [doubt.worst, this.state.last] : [doubt.first, doubt.last];
-    this.episode = episode;
-    this.choose({ first, last, animal, other });
-    return this.viewer.go(doubt.kind === "identity" ? doubt.first : doubt.worst);
-  }
-
-  edit(kind) {
-    const { first, last, animal, other } = this.range;
-    return this.correct({ add: { kind, first, last, animals: kind === "flip" ? [animal] : [animal, other] } });
-  }
-
-  undo() {
-    return this.state.edits.length && this.correct({ undo: this.state.edits.at(-1) });
-  }
-
-  async correct(change) {
-    this.state = await call("review/correct", { result: this.result, ...change });
-    this.render();
-    await this.viewer.go();
   }
 
   draw(pen) {
     for (const { animal, status, line, width, points } of this.poses) {
       if (status === "absent") continue;
       pen.body(line, width, colourOf(animal), { dashed: status === "predicted" });
-      points.forEach(([x, y, chance], index) => x !== null && pen.dot([x, y], colourOf(index), { radius: 2.5, hollow: chance < 0.5 }));
-      if (this.poses.length > 1) pen.text(String(animal), line.at(-1), colourOf(animal));
+      for (const [index, [x, y, confidence]] of points.entries()) {
+        if (x === null) continue;
+        pen.dot([x, y], colourOf(index), { radius: POINT_RADIUS_PX, hollow: confidence < LOW_CONFIDENCE });
+      }
+      const tail = line.at(-1);
+      if (this.poses.length > 1) pen.text(String(animal), tail, colourOf(animal));
     }
   }
 
-  drawTimeline() {
-    const canvas = $("timeline");
-    if ((canvas.hidden = !this.state)) return;
-    const [context, { first, last, timeline, doubts }] = [canvas.getContext("2d"), this.state];
-    const band = (from, to, top, height, colour) => {
-      const perFrame = canvas.width / this.viewer.info.frames;
-      context.fillStyle = colour;
-      context.fillRect(from * perFrame, top, Math.max((to - from) * perFrame, 2), height);
-    };
-    band(0, this.viewer.info.frames, 0, 44, "#fff");
-    const each = (last + 1 - first) / timeline.length;
-    timeline.forEach((chance, column) => {
-      const [from, to] = [first + column * each, first + (column + 1.05) * each];
-      band(from, to, 7, 32, chance < 0.5 ? "#f6cdc9" : "#eef1f5");
-      band(from, to, 39 - 32 * chance, 32 * chance, chance < 0.5 ? "#d1453b" : chance < 0.9 ? "#e8b33c" : "#8fcf9f");
+  // What the user does
+
+  async track(confirmed = false) {
+    const answer = await call("task/track", {
+      video: this.viewer.video,
+      use_model: this.useModel,
+      confirmed,
     });
-    for (const doubt of doubts) band(doubt.first, doubt.last + 1, 0, 5, "#8a4fd3");
-    band(this.range.first, this.range.last + 1, 41, 3, "#1761c7");
-    band(this.viewer.frame + 0.5, this.viewer.frame + 0.5, 0, 44, "#1c2430");
+    if (answer.confirm) {
+      if (window.confirm(answer.confirm)) await this.track(true);
+      return;
+    }
+    const result = await followTask(answer);
+    showMessage(`Wrote ${result}`);
+    if (this.viewer.screen === this) await this.openResult(result);
   }
 
-  render() {
-    const models = [["labels", "From my labels"], ["video", "Learn from the video"]];
-    this.drawTimeline();
-    this.show(
-      h("h2", {}, "Track"),
-      this.model
-        ? field("Model", choice(models, this.useModel ? "labels" : "video", (name) => (this.useModel = name === "labels")))
-        : hint("With no trained model, one is learned from the video."),
-      row(button(this.state ? "Track again" : "Track this video", () => this.track(), { className: this.state ? "" : "main" })),
-      this.results.length > 1 && field("Result", choice(this.results, this.result, (name) => this.reopen(name))),
-      this.state && [...this.episodes(), ...this.corrections()],
-    );
-    document.querySelector("#doubts .chosen")?.scrollIntoView({ block: "nearest" });
+  async openResult(result) {
+    await this.enter(result);
+    this.render();
+    await this.viewer.reload();
   }
 
-  episodes() {
-    const listed = ({ kind, first, last, animals }, index) =>
-      h(
-        "li",
-        { className: `choice ${index === this.episode ? "chosen" : ""}`, onclick: () => this.visit(index) },
-        h("span", {}, kind, this.state.animals > 1 && `: ${animals.join(", ")}`),
-        h("span", { className: "hint" }, `frames ${first} to ${last}`),
-      );
-    return [
-      (this.now ??= h("p", { id: "now" })),
-      h("h2", {}, "Doubtful episodes, worst first"),
-      this.state.doubts.length ? h("ul", { className: "list", id: "doubts" }, this.state.doubts.map(listed)) : hint("None."),
-      hint(key("N"), " and ", key("B"), " go through them. The timeline shows confidence, with episodes in purple."),
-    ];
+  // Show a doubtful episode, and set the range to what would correct it.
+  async visitEpisode(episode) {
+    const doubt = this.overview?.doubts[episode];
+    if (!doubt) return;
+    this.episode = episode;
+    const animal = doubt.animals[0] ?? 0;
+    const anyOtherAnimal = animal === 0 ? 1 : 0;
+    const otherAnimal = doubt.animals[1] ?? anyOtherAnimal;
+    if (doubt.kind === "identity") {
+      // An exchange of identities lasts until the end, unless the user says otherwise.
+      this.changeRange({ first: doubt.worst, last: this.overview.last, animal, otherAnimal });
+      await this.viewer.goTo(doubt.first);
+    } else {
+      this.changeRange({ first: doubt.first, last: doubt.last, animal, otherAnimal });
+      await this.viewer.goTo(doubt.worst);
+    }
   }
 
-  corrections() {
-    const { animals, edits } = this.state;
-    const all = Array.from({ length: animals }, (_, animal) => String(animal));
-    const pick = (name) => choice(all, String(this.range[name]), (value) => this.choose({ [name]: Number(value) }));
-    const bound = (text, name, shortcut) => {
-      const input = number(this.range[name], (frame) => ((this.range[name] = frame), this.drawTimeline()), { ariaLabel: text });
-      return h("div", { className: "pair" }, text, row(input, button("Here", this.keys[shortcut], { title: shortcut })));
-    };
-    const listed = ({ kind, first, last, animals: own }) => h("li", {}, `${kind} ${own.join(" and ")}, frames ${first} to ${last}`);
-    return [
-      h("h2", {}, "Correct a range"),
-      bound("From frame", "first", "["),
-      bound("To frame", "last", "]"),
-      animals > 1 && field("Animal", pick("animal")),
-      animals > 1 && field("Swap with", pick("other")),
-      row(
-        button("Flip heading", this.keys.f, { title: "F" }),
-        animals > 1 && button("Swap identities", this.keys.s, { title: "S" }),
-        button("Undo", () => this.undo(), { title: "Ctrl+Z", disabled: !edits.length }),
-      ),
-      h("ul", { className: "list", id: "edits" }, edits.map(listed)),
-      hint("Edits are kept beside the result, which never changes. The report and exports apply them."),
-    ];
+  changeRange(changes) {
+    Object.assign(this.range, changes);
+    this.render();
   }
+
+  addEdit(kind) {
+    const { first, last, animal, otherAnimal } = this.range;
+    const animals = kind === "flip" ? [animal] : [animal, otherAnimal];
+    return this.#correct({ add: { kind, first, last, animals } });
+  }
+
+  undo() {
+    const latest = this.overview.edits.at(-1);
+    if (latest) this.#correct({ undo: latest });
+  }
+
+  async #correct(correction) {
+    this.overview = await call("review/correct", { result: this.result, ...correction });
+    this.render();
+    await this.viewer.reload();
+  }
+
+  drawTimeline() {
+    this.timeline.draw(this.overview, this.range);
+  }
+}
+
+function describe({ animal, status, confidence }) {
+  return `Animal ${animal}: ${status}, confidence ${confidence.toFixed(2)}`;
 }

@@ -1,174 +1,192 @@
-// Draw arenas, wells, zones and a scale bar, and see what the detector finds.
+// The screen "Set up": draw arenas, wells, zones and a scale bar, and see what the detector finds.
 
 import { call } from "./api.js";
-import { button, choice, field, h, hint, number, row, tell } from "./dom.js";
-import { distance } from "./pen.js";
+import { element, showMessage } from "./dom.js";
+import { distance } from "./geometry.js";
+import { setupPanel } from "./setup_panel.js";
+import { changeFor, TOOLS } from "./setup_tools.js";
 
-const KINDS = {
-  arena: ["Arena", "#4fd66e", "Animals are looked for only inside."],
-  holes: ["Hole", "#ff6b5e", "A part to leave out, such as a feeder."],
-  regions: ["Region", "#4fd66e", "One of several arenas, each with its own animals."],
-  zones: ["Zone", "#ffcf40", "The report gives the time in it, and the entries."],
-  wells: ["Wells", "#4fd66e", "Drag from the centre of well A1 to the centre of the last well."],
-  scale: ["Scale bar", "#ffffff", "Drag along something of this length."],
-};
-const HOW = {
-  rectangle: "Drag from corner to corner.",
-  circle: "Drag from the centre outwards.",
-  polygon: "Click each corner, and then the first again.",
-};
-const written = (numbers) => numbers.map((value) => Number(value.toFixed(1))).join(",");
+const MIN_POLYGON_CORNERS = 3;
+const CLOSING_REACH_PX = 10; // on the screen; a click this near a polygon's first corner closes it
+const CORNER_RADIUS_PX = 3; // on the screen
+const DETECTION_COLOUR = "#38b6ff";
 
 export class SetupScreen {
-  form = { kind: null, shape: "rectangle", name: "", rows: 2, columns: 3, cm: 10, detect: true };
-  corners = [];
-  keys = { Escape: () => this.choose(null), Enter: () => this.corners.length > 2 && this.finish() };
+  overview; // from setup.overview
+  // The panel's values that are not part of the recipe. `tool` is a key of TOOLS, or null.
+  form = {
+    tool: null,
+    shape: "rectangle",
+    name: "",
+    rows: 2,
+    columns: 3,
+    lengthCm: 10,
+    showDetections: true,
+  };
+  // This changes with each frame, without the rest of the panel.
+  detectionCount = element("span", { className: "hint", id: "detections" }, "looking…");
+  keys = {
+    Escape: () => this.toggleTool(null),
+    Enter: () => {
+      if (this.#canClosePolygon) this.#finishDrawing();
+    },
+  };
+  #corners = []; // of the drawing in progress
+  #detectionOutlines = null;
+  #isDetecting = false;
 
-  constructor(viewer, show) {
-    Object.assign(this, { viewer, show });
+  constructor(viewer, showPanel) {
+    this.viewer = viewer;
+    this.showPanel = showPanel;
   }
+
+  // What the chosen tool draws.
+  get shape() {
+    return TOOLS[this.form.tool]?.isLine ? "line" : this.form.shape;
+  }
+
+  get #canClosePolygon() {
+    return this.#corners.length >= MIN_POLYGON_CORNERS;
+  }
+
+  // What main.js and the viewer call
 
   async enter() {
-    this.state = await call("setup");
+    this.overview = await call("setup");
   }
 
-  // The first look at a video takes a while, so the picture does not wait for it.
-  async shown() {
-    const { video, frame } = this.viewer;
-    this.blobs = null;
-    if (!this.form.detect || this.detecting) return;
-    this.detecting = true;
-    const state = this.state;
-    const { outlines } = await call("setup/detections", { video, frame }).finally(() => (this.detecting = false));
-    if (this.viewer.screen !== this) return;
-    if (frame !== this.viewer.frame || state !== this.state) return this.shown();
-    this.blobs = outlines;
-    this.count.textContent = outlines ? `${outlines.length} in this frame` : "nothing moves in this video";
-    this.viewer.draw();
+  render() {
+    this.showPanel(...setupPanel(this));
   }
 
-  async change(what) {
-    try {
-      this.state = await call("setup/change", what);
-      tell("Saved to cprtrack-project/recipe.toml");
-    } finally {
-      this.render();
-      this.viewer.draw();
+  // A video's first detections take a while. They are not fetched in `load`, or the picture would wait.
+  shown() {
+    return this.#updateDetections();
+  }
+
+  draw(pen) {
+    for (const outline of this.#detectionOutlines ?? []) {
+      pen.line(outline, DETECTION_COLOUR, { closed: true, filled: true });
     }
-    await this.shown();
+    for (const { key, outlines } of this.overview.shapes) {
+      const { colour } = TOOLS[key];
+      for (const [name, outline] of Object.entries(outlines)) {
+        pen.line(outline, colour, { closed: true, dashed: key === "zones", filled: key === "holes" });
+        pen.text(name, bottomLeftOf(outline), colour);
+      }
+    }
+    if (this.#corners.length > 0) this.#drawUnfinished(pen);
   }
 
-  choose(kind) {
-    this.form.kind = kind === this.form.kind ? null : kind;
-    this.corners = [];
+  // A polygon is made by clicks, and everything else by one drag.
+  press(place) {
+    if (!this.form.tool || this.shape === "polygon") return false;
+    this.#corners = [place, place];
+    return true;
+  }
+
+  drag(place) {
+    this.#corners[1] = place;
+  }
+
+  release(hasMoved) {
+    if (hasMoved) this.#finishDrawing();
+    this.#corners = [];
+  }
+
+  click(place) {
+    if (!this.form.tool) return;
+    const [firstCorner] = this.#corners;
+    if (this.#canClosePolygon && this.viewer.distanceOnScreen(place, firstCorner) < CLOSING_REACH_PX) {
+      this.#finishDrawing();
+    } else {
+      this.#corners.push(place);
+    }
+  }
+
+  // What the user does
+
+  // Choosing the tool that is already chosen puts it away.
+  toggleTool(tool) {
+    this.form.tool = tool === this.form.tool ? null : tool;
+    this.#corners = [];
     this.render();
     this.viewer.draw();
   }
 
-  get shape() {
-    return ["wells", "scale"].includes(this.form.kind) ? "line" : this.form.shape;
+  chooseShape(shape) {
+    this.form.shape = shape;
+    this.#corners = [];
+    this.render();
   }
 
-  press(point) {
-    if (!this.form.kind || this.shape === "polygon") return false;
-    this.corners = [point, point];
-    return true;
-  }
-
-  drag(point) {
-    this.corners[1] = point;
-  }
-
-  release(moved) {
-    if (moved) this.finish();
-    this.corners = [];
-  }
-
-  click(point) {
-    if (!this.form.kind) return;
-    if (this.corners.length > 2 && distance(point, this.corners[0]) * this.viewer.scale < 10) this.finish();
-    else this.corners.push(point);
-  }
-
-  finish() {
-    const [{ kind, name, rows, columns, cm }, shape, corners] = [this.form, this.shape, this.corners];
-    const [a, b] = corners;
-    Object.assign(this.form, { kind: null, name: "" });
-    this.corners = [];
-    if (kind === "scale") {
-      // Where pixels are not square, the scale counts their height.
-      const length = Math.hypot((a[0] - b[0]) * this.viewer.info.pixel_aspect, a[1] - b[1]);
-      return this.change({ set: { px_per_cm: Number((length / cm).toPrecision(5)) } });
+  // `change` is a request for setup.change.
+  async changeRecipe(change) {
+    try {
+      this.overview = await call("setup/change", change);
+      showMessage("Saved to cprtrack-project/recipe.toml");
+    } finally {
+      // If the change was refused, this puts the saved values back into the fields.
+      this.render();
+      this.viewer.draw();
     }
-    if (kind === "wells") return this.change({ set: { wells: `${rows}x${columns}:${written([...a, ...b])}` } });
-    const numbers = {
-      rectangle: [Math.min, Math.max].flatMap((pick) => [pick(a[0], b[0]), pick(a[1], b[1])]),
-      circle: [...a, distance(a, b)],
-      polygon: corners.flat(),
-    }[shape];
-    const label = name.trim() || `${KINDS[kind][0].toLowerCase()} ${this.state.recipe[kind].length + 1}`;
-    const named = kind === "regions" || kind === "zones" ? `${label}=` : "";
-    return this.change({ add: [kind, `${named}${shape}:${written(numbers)}`] });
+    await this.#updateDetections();
   }
 
-  draw(pen) {
-    for (const outline of this.blobs ?? []) pen.line(outline, "#38b6ff", { closed: true, filled: true });
-    for (const { key, outlines } of this.state.shapes) {
-      for (const [name, outline] of Object.entries(outlines)) {
-        pen.line(outline, KINDS[key][1], { closed: true, dashed: key === "zones", filled: key === "holes" });
-        pen.text(name, outline.reduce((a, b) => (b[1] - b[0] > a[1] - a[0] ? b : a)), KINDS[key][1]);
-      }
+  #finishDrawing() {
+    const change = changeFor(this.form, this.#corners, this.overview.recipe, this.viewer.info.pixel_aspect);
+    this.form.tool = null;
+    this.form.name = "";
+    this.#corners = [];
+    this.changeRecipe(change);
+  }
+
+  #drawUnfinished(pen) {
+    const { colour } = TOOLS[this.form.tool];
+    const [start, end] = this.#corners;
+    if (this.shape === "rectangle") pen.line(rectangleBetween(start, end), colour, { closed: true });
+    else if (this.shape === "circle") pen.circle(start, distance(start, end), colour);
+    else pen.line(this.#corners, colour);
+    for (const corner of this.#corners) pen.dot(corner, colour, { radius: CORNER_RADIUS_PX });
+  }
+
+  // Only one request is under way at a time. If its answer is out of date when it comes, another follows.
+  async #updateDetections() {
+    this.#detectionOutlines = null;
+    if (!this.form.showDetections || this.#isDetecting) return;
+    const { video, frame } = this.viewer;
+    const { overview } = this;
+    let answer;
+    this.#isDetecting = true;
+    try {
+      answer = await call("setup/detections", { video, frame });
+    } finally {
+      this.#isDetecting = false;
     }
-    if (!this.corners.length) return;
-    const [[a, b], colour] = [this.corners, KINDS[this.form.kind][1]];
-    if (this.shape === "rectangle") pen.line([a, [b[0], a[1]], b, [a[0], b[1]]], colour, { closed: true });
-    else if (this.shape === "circle") pen.dot(a, colour, { radius: distance(a, b) / pen.unit, hollow: true });
-    else pen.line(this.corners, colour);
-    for (const corner of this.corners) pen.dot(corner, colour, { radius: 3 });
+    if (this.viewer.screen !== this) return;
+    if (frame !== this.viewer.frame || overview !== this.overview) {
+      await this.#updateDetections();
+      return;
+    }
+    const { outlines } = answer;
+    this.#detectionOutlines = outlines;
+    this.detectionCount.textContent = outlines
+      ? `${outlines.length} in this frame`
+      : "nothing moves in this video";
+    this.viewer.draw();
   }
+}
 
-  render() {
-    const [{ recipe, shapes }, form] = [this.state, this.form];
-    const set = (name) => (value) => this.change({ set: { [name]: value } });
-    const detect = ({ target }) => ((form.detect = target.checked), this.viewer.go());
-    this.count ??= h("span", { className: "hint", id: "detections" }, "looking…");
-    const listed = ({ key, text, outlines }) => {
-      const names = Object.keys(outlines);
-      const remove = () => this.change(key === "wells" ? { set: { wells: null } } : { remove: [key, text] });
-      const detail = key === "wells" ? `${names[0]} to ${names.at(-1)}` : names[0] || text.split(":")[0];
-      const dot = h("span", { className: "dot", colour: KINDS[key][1] });
-      return h("li", {}, dot, `${KINDS[key][0]}: ${detail}`, button("Remove", remove));
-    };
-    this.show(
-      h("h2", {}, "Animals"),
-      field("Species", choice(["mouse", "fish"], recipe.species, set("species"))),
-      field("Animals in each arena", number(recipe.animals, set("animals"), { min: 1 })),
-      (this.viewer.info.fps === null || recipe.fps !== null) &&
-        field("Frames per second", number(recipe.fps, set("fps"), { step: "any" })),
-      field(["Show detections: ", this.count], h("input", { type: "checkbox", checked: form.detect, onchange: detect })),
-      h("h2", {}, "Draw on the frame"),
-      row(Object.entries(KINDS).map(([kind, [text]]) => button(text, () => this.choose(kind), { ariaPressed: kind === form.kind }))),
-      form.kind ? this.toolOptions() : hint("All of these are optional. Choose one, and then draw it."),
-      h("ul", { className: "list", id: "shapes" }, shapes.map(listed)),
-      field("Pixels per cm", number(recipe.px_per_cm, set("px_per_cm"), { step: "any", placeholder: "none" })),
-      h("h2", {}, "Next"),
-      hint("Label frames to get your own keypoints, or go straight to tracking, which needs no labels."),
-      hint("These settings hold for every video here. The command line takes them as --pipeline cprtrack-project/recipe.toml."),
-    );
-  }
+function rectangleBetween([x1, y1], [x2, y2]) {
+  return [
+    [x1, y1],
+    [x2, y1],
+    [x2, y2],
+    [x1, y2],
+  ];
+}
 
-  toolOptions() {
-    const form = this.form;
-    const keep = (name) => (value) => (form[name] = value);
-    const reshape = (shape) => ((form.shape = shape), (this.corners = []), this.render());
-    const name = h("input", { type: "text", value: form.name, oninput: () => (form.name = name.value) });
-    return [
-      form.kind === "scale" && field("Length in cm", number(form.cm, keep("cm"), { step: "any" })),
-      form.kind === "wells" && field("Rows", number(form.rows, keep("rows"))),
-      form.kind === "wells" && field("Columns", number(form.columns, keep("columns"))),
-      ["regions", "zones"].includes(form.kind) && field("Name", name),
-      this.shape !== "line" && field("Shape", choice(Object.keys(HOW), form.shape, reshape)),
-      h("p", { className: "state" }, KINDS[form.kind][2], " ", HOW[this.shape]),
-    ];
-  }
+function bottomLeftOf(outline) {
+  const downAndLeft = ([x, y]) => y - x;
+  return outline.reduce((best, corner) => (downAndLeft(corner) > downAndLeft(best) ? corner : best));
 }

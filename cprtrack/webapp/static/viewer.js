@@ -1,172 +1,235 @@
-// The frame, with zoom, pan and playback. A screen adds what belongs on it through these methods:
-//   load(frame) fetches its data, which arrives in shown(data) together with the picture;
-//   draw(pen) paints; press(point) may claim a drag, and then gets drag(point) and release(moved);
-//   click(point) is a press that neither was claimed nor moved.
+// The frame, with its controls: seeking, playback, zoom and pan.
+//
+// The open screen adds what belongs on the frame through these members, all of which are optional:
+//   load(frame)      fetches the screen's data for a frame
+//   shown(data)      gets that data, at the moment when the frame's picture appears
+//   draw(pen)        paints on the frame
+//   press(place)     returns true to claim a drag, and then gets drag(place) and release(moved)
+//   click(place)     gets a press that was not claimed and did not move
+//   focus            the place to zoom in on when the pointer is not over the frame
 
 import { call, fetchFrame } from "./api.js";
-import { $ } from "./dom.js";
-import { distance, Pen } from "./pen.js";
+import { byId } from "./dom.js";
+import { clamp, distance } from "./geometry.js";
+import { Pen } from "./pen.js";
+import { View } from "./view.js";
+
+const PAGE_STEP_FRAMES = 30;
+const FALLBACK_FPS = 25; // for playing input that records no rate
+const MS_PER_S = 1000;
+const KEY_ZOOM_FACTOR = 1.4;
+const MAX_WHEEL_DELTA = 100; // that counts, in one event
+const WHEEL_DELTA_PER_LOG_ZOOM = 400;
+const MIN_DRAG_PX = 3; // on the screen; a press that moves no further is a click
+const LEFT_BUTTON = 0;
+const MIDDLE_BUTTON = 1;
 
 export class Viewer {
   screen = {};
-  frame = 0;
-  wanted = 0;
-  pointer = null;
+  video; // its name
+  info; // about the video, from frames.describe_video
+  frame = 0; // the one that is shown
+  pointer = null; // its place in the frame, or null if it is not over the canvas
+  keys = {
+    ArrowLeft: () => this.step(-1),
+    ArrowRight: () => this.step(1),
+    PageUp: () => this.step(-PAGE_STEP_FRAMES),
+    PageDown: () => this.step(PAGE_STEP_FRAMES),
+    " ": () => this.togglePlaying(),
+    "+": () => this.zoom(KEY_ZOOM_FACTOR),
+    "=": () => this.zoom(KEY_ZOOM_FACTOR),
+    "-": () => this.zoom(1 / KEY_ZOOM_FACTOR),
+    0: () => this.fit(),
+  };
+  #canvas = byId("canvas");
+  #view = new View(this.#canvas);
+  #wantedFrame = 0;
   #image = null;
-  #loading = null;
-  #playing = null;
-  #view = { scale: 1, x: 0, y: 0, fitted: true };
+  #loading = null; // a promise, while frames are being fetched
+  #playback = null; // while playing, a token by which the loop sees that it has been stopped or replaced
 
   constructor() {
-    const canvas = $("canvas");
-    new ResizeObserver(() => (this.#view.fitted ? this.fit() : this.draw())).observe(canvas);
+    this.#listenToCanvas();
+    this.#listenToControls();
+  }
+
+  #listenToCanvas() {
+    const canvas = this.#canvas;
+    const onResize = () => {
+      if (this.#view.isFitted) this.fit();
+      else this.draw();
+    };
+    new ResizeObserver(onResize).observe(canvas);
     canvas.onwheel = (event) => {
       event.preventDefault();
-      this.zoom(Math.exp(-Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY), 100) / 400));
+      const delta = clamp(event.deltaY, -MAX_WHEEL_DELTA, MAX_WHEEL_DELTA);
+      this.zoom(Math.exp(-delta / WHEEL_DELTA_PER_LOG_ZOOM));
     };
-    canvas.onpointermove = (event) => (this.pointer = this.#inFrame(event));
-    canvas.onpointerleave = () => (this.pointer = null);
+    canvas.onpointermove = (event) => {
+      this.pointer = this.#view.placeOf(event);
+    };
+    canvas.onpointerleave = () => {
+      this.pointer = null;
+    };
     canvas.onpointerdown = (event) => this.#press(event);
-    $("slider").oninput = ({ target }) => this.go(Number(target.value));
-    $("frame").onchange = ({ target }) => (target.blur(), this.go(Number(target.value)));
-    $("back").onclick = () => this.step(-1);
-    $("forward").onclick = () => this.step(1);
-    $("play").onclick = () => this.play(!this.#playing);
-    this.keys = {
-      ArrowLeft: () => this.step(-1),
-      ArrowRight: () => this.step(1),
-      PageUp: () => this.step(-30),
-      PageDown: () => this.step(30),
-      " ": () => this.play(!this.#playing),
-      "+": () => this.zoom(1.4),
-      "=": () => this.zoom(1.4),
-      "-": () => this.zoom(1 / 1.4),
-      0: () => this.fit(),
+  }
+
+  #listenToControls() {
+    byId("slider").oninput = (event) => this.goTo(Number(event.target.value));
+    byId("frame").onchange = (event) => {
+      event.target.blur(); // so that the next keys are shortcuts again
+      this.goTo(Number(event.target.value));
     };
+    byId("back").onclick = () => this.step(-1);
+    byId("forward").onclick = () => this.step(1);
+    byId("play").onclick = () => this.togglePlaying();
   }
 
-  get playing() {
-    return Boolean(this.#playing);
+  get isPlaying() {
+    return this.#playback !== null;
   }
 
-  get scale() {
-    return this.#view.scale;
+  get #lastFrame() {
+    return this.info.frames - 1;
+  }
+
+  // The distance between two places of the frame, in pixels of the screen.
+  distanceOnScreen(first, second) {
+    return distance(first, second) * this.#view.scale;
   }
 
   async open(video) {
-    this.play(false);
-    await this.#loading?.catch(() => {});
+    this.pause();
+    await this.#loading?.catch(() => {}); // whoever asked for that frame reports its error
     this.info = await call("video", { video });
-    Object.assign(this, { video, frame: 0, wanted: 0 });
-    $("slider").max = $("frame").max = this.info.frames - 1;
+    this.video = video;
+    this.frame = 0;
+    this.#wantedFrame = 0;
+    byId("slider").max = this.#lastFrame;
+    byId("frame").max = this.#lastFrame;
     this.fit();
   }
 
-  // Only the latest wish is fetched, so that scrubbing never queues.
-  go(frame = this.wanted) {
-    this.wanted = Math.max(0, Math.min(Math.round(frame), this.info.frames - 1));
-    this.#loading ??= this.#load().finally(() => (this.#loading = null));
+  // Only the frame that was asked for last is fetched, so that dragging the slider builds up no queue.
+  goTo(frame = this.#wantedFrame) {
+    this.#wantedFrame = clamp(Math.round(frame), 0, this.#lastFrame);
+    this.#loading ??= this.#loadUntilCurrent().finally(() => {
+      this.#loading = null;
+    });
     return this.#loading;
   }
 
-  step(frames) {
-    this.play(false);
-    return this.go(this.wanted + frames);
+  // Fetch the frame and the screen's data for it again.
+  reload() {
+    return this.goTo(this.#wantedFrame);
   }
 
-  async play(on) {
-    const run = (this.#playing = on ? {} : null);
-    $("play").textContent = on ? "Pause" : "Play";
-    if (!on) return;
-    const [last, began, fps] = [this.info.frames - 1, performance.now(), this.info.fps ?? 25];
-    const first = this.frame === last ? 0 : this.frame;
+  step(frames) {
+    this.pause();
+    return this.goTo(this.#wantedFrame + frames);
+  }
+
+  async #loadUntilCurrent() {
+    let isCurrent = false;
+    while (!isCurrent) {
+      const frame = this.#wantedFrame;
+      const screen = this.screen;
+      const [picture, data] = await Promise.all([fetchFrame(this.video, frame), screen.load?.(frame)]);
+      this.#image?.close();
+      this.#image = picture.image;
+      this.frame = frame;
+      if (screen === this.screen) screen.shown?.(data);
+      const time = picture.timeS === null ? "" : `, ${picture.timeS.toFixed(2)} s`;
+      byId("time").textContent = `of ${this.#lastFrame}${time}`;
+      this.#canvas.dataset.frame = frame; // tests and benchmarks wait for this
+      this.draw();
+      isCurrent = frame === this.#wantedFrame && screen === this.screen;
+    }
+    byId("slider").value = this.frame;
+    byId("frame").value = this.frame;
+  }
+
+  togglePlaying() {
+    if (this.isPlaying) this.pause();
+    else this.play();
+  }
+
+  pause() {
+    this.#playback = null;
+    byId("play").textContent = "Play";
+  }
+
+  // Play in real time, skipping frames that cannot be fetched fast enough.
+  async play() {
+    const playback = Symbol("playback");
+    const isActive = () => this.#playback === playback;
+    this.#playback = playback;
+    byId("play").textContent = "Pause";
+    const fps = this.info.fps ?? FALLBACK_FPS;
+    const firstFrame = this.frame === this.#lastFrame ? 0 : this.frame;
+    const startMs = performance.now();
     try {
       do {
         await new Promise(requestAnimationFrame);
-        const due = first + Math.floor(((performance.now() - began) / 1000) * fps);
-        if (due !== this.frame && this.#playing === run) await this.go(due);
-      } while (this.#playing === run && this.frame < last);
+        const elapsedS = (performance.now() - startMs) / MS_PER_S;
+        const dueFrame = firstFrame + Math.floor(elapsedS * fps);
+        if (dueFrame !== this.frame && isActive()) await this.goTo(dueFrame);
+      } while (isActive() && this.frame < this.#lastFrame);
     } finally {
-      if (this.#playing === run) this.play(false);
+      if (isActive()) this.pause();
     }
   }
 
-  async #load() {
-    let frame, screen;
-    do {
-      [frame, screen] = [this.wanted, this.screen];
-      const [{ image, time }, data] = await Promise.all([fetchFrame(this.video, frame), screen.load?.(frame)]);
-      this.#image?.close();
-      [this.#image, this.frame] = [image, frame];
-      if (screen === this.screen) screen.shown?.(data);
-      $("time").textContent = `of ${this.info.frames - 1}${time === null ? "" : `, ${Number(time).toFixed(2)} s`}`;
-      $("canvas").dataset.frame = frame;
-      this.draw();
-    } while (frame !== this.wanted || screen !== this.screen);
-    $("slider").value = $("frame").value = frame;
-  }
-
   fit() {
-    const { clientWidth, clientHeight } = $("canvas");
-    const { width, height } = this.info ?? { width: 1, height: 1 };
-    const scale = 0.98 * Math.min(clientWidth / width, clientHeight / height);
-    this.#view = { scale, x: (width - 1) / 2, y: (height - 1) / 2, fitted: true };
+    this.#view.fit(this.info ?? { width: 1, height: 1 });
     this.draw();
   }
 
-  zoom(factor, [x, y] = this.pointer ?? this.screen.focus ?? [this.#view.x, this.#view.y]) {
-    const view = this.#view;
-    const scale = Math.min(Math.max(view.scale * factor, 0.02), 60);
-    const kept = view.scale / scale;
-    this.#view = { scale, x: x + (view.x - x) * kept, y: y + (view.y - y) * kept };
+  zoom(factor) {
+    this.#view.zoom(factor, this.pointer ?? this.screen.focus ?? this.#view.centre);
     this.draw();
   }
 
   // While zoomed in, bring a place to the middle.
   lookAt([x, y]) {
-    if (!this.#view.fitted) Object.assign(this.#view, { x, y });
+    if (!this.#view.isFitted) this.#view.centre = [x, y];
   }
 
   draw() {
-    const [canvas, { scale, x, y }] = [$("canvas"), this.#view];
-    canvas.width = canvas.clientWidth * devicePixelRatio;
-    canvas.height = canvas.clientHeight * devicePixelRatio;
-    const [context, size] = [canvas.getContext("2d"), scale * devicePixelRatio];
-    context.setTransform(size, 0, 0, size, canvas.width / 2 - size * x, canvas.height / 2 - size * y);
+    const context = this.#view.clearedContext();
     if (!this.#image) return;
     context.drawImage(this.#image, -0.5, -0.5); // (0, 0) is the centre of the first pixel
-    this.screen.draw?.(new Pen(context, scale));
-  }
-
-  #inFrame({ clientX, clientY }) {
-    const [{ left, top, width, height }, { scale, x, y }] = [$("canvas").getBoundingClientRect(), this.#view];
-    return [x + (clientX - left - width / 2) / scale, y + (clientY - top - height / 2) / scale];
+    this.screen.draw?.(new Pen(context, this.#view.scale));
   }
 
   #press(event) {
-    this.play(false);
+    this.pause();
     document.activeElement.blur();
-    if (this.#loading || event.button > 1) return; // or the press would land on a frame that is about to go
-    const [canvas, start, ended] = [$("canvas"), this.#inFrame(event), new AbortController()];
-    const claimed = event.button === 0 && this.screen.press?.(start);
-    let moved = false;
-    canvas.setPointerCapture(event.pointerId);
-    const move = (next) => {
-      const point = this.#inFrame(next);
-      moved ||= distance(point, start) * this.scale > 3;
-      if (!moved) return;
-      if (claimed) this.screen.drag(point);
-      else this.#view = { scale: this.scale, x: this.#view.x + start[0] - point[0], y: this.#view.y + start[1] - point[1] };
+    if (this.#loading) return; // the press would land on a frame that is about to be replaced
+    if (event.button > MIDDLE_BUTTON) return;
+    const isLeftButton = event.button === LEFT_BUTTON;
+    const start = this.#view.placeOf(event);
+    const isClaimed = isLeftButton && this.screen.press?.(start);
+    const listening = new AbortController();
+    let hasMoved = false;
+
+    const onMove = (moveEvent) => {
+      const place = this.#view.placeOf(moveEvent);
+      if (this.distanceOnScreen(place, start) > MIN_DRAG_PX) hasMoved = true;
+      if (!hasMoved) return;
+      if (isClaimed) this.screen.drag(place);
+      else this.#view.pan(start, place);
       this.draw();
     };
-    const release = () => {
-      ended.abort();
-      if (claimed) this.screen.release(moved);
-      else if (!moved && event.button === 0) this.screen.click?.(start);
+    const onRelease = () => {
+      listening.abort();
+      if (isClaimed) this.screen.release(hasMoved);
+      else if (isLeftButton && !hasMoved) this.screen.click?.(start);
       this.draw();
     };
-    canvas.addEventListener("pointermove", move, { signal: ended.signal });
-    canvas.addEventListener("lostpointercapture", release, { signal: ended.signal });
+    this.#canvas.setPointerCapture(event.pointerId);
+    this.#canvas.addEventListener("pointermove", onMove, { signal: listening.signal });
+    this.#canvas.addEventListener("lostpointercapture", onRelease, { signal: listening.signal });
     this.draw();
   }
 }
