@@ -1,3 +1,5 @@
+"""The page in a real browser, used as a person would use it."""
+
 import runpy
 
 import numpy as np
@@ -9,10 +11,13 @@ from webapp_support import Tab
 
 import cprtrack
 from cprtrack.labels.files import read_labels
+from cprtrack.pose.species import DEFAULT_SPECIES, SPECIES
 from cprtrack.simulate import Simulation
 from cprtrack.tracking.recipe import make_recipe
 
-HOSTILE = "=<img src=x onerror=alert(1)>"
+pytestmark = pytest.mark.slow
+
+HOSTILE = "=<img src=x onerror=alert(1)>"  # a name that is a formula to a spreadsheet, and markup to a page
 TRUTH = Simulation(runpy.run_path(str(SAMPLES / "make.py"))["SAMPLES"]["mouse"])
 NAMES = ("snout", "leftear", "rightear", "tailbase")
 
@@ -21,13 +26,14 @@ def true_points(frame):
     return TRUTH.points[frame, 0]
 
 
-def saved(tab):
+def expect_saved(tab):
     expect(tab.page.locator("#label-state")).to_contain_text("Saved")
 
 
 def set_up(tab, folder):
     page = tab.page
     expect(page.locator("#detections")).to_have_text("1 in this frame")
+    expect(page.get_by_label("Species").locator("option")).to_have_text(list(SPECIES))
     tab.press("Arena")
     tab.drag((15, 15), (385, 285))
     expect(page.locator("#shapes li")).to_have_count(1)
@@ -40,61 +46,74 @@ def set_up(tab, folder):
     tab.press("Scale bar")
     tab.drag((50, 150), (250, 150))
     expect(page.get_by_label("Pixels per cm")).not_to_have_value("")
-    tab.picture("setup")
+    tab.screenshot("setup")
     recipe = make_recipe(folder / "cprtrack-project/recipe.toml")
-    assert recipe.px_per_cm == pytest.approx(20, 0.01) and recipe.zones[0].startswith(f"{HOSTILE}=polygon:")
+    assert recipe.px_per_cm == pytest.approx(20, 0.01)
+    assert recipe.zones[0].startswith(f"{HOSTILE}=polygon:")
     assert np.allclose(recipe.arenas.shapes[0].bounds(), [(15, 15), (385, 285)], atol=0.6)
 
 
-def label_and_train(tab, folder):
+def label_varied_frames(tab, folder):
     page = tab.page
     tab.press("2 Label")
-    page.get_by_role("textbox", name="Points").fill(f"snout\nleftear\nrightear\n{HOSTILE}")
-    tab.picture("plan")
+    names_field = page.get_by_role("textbox", name="Points")
+    expect(names_field).to_have_value("\n".join(DEFAULT_SPECIES.label_names))
+    names_field.fill(f"snout\nleftear\nrightear\n{HOSTILE}")
+    tab.screenshot("plan")
     tab.press("Start labelling")
     tab.press("10 varied")
     expect(page.locator("#queue button")).to_have_count(10)
     frames = [int(text) for text in page.locator("#queue button").all_inner_texts()]
     for frame in frames:
-        page.wait_for_selector(f"#canvas[data-frame='{frame}']")
+        tab.wait_for_frame(frame)
         for point in true_points(frame):
             tab.click(point)
-        saved(tab)
+        expect_saved(tab)
         page.keyboard.press("Enter")
     labels = read_labels(folder / "cprtrack-project")
     assert labels.names == (*NAMES[:3], HOSTILE)
-    assert np.allclose(
-        [s.points[0] for s in labels.stills], [true_points(f) for f in sorted(frames)], atol=0.6
-    )
+    labelled = [still.points[0] for still in labels.stills]
+    expected = [true_points(frame) for frame in sorted(frames)]
+    assert np.allclose(labelled, expected, atol=0.6)
+
+
+def train_and_correct_a_guess(tab, folder):
+    page = tab.page
     page.keyboard.press("t")
     expect(page.locator("#held-out")).to_contain_text("Trained on 10 animals")
     tab.press("10 doubtful")
     expect(page.locator("#label-state")).to_contain_text("guess")
-    tab.picture("guess")
+    tab.screenshot("guess")
     page.keyboard.press("h")
-    saved(tab)
-    hidden = [s for s in read_labels(folder / "cprtrack-project").stills if np.isnan(s.points[0, 0]).all()]
-    assert len(hidden) == 1 and np.abs(hidden[0].points[0, 1:] - true_points(tab.frame)[1:]).max() < 70
+    expect_saved(tab)
+    animals = [still.points[0] for still in read_labels(folder / "cprtrack-project").stills]
+    (without_snout,) = [points for points in animals if np.isnan(points[0]).all()]
+    assert np.abs(without_snout[1:] - true_points(tab.frame)[1:]).max() < 70
     page.keyboard.press("Control+z")
     expect(page.locator("#label-state")).to_contain_text("guess")
     assert len(read_labels(folder / "cprtrack-project").stills) == 10
 
 
 def track_and_correct(tab, folder):
-    page, path = tab.page, folder / "mouse.poses.csv"
+    page = tab.page
+    path = folder / "mouse.poses.csv"
     tab.press("3 Track and review")
     tab.press("Track this video")
     expect(page.locator("#now")).to_contain_text("tracked")
-    raw, before = cprtrack.load(path), path.read_bytes()
-    assert np.median(np.linalg.norm(raw.points()[1][:, 0, 0, :2] - TRUTH.points[:, 0, 0], axis=-1)) < 3
+    raw = cprtrack.load(path)
+    before = path.read_bytes()
+    _, points = raw.points()
+    snout_errors = np.linalg.norm(points[:, 0, 0, :2] - TRUTH.points[:, 0, 0], axis=-1)
+    assert np.median(snout_errors) < 3
     for frame, key in ((20, "["), (40, "]")):
         tab.go(frame)
         page.keyboard.press(key)
     page.keyboard.press("f")
     expect(page.locator("#edits")).to_have_text("flip 0, frames 20 to 40")
-    tab.picture("review")
+    tab.screenshot("review")
     turned = np.abs(cprtrack.load(path).table["heading_deg"] - raw.table["heading_deg"]).round() == 180
-    assert np.flatnonzero(turned).tolist() == list(range(20, 41)) and path.read_bytes() == before
+    assert np.flatnonzero(turned).tolist() == list(range(20, 41))
+    assert path.read_bytes() == before
     tab.press("Play")
     expect(page.locator("#canvas")).not_to_have_attribute("data-frame", "40")
 
@@ -103,17 +122,19 @@ def test_from_a_video_to_a_report(browser, serve):
     server, folder = serve("mouse.mp4")
     tab = Tab(browser, server)
     set_up(tab, folder)
-    label_and_train(tab, folder)
+    label_varied_frames(tab, folder)
+    train_and_correct_a_guess(tab, folder)
     track_and_correct(tab, folder)
     tab.press("4 Report")
     tab.press("Make the report")
     expect(tab.page.frame_locator("#page").locator(".by-zone")).to_contain_text(HOSTILE)
-    tab.picture("report")
+    tab.screenshot("report")
     zones = pd.read_csv(folder / "mouse.poses.report.by-zone.csv")
     assert zones["zone"].tolist() == [f"'{HOSTILE}"]
     assert zones["time_s"].sum() == pytest.approx((TRUTH.poses[:, 0, 0] < 200).sum() / 30, abs=0.3)
     assert set(pd.read_csv(folder / "mouse.poses.report.by-animal.csv")["unit"]) == {"cm"}
-    assert not tab.problems and not tab.page.locator("img").count()
+    assert not tab.problems
+    assert not tab.page.locator("img").count()
 
 
 def test_two_tabs_on_one_frame_keep_each_others_points(browser, serve):
@@ -123,7 +144,7 @@ def test_two_tabs_on_one_frame_keep_each_others_points(browser, serve):
     tabs = Tab(browser, server), Tab(browser, server)
     for tab in tabs:
         tab.press("2 Label")
-        saved(tab)
+        expect_saved(tab)
     for tab, point, target in zip(tabs, (0, 3), ((100, 100), (300, 200)), strict=True):
         with tab.page.expect_response("**/labels/update"):
             tab.drag(true_points(0)[point], target)
@@ -140,34 +161,38 @@ def test_poses_of_several_animals_are_drawn_from_tail_to_head(browser, serve, ki
     tab.press("Start labelling")
     expect(tab.page.locator("#label-state")).to_contain_text("Drag")
     tab.drag((100, 100), (160, 100))
-    saved(tab)
+    expect_saved(tab)
     tab.page.keyboard.press("a")
     with tab.page.expect_response("**/labels/update"):
         tab.drag((300, 200), (300, 140))
-    tab.picture(kind)
+    tab.screenshot(kind)
     labels = read_labels(folder / "cprtrack-project/labeled-data/mouse/poses.csv")
     expected = [(130, 100, 0, np.log(60)), (300, 170, -np.pi / 2, np.log(60))]
-    assert labels.body.name == kind and not tab.problems
+    assert labels.body.name == kind
+    assert not tab.problems
     assert np.allclose(labels.stills[0].poses[:, :4], expected, atol=[0.6, 0.6, 0.02, 0.02])
-    for act in (lambda: tab.drag((160, 100), (170, 130)), lambda: tab.page.keyboard.press("Control+z")):
-        with tab.page.expect_response("**/labels/update"):
-            act()
+    with tab.page.expect_response("**/labels/update"):
+        tab.drag((160, 100), (170, 130))
+    with tab.page.expect_response("**/labels/update"):
+        tab.page.keyboard.press("Control+z")
     undone = read_labels(folder / "cprtrack-project/labeled-data/mouse/poses.csv")
     assert np.allclose(undone.stills[0].poses, labels.stills[0].poses, atol=0.02)
 
 
 def test_identities_are_swapped_over_a_range_and_the_swap_undone(browser, serve, mouse_model):
     server, folder = serve("two_mice.mp4")
-    cprtrack.track(folder / "two_mice.mp4", path := folder / "out/pair.csv", model=mouse_model, animals=2)
-    tab, raw = Tab(browser, server), cprtrack.load(path).poses()
+    path = folder / "out/pair.csv"
+    cprtrack.track(folder / "two_mice.mp4", path, model=mouse_model, animals=2)
+    raw = cprtrack.load(path).poses()
+    tab = Tab(browser, server)
     tab.press("3 Track and review")
     tab.page.get_by_label("From frame").fill("50")
     tab.press("Swap identities")
     expect(tab.page.locator("#edits li")).to_have_count(1)
-    tab.picture("pair")
-    assert np.array_equal(
-        cprtrack.load(path).poses(), np.concatenate([raw[:50], raw[50:, ::-1]]), equal_nan=True
-    )
+    tab.screenshot("pair")
+    swapped = np.concatenate([raw[:50], raw[50:, ::-1]])
+    assert np.array_equal(cprtrack.load(path).poses(), swapped, equal_nan=True)
     tab.press("Undo")
     expect(tab.page.locator("#edits li")).to_have_count(0)
-    assert np.array_equal(cprtrack.load(path).poses(), raw, equal_nan=True) and not tab.problems
+    assert np.array_equal(cprtrack.load(path).poses(), raw, equal_nan=True)
+    assert not tab.problems
