@@ -1,8 +1,13 @@
-"""Poses as a group (section 2 of the paper).
+"""The arithmetic of poses: taking a step from a pose, and finding the step between two.
 
-A pose is the last axis of an array: x, y, angle, log length, log aspect, then any further numbers.
-The first four compose as a similarity, so that a step is in the animal's own frame and in body lengths.
-The others add. The identity is all zeros. Every function broadcasts over the leading axes.
+A pose is the last axis of an array: x, y, angle, log length, log aspect, then any further numbers. The
+aspect is the width over the length. Every function broadcasts over the leading axes.
+
+A step has the same columns. Its x and y are forward and rightward in body lengths, so that it means the
+same wherever the animal is, however large, and whichever way it faces. Its other columns simply add. The
+step that changes nothing is all zeros. This makes poses a group (section 2 of the CPR paper).
+
+A place or a direction is often the complex number x + iy, which one multiplication turns and scales.
 """
 
 import numpy as np
@@ -10,7 +15,13 @@ import numpy as np
 from cprtrack._util.compiling import helper
 
 X, Y, ANGLE, LOG_LENGTH, LOG_ASPECT, HEAD_BEND, TAIL_BEND = range(7)
-BASE = 5  # the numbers that every pose has
+BASE = 5  # the number of columns that every pose has
+
+
+@helper
+def has_bends(poses: np.ndarray) -> bool:
+    """Whether an animal's poses (..., D) have HEAD_BEND and TAIL_BEND. With a body, ask `Body.bends`."""
+    return poses.shape[-1] > BASE
 
 
 @helper
@@ -20,14 +31,17 @@ def wrap(angle):  # type: ignore[no-untyped-def]
 
 
 def as_complex(points: np.ndarray) -> np.ndarray:
+    """Points (..., 2), or the positions of poses (..., D), as complex numbers (...)."""
     return points[..., X] + 1j * points[..., Y]
 
 
 def as_points(numbers: np.ndarray) -> np.ndarray:
+    """Complex numbers (...) as points (..., 2)."""
     return np.stack([numbers.real, numbers.imag], axis=-1)
 
 
 def pixel(place: complex) -> tuple[int, int]:
+    """The x and y of the nearest pixel."""
     return round(place.real), round(place.imag)
 
 
@@ -37,35 +51,47 @@ def axis(pose: np.ndarray) -> np.ndarray:
 
 
 def _with_position(pose: np.ndarray, position: np.ndarray) -> np.ndarray:
-    pose[..., X], pose[..., Y], pose[..., ANGLE] = position.real, position.imag, wrap(pose[..., ANGLE])
+    """Set the position of a new pose in place, and wrap its angle."""
+    pose[..., X] = position.real
+    pose[..., Y] = position.imag
+    pose[..., ANGLE] = wrap(pose[..., ANGLE])
     return pose
 
 
 def compose(pose: np.ndarray, step: np.ndarray) -> np.ndarray:
-    return _with_position(pose + step, as_complex(pose) + axis(pose) * as_complex(step))
+    """The pose after taking a step."""
+    position = as_complex(pose) + axis(pose) * as_complex(step)
+    return _with_position(pose + step, position)
 
 
 def inverse(pose: np.ndarray) -> np.ndarray:
-    return _with_position(-pose, -as_complex(pose) * axis(-pose))
+    """The step that takes a pose to all zeros."""
+    position = -as_complex(pose) * axis(-pose)
+    return _with_position(-pose, position)
 
 
 def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The step that takes `start` to `end`: `compose(inverse(start), end)`, without its rounding."""
-    return _with_position(end - start, (as_complex(end) - as_complex(start)) * axis(-start))
+    # Multiplying by the axis of the negated pose divides by the pose's axis.
+    position = (as_complex(end) - as_complex(start)) * axis(-start)
+    return _with_position(end - start, position)
 
 
 def to_body(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Image points (..., N, 2) in the frame of `pose`: forward and rightward, in body lengths."""
-    return as_points((as_complex(points) - as_complex(pose)[..., None]) * axis(-pose)[..., None])
+    centre = as_complex(pose)[..., None]
+    return as_points((as_complex(points) - centre) * axis(-pose)[..., None])
 
 
 def to_image(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The inverse of `to_body`."""
-    return as_points(as_complex(pose)[..., None] + axis(pose)[..., None] * as_complex(points))
+    centre = as_complex(pose)[..., None]
+    return as_points(centre + axis(pose)[..., None] * as_complex(points))
 
 
 def from_ends(head: np.ndarray, tail: np.ndarray, aspect: np.ndarray | float) -> np.ndarray:
-    """The ellipse whose axis joins two points (..., 2)."""
-    centre, along = as_complex(head + tail) / 2, as_complex(head - tail)
-    columns = centre.real, centre.imag, np.angle(along), np.log(np.abs(along)), np.log(aspect)
+    """The ellipse (..., 5) whose axis joins two points (..., 2)."""
+    centre = as_complex(head + tail) / 2
+    along = as_complex(head - tail)
+    columns = [centre.real, centre.imag, np.angle(along), np.log(np.abs(along)), np.log(aspect)]
     return np.stack(np.broadcast_arrays(*columns), axis=-1)

@@ -18,109 +18,147 @@ from cprtrack.pose.algebra import (
     as_points,
     axis,
     between,
+    has_bends,
     wrap,
 )
 
-FAILURE_DISTANCE = 2.5  # two people's labels are closer than this 99 times in 100 (section 3)
+# In units of `Body.distance`. Two people's labels are closer than this 99 times in 100 (section 3 of the
+# CPR paper), so a pose that is further from its label is wrong.
+FAILURE_DISTANCE = 2.5
+MIN_MEASURED_SIGMA = 1e-6  # two sets of labels that agree better than this say nothing about a column
+
+# A three-part body is a head, a middle and a tail of equal length, hinged at the neck and the waist.
+PARTS_OF_BENDING_BODY = 3
+BLOB_LEAD_LENGTHS = 0.17  # see `blob_lead`; empirical
+
 NO_COLUMN = -1
+PART_JOINT, PART_BEND_COLUMN, PART_SHIFT_COLUMN = range(3)  # the columns of `Body.part_table`
 
 
 @dataclass(frozen=True)
 class Part:
-    """A frame in which control points are placed. Distances are along the body, in body lengths."""
+    """A rigid piece of a body, to which control points are fixed. Distances are forward, in body lengths."""
 
-    joint: float = 0.0  # where it is hinged
+    joint: float = 0.0  # where it is hinged, from the body's centre
     centre: float = 0.0  # from the joint
     length: float = 1.0
     bend_column: int = NO_COLUMN  # the pose's column for its angle to the body
-    shift_column: int = NO_COLUMN  # the first of two columns that move its joint
+    shift_column: int = NO_COLUMN  # the first of two columns of the pose that give its joint instead
 
 
 @dataclass(frozen=True)
 class Body:
-    """Parts, and per column of the pose the spread between two people's labels (sigma)."""
-
     name: str
     parts: tuple[Part, ...]
-    sigmas: tuple[float, ...]
+    sigmas: tuple[float, ...]  # for each column of the pose, the spread between two people's labels
 
     @property
     def columns(self) -> int:
         return len(self.sigmas)
 
     @cached_property
+    def bends(self) -> bool:
+        """Whether its head and tail turn against its middle. Kernels ask `has_bends` of a pose."""
+        return any(part.bend_column != NO_COLUMN for part in self.parts)
+
+    @cached_property
     def part_table(self) -> np.ndarray:
-        """(parts, 3) for the kernels: joint, bend column, shift column."""
-        return np.array([(p.joint, p.bend_column, p.shift_column) for p in self.parts], np.float32)
+        """The parts as (parts, 3), for the kernels: joint, bend column, shift column."""
+        rows = [(part.joint, part.bend_column, part.shift_column) for part in self.parts]
+        return np.array(rows, np.float32)
 
     def distance(self, truth: np.ndarray, pose: np.ndarray) -> np.ndarray:
-        """The paper's normalised distance: about 1 between two people's labels."""
-        return np.sqrt(np.mean((between(truth, pose) / self.sigmas) ** 2, axis=-1))
+        """The CPR paper's normalised distance between poses (..., D): about 1 between two people's labels."""
+        errors = between(truth, pose) / self.sigmas
+        return np.sqrt(np.mean(errors**2, axis=-1))
 
     def with_sigmas_from(self, first: np.ndarray, second: np.ndarray) -> "Body":
-        """Estimate the sigmas from two sets of labels (N, columns) of the same animals."""
+        """Estimate the sigmas from two sets of labels (animals, D) of the same animals."""
         spread = np.sqrt(np.mean(between(first, second) ** 2, axis=0))
-        return replace(self, sigmas=tuple(np.where(spread > 1e-6, spread, self.sigmas).tolist()))
+        sigmas = np.where(spread > MIN_MEASURED_SIGMA, spread, self.sigmas)
+        return replace(self, sigmas=tuple(sigmas.tolist()))
 
     def midline(self, pose: np.ndarray) -> np.ndarray:
         """The ends of the parts from head to tail, (..., parts + 1, 2)."""
-        centre, along = as_complex(pose), axis(pose)
-        if len(self.parts) == 1:
+        centre = as_complex(pose)
+        along = axis(pose)
+        if not self.bends:
             return as_points(np.stack([centre + along / 2, centre - along / 2], axis=-1))
-        neck, waist = centre + along / 6, centre - along / 6
-        head, tail = (along / 3 * np.exp(1j * pose[..., column]) for column in (HEAD_BEND, TAIL_BEND))
-        return as_points(np.stack([neck + head, neck, waist, waist - tail], axis=-1))
+        whole_part = along / PARTS_OF_BENDING_BODY
+        half_part = along / (2 * PARTS_OF_BENDING_BODY)
+        neck = centre + half_part
+        waist = centre - half_part
+        snout = neck + whole_part * np.exp(1j * pose[..., HEAD_BEND])
+        tail_tip = waist - whole_part * np.exp(1j * pose[..., TAIL_BEND])
+        return as_points(np.stack([snout, neck, waist, tail_tip], axis=-1))
 
 
-_BASE_SIGMAS = (0.035, 0.035, float(np.radians(5)), 0.055, 0.1)
+_POSITION_SIGMA_LENGTHS = 0.035
+_ANGLE_SIGMA = float(np.radians(5))
+_LOG_LENGTH_SIGMA = 0.055
+_LOG_ASPECT_SIGMA = 0.1
 _BEND_SIGMA = float(np.radians(8))
+_POSITION_SIGMAS = (_POSITION_SIGMA_LENGTHS, _POSITION_SIGMA_LENGTHS)
+_BASE_SIGMAS = (*_POSITION_SIGMAS, _ANGLE_SIGMA, _LOG_LENGTH_SIGMA, _LOG_ASPECT_SIGMA)
+
+_PART_LENGTH = 1 / PARTS_OF_BENDING_BODY
+_MIDDLE = Part(length=_PART_LENGTH)
+_HEAD = Part(joint=_PART_LENGTH / 2, centre=_PART_LENGTH / 2, length=_PART_LENGTH, bend_column=HEAD_BEND)
+_TAIL = Part(joint=-_PART_LENGTH / 2, centre=-_PART_LENGTH / 2, length=_PART_LENGTH, bend_column=TAIL_BEND)
 
 ELLIPSE = Body("ellipse", (Part(),), _BASE_SIGMAS)
-THREE_PART = Body(
-    "three-part",
-    (
-        Part(length=1 / 3),
-        Part(joint=1 / 6, centre=1 / 6, length=1 / 3, bend_column=HEAD_BEND),
-        Part(joint=-1 / 6, centre=-1 / 6, length=1 / 3, bend_column=TAIL_BEND),
-    ),
-    (*_BASE_SIGMAS, _BEND_SIGMA, _BEND_SIGMA),
-)
+THREE_PART = Body("three-part", (_MIDDLE, _HEAD, _TAIL), (*_BASE_SIGMAS, _BEND_SIGMA, _BEND_SIGMA))
 BODIES = {body.name: body for body in (ELLIPSE, THREE_PART)}
 
 
 def keypoint_body(count: int) -> Body:
-    """A frame of aspect 1, followed by each point's two coordinates in that frame."""
+    """The body of the keypoint cascade, in which each point is a part.
+
+    Its pose is an ellipse of aspect 1, followed by each point's two coordinates in that ellipse's frame.
+    """
     parts = tuple(Part(length=0.0, shift_column=BASE + 2 * point) for point in range(count))
-    return Body("keypoints", parts, _BASE_SIGMAS + _BASE_SIGMAS[:2] * count)
+    return Body("keypoints", parts, _BASE_SIGMAS + _POSITION_SIGMAS * count)
 
 
 @helper
 def blob_lead(pose: np.ndarray) -> float:
-    """How far a blob's centre lies ahead of the pose's, in body lengths: a fish's tail is faint."""
-    return 0.17 if pose.shape[-1] > BASE else 0.0
+    """How far a blob's centre lies ahead of the pose's, in body lengths, since a fish's tail is faint."""
+    return BLOB_LEAD_LENGTHS if has_bends(pose) else 0.0
 
 
 @helper
 def blob_centre(pose: np.ndarray) -> complex:
     """The place that stays put when one pose (D,) is mistaken for its reverse."""
-    return complex(pose[X], pose[Y]) + blob_lead(pose) * np.exp(complex(pose[LOG_LENGTH], pose[ANGLE]))
+    along = np.exp(complex(pose[LOG_LENGTH], pose[ANGLE]))
+    return complex(pose[X], pose[Y]) + blob_lead(pose) * along
 
 
 @helper
 def turned_round(pose: np.ndarray) -> np.ndarray:
-    """The same ellipse or three-part outline with head and tail exchanged."""
+    """The same ellipse or three-part outline (..., D), with head and tail exchanged."""
     turned = pose.copy()
     turned[..., ANGLE] = wrap(pose[..., ANGLE] + np.pi)
-    if pose.shape[-1] > TAIL_BEND:
-        turned[..., HEAD_BEND], turned[..., TAIL_BEND] = pose[..., TAIL_BEND], pose[..., HEAD_BEND]
+    if has_bends(pose):
+        turned[..., HEAD_BEND] = pose[..., TAIL_BEND]
+        turned[..., TAIL_BEND] = pose[..., HEAD_BEND]
     return turned
 
 
 def three_part_from(joints: np.ndarray, aspect: np.ndarray | float) -> np.ndarray:
-    """The three-part pose through snout, neck, waist and tail tip (..., 4, 2)."""
-    points = as_complex(joints)
-    head, middle, tail = np.moveaxis(-np.diff(points), -1, 0)
-    centre, length = points[..., 1:3].mean(axis=-1), abs(head) + abs(middle) + abs(tail)
-    bends = np.angle(head * middle.conj()), np.angle(tail * middle.conj())
-    columns = centre.real, centre.imag, np.angle(middle), np.log(length), np.log(aspect), *bends
+    """The three-part pose (..., 7) through snout, neck, waist and tail tip (..., 4, 2)."""
+    places = as_complex(joints)
+    head, middle, tail = np.moveaxis(-np.diff(places), -1, 0)  # each part as a vector that points forward
+    centre = places[..., 1:-1].mean(axis=-1)
+    length = abs(head) + abs(middle) + abs(tail)
+    head_bend = np.angle(head * middle.conj())
+    tail_bend = np.angle(tail * middle.conj())
+    columns = [
+        centre.real,
+        centre.imag,
+        np.angle(middle),
+        np.log(length),
+        np.log(aspect),
+        head_bend,
+        tail_bend,
+    ]
     return np.stack(np.broadcast_arrays(*columns), axis=-1)

@@ -8,24 +8,37 @@ from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, wrap
 POSE_COLUMNS = ("x", "y", "heading_deg", "length", "width")
 BEND_COLUMNS = ("head_bend_deg", "tail_bend_deg")
 
+# A file has the length and the width where a pose has their logarithmic forms.
+_LENGTH = LOG_LENGTH
+_WIDTH = LOG_ASPECT
+HALF_TURN_DEG = 180.0
+
 
 @kernel
 def to_columns(poses: np.ndarray) -> np.ndarray:
-    """For poses (n, D). Angles are rounded to hundredths first, so that -179.999 is written as 180."""
+    """Poses (n, D) as the values of `POSE_COLUMNS`, and of `BEND_COLUMNS` if they have bends.
+
+    Angles are rounded to hundredths here, so that -179.999 is written as 180 and not as -180.
+    """
     values = poses.astype(np.float64)
     for row in values:
-        row[LOG_LENGTH], row[LOG_ASPECT] = np.exp(row[LOG_LENGTH]), np.exp(row[LOG_LENGTH] + row[LOG_ASPECT])
+        log_length = row[LOG_LENGTH]
+        log_width = log_length + row[LOG_ASPECT]
+        row[_LENGTH] = np.exp(log_length)
+        row[_WIDTH] = np.exp(log_width)
         for column in range(len(row)):
             if column == ANGLE or column >= BASE:
                 degrees = np.rint(np.degrees(wrap(row[column])) * 100) / 100
-                row[column] = 180.0 if degrees == -180 else degrees
+                row[column] = HALF_TURN_DEG if degrees == -HALF_TURN_DEG else degrees
     return values
 
 
 def from_columns(values: np.ndarray) -> np.ndarray:
-    poses = wrap(np.radians(values))
-    poses[..., :2], poses[..., LOG_LENGTH] = values[..., :2], np.log(values[..., LOG_LENGTH])
-    poses[..., LOG_ASPECT] = np.log(values[..., LOG_ASPECT] / values[..., LOG_LENGTH])
+    """The inverse of `to_columns`, for values (..., D)."""
+    poses = wrap(np.radians(values))  # right for the angles; the other columns are overwritten
+    poses[..., :2] = values[..., :2]
+    poses[..., LOG_LENGTH] = np.log(values[..., _LENGTH])
+    poses[..., LOG_ASPECT] = np.log(values[..., _WIDTH] / values[..., _LENGTH])
     return poses
 
 
@@ -47,5 +60,6 @@ def stretched(poses: np.ndarray, factor: float) -> np.ndarray:
     result[..., LOG_LENGTH] += log_growth
     result[..., LOG_ASPECT] += np.log(factor) - 2 * log_growth  # the area grows by `factor`
     for bend in range(BASE, poses.shape[-1]):
-        result[..., bend] = np.angle(direction(poses[..., ANGLE] + poses[..., bend]) * along.conj())
+        along_part = direction(poses[..., ANGLE] + poses[..., bend])
+        result[..., bend] = np.angle(along_part * along.conj())
     return result
