@@ -8,20 +8,25 @@ import numpy as np
 from cprtrack.models.cpr import search
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.voting.voter import Voter
-from cprtrack.pose.algebra import LOG_LENGTH
+from cprtrack.pose.algebra import LOG_LENGTH, X
 from cprtrack.pose.bodies import FAILURE_DISTANCE, Body
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.pose.starts import all_headings
 from cprtrack.records import Patches, Poses
 
 METHODS = ("cpr", "voting", "voting+cpr")
-DOUBT = 1.0  # log odds: where CPR's best restart scores less, voting is asked too
-HIDDEN = -2.0  # and below this, as under a cover, the votes place the points
-OFFERED = 4  # restarts that then make way for the votes' modes
+
+# How a model with both methods shares the work between them. The values are empirical.
+MIN_LOG_ODDS_TO_SKIP_VOTING = 1.0  # where CPR's best restart scores less, voting is asked too
+VOTED_RESTARTS = 4  # this many of CPR's worst restarts then make way for the best modes of the votes
+MIN_LOG_ODDS_FOR_CPR_POINTS = -2.0  # below this, as under a cover, the votes place the points
+MAX_DISTANCE_FROM_MODE = FAILURE_DISTANCE / 2  # if CPR moves further from a mode, it has run off
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """At least one of the two methods. Where there are both, CPR leads, and voting helps if it is unsure."""
+
     cpr: CprModel | None = None
     voter: Voter | None = None
 
@@ -33,7 +38,12 @@ class Model:
 
     @property
     def method(self) -> str:
-        return METHODS[0 if self.voter is None else 1 if self.cpr is None else 2]
+        """One of `METHODS`."""
+        if self.voter is None:
+            return "cpr"
+        if self.cpr is None:
+            return "voting"
+        return "voting+cpr"
 
     @property
     def body(self) -> Body:
@@ -63,25 +73,11 @@ class Model:
 
     @property
     def calibration(self) -> tuple[float, float]:
-        """Of the scores of `regress`; see `Candidates`."""
+        """What turns the scores of `regress` into chances; see `Candidates`."""
         return self.cpr.calibration if self.cpr else (1.0, 0.0)
 
-    def refine(self, poses: Poses, careful: bool = False) -> Poses:
-        """The refiner stage: CPR's points, or the votes' where CPR sees no animal."""
-        if self.cpr is None or self.cpr.keypoints is None:
-            return self.voter.refine(poses) if self.voter and self.point_names else poses
-        refined = self.cpr.keypoints.refine(poses, careful)
-        if self.voter is None:
-            return refined
-        assert poses.patches and refined.points is not None
-        scores = self.cpr.verifier.score(poses.patches, poses.poses[:, None])[:, 0, 0]
-        if (unsure := (scores < HIDDEN) & np.isfinite(poses.poses[:, 0])).any():
-            voted = self.voter.refine(replace(poses, poses=np.where(unsure[:, None], poses.poses, np.nan)))
-            assert voted.points is not None
-            refined.poses[unsure], refined.points[unsure] = voted.poses[unsure], voted.points[unsure]
-        return refined
-
     def all_headings(self, positions: np.ndarray, length_px: float) -> np.ndarray:
+        """Starts (G, 16, D) around positions (G, 2), for animals whose heading is unknown."""
         return all_headings(self.typical, self._main.upright, positions, length_px)
 
     def regress(self, patches: Patches, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,20 +86,53 @@ class Model:
             assert self.voter is not None
             return self.voter.regress(patches, starts)
         poses, scores = search.regress(self.cpr, patches, starts)
-        if self.voter is not None and len(unsure := np.flatnonzero(scores.max(axis=1) < DOUBT)):
-            own = patches.of(unsure)
-            voted, merits = self.voter.regress(own, starts[unsure])
-            voted, merits = self.after_votes(own, voted, merits)
-            rows, best = np.arange(len(unsure))[:, None], np.argsort(-merits, kind="stable")[:, :OFFERED]
-            worst = unsure[:, None], np.argsort(scores[unsure], kind="stable")[:, :OFFERED]
-            poses[worst], scores[worst] = voted[rows, best], merits[rows, best]
+        if self.voter is None:
+            return poses, scores
+        unsure = np.flatnonzero(scores.max(axis=1) < MIN_LOG_ODDS_TO_SKIP_VOTING)
+        if len(unsure) == 0:
+            return poses, scores
+
+        unsure_patches = patches.of(unsure)
+        modes, mode_scores = self.voter.regress(unsure_patches, starts[unsure])
+        modes, mode_scores = self.after_votes(unsure_patches, modes, mode_scores)
+        best_modes = np.argsort(-mode_scores, kind="stable")[:, :VOTED_RESTARTS]
+        worst_restarts = np.argsort(scores[unsure], kind="stable")[:, :VOTED_RESTARTS]
+        rows = np.arange(len(unsure))[:, None]
+        replaced = (unsure[:, None], worst_restarts)
+        poses[replaced] = modes[rows, best_modes]
+        scores[replaced] = mode_scores[rows, best_modes]
         return poses, scores
 
     def after_votes(
         self, patches: Patches, voted: np.ndarray, scores: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Restart CPR from modes (G, K, D). Where it runs off, as under a cover, the mode stands."""
+        """Restart CPR from the modes of the votes (G, K, D), and return poses and their scores (G, K).
+
+        Where CPR runs off, as under a cover, the mode and its score stand.
+        """
         assert self.cpr is not None
-        poses, verified = search.regress(self.cpr, patches, voted)
-        stays = self.body.distance(voted, poses) < FAILURE_DISTANCE / 2
-        return np.where(stays[..., None], poses, voted), np.where(stays, np.maximum(scores, verified), scores)
+        cpr_poses, cpr_scores = search.regress(self.cpr, patches, voted)
+        stayed = self.body.distance(voted, cpr_poses) < MAX_DISTANCE_FROM_MODE
+        poses = np.where(stayed[..., None], cpr_poses, voted)
+        return poses, np.where(stayed, np.maximum(scores, cpr_scores), scores)
+
+    def refine(self, poses: Poses, careful: bool = False) -> Poses:
+        """The refiner stage: CPR's points, or the votes' where CPR sees no animal."""
+        if self.cpr is None or self.cpr.keypoints is None:
+            if self.voter and self.point_names:
+                return self.voter.refine(poses)
+            return poses
+        refined = self.cpr.keypoints.refine(poses, careful)
+        if self.voter is None:
+            return refined
+
+        assert poses.patches is not None
+        scores = self.cpr.verifier.score(poses.patches, poses.poses[:, None])[:, 0, 0]
+        hidden = (scores < MIN_LOG_ODDS_FOR_CPR_POINTS) & np.isfinite(poses.poses[:, X])
+        if hidden.any():
+            only_hidden = replace(poses, poses=np.where(hidden[:, None], poses.poses, np.nan))
+            voted = self.voter.refine(only_hidden)
+            assert refined.points is not None and voted.points is not None
+            refined.poses[hidden] = voted.poses[hidden]
+            refined.points[hidden] = voted.points[hidden]
+        return refined

@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,11 +18,27 @@ from cprtrack.models.cpr import storage as cpr
 from cprtrack.models.model import Model
 from cprtrack.models.voting import storage as voting
 from cprtrack.pose.algebra import LOG_LENGTH
-from cprtrack.pose.bodies import BODIES
+from cprtrack.pose.bodies import BODIES, Body
 from cprtrack.pose.skeleton import Skeleton
 
 FORMAT_VERSION = 1
-MAX_BYTES = 1_000_000_000  # unpacked; a CPR model is about 2 MB, and a voting model up to 30
+BYTES_PER_MB = 10**6
+MAX_UNPACKED_MB = 1000  # a CPR model is about 2 MB, and a voting model up to 30
+MIN_TYPICAL_LOG_LENGTH = 1  # about 3 px
+
+# What zipfile, numpy, msgspec and our own checks raise for a file that is not a sound model.
+_DAMAGED_FILE_ERRORS = (
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    MemoryError,
+    RuntimeError,
+    OSError,
+    zipfile.BadZipFile,
+    zlib.error,
+    msgspec.MsgspecError,
+)
 
 
 class _Header(Struct):
@@ -34,63 +51,80 @@ class _Header(Struct):
     voting: voting.Header | None
 
 
-def to_bytes(model: Model) -> bytes:
-    """The same model always gives the same bytes."""
-    cpr_header, cpr_arrays = cpr.take_apart(model.cpr) if model.cpr else (None, {})
-    voting_header, voting_arrays = voting.take_apart(model.voter) if model.voter else (None, {})
-    name: Any = model.body.name
-    sigmas, typical = list(model.body.sigmas), model.typical.tolist()
-    header = _Header(FORMAT_VERSION, name, sigmas, typical, model.skeleton, cpr_header, voting_header)
-    arrays: dict[str, Any] = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8)}
-    arrays |= cpr_arrays | voting_arrays
-    np.savez(content := io.BytesIO(), **arrays)
-    return content.getvalue()
-
-
 def save_model(model: Model, path: str | Path) -> None:
+    """Write a model file. A reader never sees half of it."""
     write_whole(Path(path), to_bytes(model))
 
 
+def to_bytes(model: Model) -> bytes:
+    """The content of a model file. The same model always gives the same bytes."""
+    cpr_header, cpr_arrays = cpr.take_apart(model.cpr) if model.cpr else (None, {})
+    voting_header, voting_arrays = voting.take_apart(model.voter) if model.voter else (None, {})
+    body_name: Any = model.body.name
+    header = _Header(
+        format_version=FORMAT_VERSION,
+        body=body_name,
+        sigmas=list(model.body.sigmas),
+        typical=model.typical.tolist(),
+        skeleton=model.skeleton,
+        cpr=cpr_header,
+        voting=voting_header,
+    )
+    header_array = np.frombuffer(msgspec.json.encode(header), np.uint8)
+    arrays: dict[str, Any] = {"header": header_array, **cpr_arrays, **voting_arrays}
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    return content.getvalue()
+
+
 def load_model(path: str | Path) -> Model:
+    """Read a model file. Raise InputError if it is missing, damaged or too new."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model; make one with `cprtrack train`")
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+        _check_unpacked_size(path)
         with np.load(path, allow_pickle=False) as stored:
             fields = msgspec.json.decode(stored["header"].tobytes(), type=dict[str, Any])
             if fields["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{path}: made by a newer cprtrack; upgrade to use it")
-            return _assemble(msgspec.convert(fields, _Header), stored)
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        EOFError,
-        MemoryError,
-        RuntimeError,
-        OSError,
-        zipfile.BadZipFile,
-        zlib.error,
-        msgspec.MsgspecError,
-    ) as error:
+            return _put_together(msgspec.convert(fields, _Header), stored)
+    except _DAMAGED_FILE_ERRORS as error:
         raise InputError(
             f"{path}: damaged, or not a cprtrack model ({error}); copy or train it again"
         ) from None
 
 
-def _assemble(header: _Header, stored: Any) -> Model:
-    body, typical = replace(BODIES[header.body], sigmas=tuple(header.sigmas)), np.array(header.typical)
-    if not body.columns == len(typical) == BODIES[header.body].columns or typical[LOG_LENGTH] < 1:
-        raise ValueError("its typical pose does not fit its body")
-    if (skeleton := header.skeleton) and not all(
-        end and set(end) <= set(range(len(skeleton.names))) for end in (skeleton.head, skeleton.tail)
-    ):
-        raise ValueError("its axis does not fit its skeleton")
+def _check_unpacked_size(path: str | Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        unpacked_bytes = sum(member.file_size for member in archive.infolist())
+    if unpacked_bytes > MAX_UNPACKED_MB * BYTES_PER_MB:
+        raise ValueError(f"it is larger than {MAX_UNPACKED_MB} MB")
+
+
+def _put_together(header: _Header, stored: Mapping[str, np.ndarray]) -> Model:
+    body = _read_body(header)
+    typical = np.array(header.typical)
+    skeleton = header.skeleton
+    if skeleton:
+        _check_axis(skeleton)
     if header.cpr is None and header.voting is None:
         raise ValueError("it holds no method")
     return Model(
-        cpr.put_together(header.cpr, stored, body, typical, skeleton) if header.cpr else None,
-        voting.put_together(header.voting, stored, body, typical, skeleton) if header.voting else None,
+        cpr=cpr.put_together(header.cpr, stored, body, typical, skeleton) if header.cpr else None,
+        voter=voting.put_together(header.voting, stored, body, typical, skeleton) if header.voting else None,
     )
+
+
+def _read_body(header: _Header) -> Body:
+    body = BODIES[header.body]
+    columns_agree = len(header.sigmas) == len(header.typical) == body.columns
+    if not columns_agree or header.typical[LOG_LENGTH] < MIN_TYPICAL_LOG_LENGTH:
+        raise ValueError("its typical pose does not fit its body")
+    return replace(body, sigmas=tuple(header.sigmas))
+
+
+def _check_axis(skeleton: Skeleton) -> None:
+    points = set(range(len(skeleton.names)))
+    for end in (skeleton.head, skeleton.tail):
+        if not end or not set(end) <= points:
+            raise ValueError("its axis does not fit its skeleton")

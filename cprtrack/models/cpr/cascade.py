@@ -2,82 +2,95 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from cprtrack._util.threads import by_rows
-from cprtrack.models.cpr.kernels import BINS, MAX_DEPTH, run_cascade, scratch
-from cprtrack.models.cpr.lanes import WIDTH
+from cprtrack.models.cpr.kernels import BINS, MAX_DEPTH, CascadeTables, run_cascade
+from cprtrack.models.cpr.lanes import WIDTH, aligned_rows
+from cprtrack.models.cpr.pixels import POINT_FIELDS, POINT_PART
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Patches
 
-ARRAYS = {"points": np.float32, "pairs": np.uint16, "thresholds": np.float32, "leaves": np.float32}
+ARRAY_DTYPES = {"points": np.float32, "pairs": np.uint16, "thresholds": np.float32, "leaves": np.float32}
 
 
 @dataclass(frozen=True, eq=False)
 class Cascade:
-    """Phases of ferns on pose-indexed pixels. `cprtrack.cpr.kernels` gives the arrays' shapes.
+    """Phases of ferns on pixels that are fixed to a pose. `kernels` says what the arrays hold.
 
-    It either moves a pose (`run`) or, with its outputs appended to the pose, judges one (`score`).
+    A cascade is trained either to move a pose (`run`) or to judge one (`score`).
     """
 
     body: Body
-    points: np.ndarray
-    pairs: np.ndarray
-    thresholds: np.ndarray
-    leaves: np.ndarray
-
-    def run(self, patches: Patches, poses: np.ndarray) -> np.ndarray:
-        """Regress poses (G, K, D), each on its patch."""
-        return self._apply(patches, poses, self.body.columns)
-
-    def score(self, patches: Patches, poses: np.ndarray) -> np.ndarray:
-        """The summed outputs for poses (G, K, D), as (G, K, outputs)."""
-        return self._apply(patches, poses, self.body.columns + self.outputs)[..., self.body.columns :]
+    points: np.ndarray  # (T, P, 3)
+    pairs: np.ndarray  # (T, M, S, 2)
+    thresholds: np.ndarray  # (T, M, S)
+    leaves: np.ndarray  # (T, M, O, 32)
 
     @property
     def outputs(self) -> int:
         return self.leaves.shape[2]
 
+    def run(self, patches: Patches, poses: np.ndarray) -> np.ndarray:
+        """Improve poses (G, K, D), each on its patch."""
+        return self._apply(patches, poses, self.body.columns)
+
+    def score(self, patches: Patches, poses: np.ndarray) -> np.ndarray:
+        """The summed outputs (G, K, O) for poses (G, K, D)."""
+        # The ferns move the last columns, so further columns collect the outputs and the pose stays put.
+        pose_columns = self.body.columns
+        return self._apply(patches, poses, pose_columns + self.outputs)[..., pose_columns:]
+
     def first_phases(self, count: int) -> "Cascade":
-        return replace(self, **{name: getattr(self, name)[:count] for name in ARRAYS})
-
-    @cached_property
-    def _arranged(self) -> Any:
-        """For `run_cascade`: the points that some fern reads come first, and leaves in the order of use."""
-        points, pairs, used = self.points.copy(), self.pairs.copy(), np.zeros(len(self.pairs), np.intp)
-        for phase, own in enumerate(self.pairs):
-            read, renumbered = np.unique(own, return_inverse=True)
-            points[phase, : len(read)], pairs[phase], used[phase] = points[phase, read], renumbered, len(read)
-        by_output = self.leaves.swapaxes(1, 2)
-        leaves = scratch(by_output.size // WIDTH).reshape(by_output.shape)
-        leaves[...] = by_output
-        return self.body.part_table, points, used, pairs, self.thresholds, leaves
-
-    def _apply(self, patches: Patches, poses: np.ndarray, columns: int) -> np.ndarray:
-        if poses.shape[0] != len(patches.images) or poses.shape[2] != self.body.columns:
-            raise ValueError(
-                f"poses of shape {poses.shape} for {len(patches.images)} {self.body.name} patches"
-            )
-        arrays = self._arranged
-        poses = np.ascontiguousarray(poses, np.float32)
-        images, placement = patches.images, patches.placement
-        return by_rows(
-            lambda rows: run_cascade(images[rows], placement[rows], poses[rows], columns, *arrays), len(poses)
-        )
+        return replace(self, **{name: getattr(self, name)[:count] for name in ARRAY_DTYPES})
 
     def check(self, outputs: int) -> None:
         """Raise ValueError unless the kernels, which check no bounds, can run this safely."""
-        for name, dtype in ARRAYS.items():
+        for name, dtype in ARRAY_DTYPES.items():
             array = getattr(self, name)
             if array.dtype != dtype or not array.flags.c_contiguous or not np.isfinite(array).all():
                 raise ValueError(f"its {name} are not finite {np.dtype(dtype)} numbers")
+
         phases, ferns, depth = self.thresholds.shape
-        pool = self.points.shape[1] if self.points.ndim == 3 else 0
-        expected = (phases, pool, 3), (phases, ferns, depth, 2), (phases, ferns, outputs, BINS)
-        if (self.points.shape, self.pairs.shape, self.leaves.shape) != expected or depth > MAX_DEPTH:
+        point_count = self.points.shape[1] if self.points.ndim == 3 else 0
+        shapes_agree = (
+            self.points.shape == (phases, point_count, POINT_FIELDS)
+            and self.pairs.shape == (phases, ferns, depth, 2)
+            and self.leaves.shape == (phases, ferns, outputs, BINS)
+        )
+        if not shapes_agree or depth > MAX_DEPTH:
             raise ValueError("its arrays do not fit together")
-        parts = self.points[..., 0]
-        if (self.pairs >= pool).any() or (parts < 0).any() or (parts >= len(self.body.parts)).any():
+
+        parts = self.points[..., POINT_PART]
+        parts_exist = (parts >= 0).all() and (parts < len(self.body.parts)).all()
+        points_exist = (self.pairs < point_count).all()
+        if not (parts_exist and points_exist):
             raise ValueError("a fern refers to a control point or part that does not exist")
+
+    def _apply(self, patches: Patches, poses: np.ndarray, columns: int) -> np.ndarray:
+        images = patches.images
+        placement = patches.placement
+        if poses.shape[0] != len(images) or poses.shape[2] != self.body.columns:
+            raise ValueError(f"poses of shape {poses.shape} for {len(images)} {self.body.name} patches")
+        tables = self._tables
+        poses = np.ascontiguousarray(poses, np.float32)
+        return by_rows(
+            lambda rows: run_cascade(images[rows], placement[rows], poses[rows], columns, tables), len(poses)
+        )
+
+    @cached_property
+    def _tables(self) -> CascadeTables:
+        points = self.points.copy()
+        pairs = self.pairs.copy()
+        points_used = np.zeros(len(pairs), np.intp)
+        for phase, phase_pairs in enumerate(self.pairs):
+            used, renumbered_pairs = np.unique(phase_pairs, return_inverse=True)
+            points[phase, : len(used)] = self.points[phase, used]
+            pairs[phase] = renumbered_pairs
+            points_used[phase] = len(used)
+
+        by_output = self.leaves.swapaxes(1, 2)
+        leaves = aligned_rows(by_output.size // WIDTH).reshape(by_output.shape)
+        leaves[...] = by_output
+        return CascadeTables(self.body.part_table, points, points_used, pairs, self.thresholds, leaves)

@@ -1,163 +1,103 @@
-"""Sixteen float32 values that numba keeps in vector registers: one per restart.
+"""Sixteen float32 numbers that are computed side by side, one for each restart.
 
-numba does not vectorise loops this short by itself. The type maps to LLVM's portable vectors, so the
-same source runs on SSE, AVX and NEON. Offsets count elements from the start of a C-contiguous array,
-and nothing checks them.
+A processor can add or multiply a whole row of numbers in one instruction. Each place in the row is a
+*lane*. numba does not find this out by itself for loops as short as ours, so the kernels say it with the
+operations below. Read a kernel as if it handled one pose: every `Lanes` value is 16 poses' worth.
+
+Lanes also have `+`, `-`, `*`, `/` and `>`, in which a plain number stands for 16 copies of itself. The
+result of `>` counts as 1 or 0.
+
+Each function here is plain numpy, and defines what the operation means. It is what runs when Python
+calls it, as under `NUMBA_DISABLE_JIT=1`. A compiled kernel gets the vector instructions of `lanes_llvm`
+in its place. The two differ in two ways:
+
+- Compiled code may fuse a multiplication and an addition, which changes the last digit.
+- Compiled code checks nothing. Arrays must be C-contiguous, and every element must lie inside them.
+
+An `offset` counts elements from the start of the array, whatever its shape.
 """
 
-import operator
-from collections.abc import Callable
-from typing import Any
+import numpy as np
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from cprtrack._util.compiling import helper
+from cprtrack.models.cpr import lanes_llvm
+from cprtrack.models.cpr.lanes_llvm import WIDTH, compiled_as
 
-WIDTH = 16
-Lanes = Any  # exists in compiled code only
+Lanes = np.ndarray  # (WIDTH,) float32 in Python; a vector register in compiled code
 
-_INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INTS = ir.VectorType(_INT, WIDTH)
+FLOAT32_BYTES = 4
+_LANE_NUMBERS = np.arange(WIDTH)
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+@compiled_as(lanes_llvm.zeros)
+def zeros() -> Lanes:
+    return np.zeros(WIDTH, np.float32)
 
 
-_LANES = _LanesType()
+@compiled_as(lanes_llvm.nearest)
+def nearest(values: Lanes) -> Lanes:
+    """Round to whole numbers. Halves go to the even neighbour."""
+    return np.rint(values)
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
+@compiled_as(lanes_llvm.multiply_add)
+def multiply_add(first: Lanes, second: Lanes, addend: Lanes) -> Lanes:
+    """`first * second + addend`. In a sum of two products, this says which of them is fused."""
+    return first * second + addend
 
 
-def _operation(emit: Callable[..., Any]) -> Any:
-    """An element-wise operation on two values, of which a plain number stands for 16 copies of itself."""
-
-    def widen(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if kind == _LANES:
-            return value
-        first = builder.insert_element(
-            _FLOATS(None), context.cast(builder, value, kind, types.float32), _INT(0)
-        )
-        return builder.shuffle_vector(first, first, _INTS(None))
-
-    def typer(_: Any, a: Any, b: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            pairs = zip(signature.args, values, strict=True)
-            return emit(builder, *(widen(context, builder, kind, value) for kind, value in pairs))
-
-        return _LANES(a, b), build
-
-    return intrinsic(typer)
+@compiled_as(lanes_llvm.at_least)
+def at_least(values: Lanes, bound: Lanes | float) -> Lanes:
+    """The larger of the two. NaN gives the bound, so that a clamped coordinate is always a safe index."""
+    return np.where(values > bound, values, bound).astype(np.float32)
 
 
-def _bind(operators: tuple[Any, ...], emit: Callable[..., Any]) -> None:
-    operation = _operation(emit)
-    for python_operator in operators:
-        overload(python_operator)(lambda a, b: (lambda a, b: operation(a, b)) if _LANES in (a, b) else None)
+@compiled_as(lanes_llvm.at_most)
+def at_most(values: Lanes, bound: Lanes | float) -> Lanes:
+    """The smaller of the two. NaN gives the bound."""
+    return np.where(values < bound, values, bound).astype(np.float32)
 
 
-_bind((operator.add, operator.iadd), lambda ir_, a, b: ir_.fadd(a, b, flags=["contract"]))
-_bind((operator.sub, operator.isub), lambda ir_, a, b: ir_.fsub(a, b, flags=["contract"]))
-_bind((operator.mul, operator.imul), lambda ir_, a, b: ir_.fmul(a, b, flags=["contract"]))
-_bind((operator.truediv,), lambda ir_, a, b: ir_.fdiv(a, b))
-_bind((operator.gt,), lambda ir_, a, b: ir_.uitofp(ir_.fcmp_ordered(">", a, b), _FLOATS))  # 1.0 or 0.0
-
-# A NaN on the left gives the bound, so a clamped coordinate is always a safe index.
-at_least = _operation(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered(">", a, b), a, b))
-at_most = _operation(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered("<", a, b), a, b))
-
-
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
-
-
-def _load(builder: Any, address: Any, element: Any) -> Any:
-    return builder.load(builder.bitcast(address, ir.VectorType(element, WIDTH).as_pointer()), align=1)
-
-
-@intrinsic
-def zeros(_: Any) -> Any:
-    return _LANES(), lambda *_: _FLOATS(None)
-
-
-@intrinsic
-def nearest(_: Any, value: Any) -> Any:
-    """Round to whole numbers."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.rint.v16f32"), values)
-
-    return _LANES(value), build
-
-
-@intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
+@compiled_as(lanes_llvm.load)
+def load(array: np.ndarray, offset: int) -> Lanes:
     """The 16 elements from `offset` on, of a float32 or uint8 array."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        loaded = _load(
-            builder, _address(context, builder, array, *values), context.get_data_type(array.dtype)
-        )
-        return loaded if array.dtype == types.float32 else builder.uitofp(loaded, _FLOATS)
-
-    return _LANES(array, types.intp), build
+    return array.take(offset + _LANE_NUMBERS).astype(np.float32)
 
 
-@intrinsic
-def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
-    """Write 16 elements of a float32 array."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values[:2])
-        builder.store(values[2], builder.bitcast(address, _FLOATS.as_pointer()), align=1)
-
-    return types.void(array, types.intp, value), build
+@compiled_as(lanes_llvm.store, returns_lanes=False)
+def store(array: np.ndarray, offset: int, values: Lanes) -> None:
+    """Write the 16 elements from `offset` on, of a float32 array."""
+    array.put(offset + _LANE_NUMBERS, values)
 
 
-@intrinsic
-def gather(_: Any, array: Any, offset: Any, index: Any) -> Any:
-    """The elements at `offset + index` of a uint8 array."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = _address(context, builder, array, *values[:2])
-        spilled = cgutils.alloca_once(builder, _INTS)
-        builder.store(builder.fptosi(values[2], _INTS), spilled)
-        indices, found = (
-            builder.bitcast(spilled, _INT.as_pointer()),
-            ir.VectorType(ir.IntType(8), WIDTH)(None),
-        )
-        for lane in range(WIDTH):
-            # An atomic load keeps the index in memory; taking it from the register is much slower.
-            at = builder.load_atomic(builder.gep(indices, [_INT(lane)]), "monotonic", 4)
-            element = builder.load(builder.gep(start, [builder.zext(at, ir.IntType(64))]))
-            found = builder.insert_element(found, element, _INT(lane))
-        return builder.uitofp(found, _FLOATS)
-
-    return _LANES(array, types.intp, index), build
+@compiled_as(lanes_llvm.load_row)
+def load_row(array: np.ndarray, row: int) -> Lanes:
+    """One row of a float32 array (rows, 16)."""
+    return load(array, int(row) * WIDTH)
 
 
-@intrinsic
-def lookup(_: Any, array: Any, offset: Any, index: Any) -> Any:
-    """The elements at `offset + index` of a float32 array, for indices from 0 to 31."""
+@compiled_as(lanes_llvm.store_row, returns_lanes=False)
+def store_row(array: np.ndarray, row: int, values: Lanes) -> None:
+    """Write one row of a float32 array (rows, 16)."""
+    store(array, int(row) * WIDTH, values)
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = _address(context, builder, array, *values[:2])
-        whole = builder.fptosi(values[2], _INTS)
-        within, halves = builder.and_(whole, _INTS([WIDTH - 1] * WIDTH)), []
-        for half in (0, WIDTH):
-            table, found = _load(builder, builder.gep(start, [_INT(half)]), ir.FloatType()), _FLOATS(None)
-            for lane in range(WIDTH):  # LLVM recognises this as one permutation
-                element = builder.extract_element(table, builder.extract_element(within, _INT(lane)))
-                found = builder.insert_element(found, element, _INT(lane))
-            halves.append(found)
-        return builder.select(builder.icmp_signed("==", whole, within), *halves)
 
-    return _LANES(array, types.intp, index), build
+@compiled_as(lanes_llvm.gather)
+def gather(array: np.ndarray, offset: int, indices: Lanes) -> Lanes:
+    """The elements at `offset + indices` of a uint8 array. No index may be negative."""
+    return array.take(offset + indices.astype(np.intp)).astype(np.float32)
+
+
+@compiled_as(lanes_llvm.lookup)
+def lookup(array: np.ndarray, offset: int, indices: Lanes) -> Lanes:
+    """The elements at `indices` of the table of 32 float32 numbers that begins at `offset`."""
+    table = np.concatenate([load(array, offset), load(array, offset + WIDTH)])
+    return table[indices.astype(np.intp)]
+
+
+@helper
+def aligned_rows(count: int) -> np.ndarray:
+    """Zeros (count, 16) whose rows each fill one cache line. A load across two lines takes twice as long."""
+    spare = np.zeros((count + 1) * WIDTH, np.float32)
+    first = -(spare.ctypes.data // FLOAT32_BYTES) % WIDTH
+    return spare[first : first + count * WIDTH].reshape(count, WIDTH)

@@ -2,21 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 
 import cv2
 import numpy as np
 
-from cprtrack.models.cpr.cascade import ARRAYS, Cascade
-from cprtrack.models.cpr.ferns import THRESHOLD_RANGE, best_random_fern, boost_ferns
-from cprtrack.models.cpr.kernels import read_pixels
+from cprtrack.models.cpr.boosting import boost_ferns
+from cprtrack.models.cpr.cascade import ARRAY_DTYPES, Cascade
 from cprtrack.models.cpr.lanes import WIDTH
+from cprtrack.models.cpr.pixels import POINT_FIELDS, read_pixels
+from cprtrack.models.cpr.random_ferns import MAX_OUTPUTS, MAX_THRESHOLD_GREYS, best_random_fern
 from cprtrack.models.cpr.settings import CascadeSettings
 from cprtrack.pose.algebra import LOG_ASPECT, between, compose
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Patches
 
-GREEDY_PRIOR = 20.0  # pseudo-samples that pull a greedy fern's bins towards zero
-ROBUST_SIGMAS = 2.0  # errors beyond this many times the median pull no harder
+# The values are empirical.
+GREEDY_PRIOR_SAMPLES = 20.0  # pseudo-samples that pull a greedy fern's leaves towards zero
+MAX_PULL_MEDIANS = 2.0  # an error beyond this many times the median pulls no harder
+STRIPS_PER_RADIUS = 3  # control points are listed in strips across each part
+NEAR_PAIR_SHARE = 0.6  # of the candidate tests, the share whose two points are drawn close in that list
+NEAR_PAIR_STOP_CHANCE = 0.06  # how close: the gap is geometric, with a mean of 1 / 0.06 places
+
+TINY_ERROR = 1e-6  # avoids a division by zero
 
 
 def train_cascade(
@@ -34,31 +42,34 @@ def train_cascade(
     Only the last `moved` columns are regressed. Without `pose_indexed`, every phase reads its pixels
     at the initial pose: this is the paper's Boosted-Reg baseline.
     """
-    columns = slice(body.columns - (moved or body.columns), None)
-    sigmas = np.array(body.sigmas, np.float32)[columns]
-    poses, truth = starts.astype(np.float32), truth.astype(np.float32)
-    errors = between(poses, truth)[..., columns] / sigmas
-    weights, phases = np.isfinite(errors).astype(np.float32), list[Cascade]()
+    moved_columns = slice(body.columns - (moved or body.columns), None)
+    sigmas = np.array(body.sigmas, np.float32)[moved_columns]
+    truth = truth.astype(np.float32)
+
+    def errors_of(poses: np.ndarray) -> np.ndarray:
+        """The step that each pose has yet to take, in sigmas."""
+        return between(poses, truth)[..., moved_columns] / sigmas
+
+    poses = starts.astype(np.float32)
+    errors = errors_of(poses)
+    is_labelled = np.isfinite(errors).astype(np.float32)
+    phases: list[Cascade] = []
     for index in range(settings.phases):
         errors = np.nan_to_num(errors)
-        sample = _Sample(body, patches, poses if pose_indexed else starts, settings, index, rng)
+        trainer = _PhaseTrainer(body, patches, poses if pose_indexed else starts, settings, index, rng)
         if settings.search == "random":
-            phase = sample.random_fern(errors)
+            phase = trainer.random_fern(errors)
         else:
-            size = np.sqrt((errors**2).mean(axis=-1, keepdims=True)) + 1e-6
-            phase = sample.boost(errors, weights * np.minimum(1, ROBUST_SIGMAS * np.median(size) / size))
-        phase = replace(phase, leaves=phase.leaves * sigmas[:, None])
+            phase = trainer.boost(errors, is_labelled * _robust_weights(errors))
+        phase = replace(phase, leaves=phase.leaves * sigmas[:, None])  # from sigmas to the pose's units
+
         poses = phase.run(patches, poses) if pose_indexed else compose(poses, phase.score(patches, starts))
-        before, errors = errors, between(poses, truth)[..., columns] / sigmas
-        if phases and _loss(errors, settings) >= _loss(before, settings):  # equation 6
-            break
+        remaining_errors = errors_of(poses)
+        if phases and _loss(remaining_errors, settings) >= _loss(errors, settings):
+            break  # The phase did not help (equation 6).
         phases.append(phase)
+        errors = remaining_errors
     return _join(phases)
-
-
-def _loss(errors: np.ndarray, settings: CascadeSettings) -> float:
-    squared = np.nansum(errors**2, axis=-1, dtype=np.float64)
-    return float(np.sum(squared if settings.search == "random" else np.sqrt(squared)))
 
 
 def train_scorer(
@@ -69,39 +80,70 @@ def train_scorer(
     settings: CascadeSettings,
     rng: np.random.Generator,
 ) -> Cascade:
-    """Learn the log odds of `targets` (G, K, outputs), from 0 to 1 or NaN, for poses (G, K, D)."""
-    phases, so_far = [], np.zeros(targets.shape, np.float32)
+    """Learn the log odds of `targets` (G, K, O), from 0 to 1 or NaN, for poses (G, K, D)."""
+    phases = []
+    log_odds = np.zeros(targets.shape, np.float32)
     for index in range(settings.phases):
-        sample = _Sample(body, patches, poses, settings, index, rng)
-        phases.append(sample.boost(np.nan_to_num(targets), np.isfinite(targets), so_far))
-        so_far += phases[-1].score(patches, poses)
+        trainer = _PhaseTrainer(body, patches, poses, settings, index, rng)
+        phase = trainer.boost(np.nan_to_num(targets), np.isfinite(targets), log_odds)
+        phases.append(phase)
+        log_odds += phase.score(patches, poses)
     return _join(phases)
 
 
+def _robust_weights(errors: np.ndarray) -> np.ndarray:
+    """Weights (G, K, 1) that keep the few samples with huge errors (G, K, O) from ruling the fit."""
+    sizes = np.sqrt((errors**2).mean(axis=-1, keepdims=True)) + TINY_ERROR
+    return np.minimum(1, MAX_PULL_MEDIANS * np.median(sizes) / sizes)
+
+
+def _loss(errors: np.ndarray, settings: CascadeSettings) -> float:
+    squared_distances = np.nansum(errors**2, axis=-1, dtype=np.float64)
+    if settings.search == "random":
+        return float(np.sum(squared_distances))
+    return float(np.sum(np.sqrt(squared_distances)))
+
+
 def _join(phases: Sequence[Cascade]) -> Cascade:
-    return Cascade(phases[0].body, *(np.concatenate([getattr(p, name) for p in phases]) for name in ARRAYS))
+    arrays = {}
+    for name in ARRAY_DTYPES:
+        arrays[name] = np.concatenate([getattr(phase, name) for phase in phases])
+    return Cascade(phases[0].body, **arrays)
 
 
 def control_points(
     body: Body, aspect: float, settings: CascadeSettings, phase: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """(2F, 3) random points, shared evenly among the parts."""
-    count, (wide, narrow) = 2 * settings.features, settings.margin
-    margin = narrow + (wide - narrow) * (1 - phase / max(1, settings.phases - 1)) ** 2
-    part = rng.permutation(max(count, len(body.parts)))[:count] % len(body.parts)
-    centre, length = np.array([(p.centre, p.length) for p in body.parts])[part].T
-    disc = np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
-    forward = centre + disc.real * (settings.enlarge * length / 2 + margin)
-    rightward = disc.imag * (settings.enlarge * (length > 0) / 2 + margin / aspect)
-    points = np.stack([part, forward, rightward], axis=-1).astype(np.float32)
+    """Random points (P, 3) in and around the body's parts, shared evenly among them."""
+    count = 2 * settings.features
+    first_margin, last_margin = settings.margin
+    share_to_go = 1 - phase / max(1, settings.phases - 1)
+    margin = last_margin + (first_margin - last_margin) * share_to_go**2
+
+    part_count = len(body.parts)
+    parts = rng.permutation(max(count, part_count))[:count] % part_count
+    centres = np.array([part.centre for part in body.parts])[parts]
+    lengths = np.array([part.length for part in body.parts])[parts]
+    widths = np.where(lengths > 0, 1.0, 0.0)  # a part is as wide as the body, unless it is a keypoint
+
+    radii = np.sqrt(rng.random(count))
+    in_disc = radii * np.exp(2j * np.pi * rng.random(count))
+    forward = centres + in_disc.real * (settings.enlarge * lengths / 2 + margin)
+    rightward = in_disc.imag * (settings.enlarge * widths / 2 + margin / aspect)
+    points = np.stack([parts, forward, rightward], axis=-1).astype(np.float32)
     if settings.search == "random":
         return points
-    # In strips across each part, so that points close in the list are close on the animal.
-    return points[np.lexsort((rightward, np.round(disc.real * 3), part))]
+
+    # List them in strips across each part, so that points close in the list are close on the animal.
+    strips = np.round(in_disc.real * STRIPS_PER_RADIUS)
+    return points[np.lexsort((rightward, strips, parts))]
 
 
-class _Sample:
-    """One phase's control points, read for every pose, in shuffled order."""
+class _PhaseTrainer:
+    """Draws one phase's control points, reads them for every pose, and fits ferns to those pixels.
+
+    Each pose is a sample. The samples are kept shuffled, so that any run of them is a fair batch.
+    """
 
     def __init__(
         self,
@@ -112,52 +154,79 @@ class _Sample:
         phase: int,
         rng: np.random.Generator,
     ) -> None:
-        self.body, self.settings, self.rng = body, settings, rng
-        self.points = control_points(body, float(np.exp(poses[..., LOG_ASPECT].mean())), settings, phase, rng)
-        self.rows = rng.permutation(poses.shape[0] * poses.shape[1])
-        poses, rows = np.ascontiguousarray(poses, np.float32), self.rows.reshape(poses.shape[:2])
+        self.body = body
+        self.settings = settings
+        self.rng = rng
+        aspect = float(np.exp(poses[..., LOG_ASPECT].mean()))
+        self.points = control_points(body, aspect, settings, phase, rng)
+        self.row_of_sample = rng.permutation(poses.shape[0] * poses.shape[1])
         self.pixels = read_pixels(
-            patches.images, patches.placement, poses, body.part_table, self.points[None], rows
+            images=patches.images,
+            placement=patches.placement,
+            poses=np.ascontiguousarray(poses, np.float32),
+            parts=body.part_table,
+            points=self.points[None],
+            rows=self.row_of_sample.reshape(poses.shape[:2]),
         )
 
-    def _shuffled(self, values: np.ndarray) -> np.ndarray:
-        ordered = np.empty((len(self.rows), values.shape[-1]), np.float32)
-        ordered[self.rows] = values.reshape(ordered.shape)
-        return ordered
-
     def random_fern(self, targets: np.ndarray) -> Cascade:
-        shape = self.settings.tries, self.settings.depth
+        """A phase of one fern, the best of some random ones for `targets` (G, K, O)."""
+        if targets.shape[-1] > MAX_OUTPUTS:
+            raise ValueError(f"a random search fits at most {MAX_OUTPUTS} columns, not {targets.shape[-1]}")
+        shape = (self.settings.tries, self.settings.depth)
         features = self.rng.integers(self.settings.features, size=shape)
-        thresholds = self.rng.uniform(-THRESHOLD_RANGE, THRESHOLD_RANGE, shape).astype(np.float32)
+        thresholds = self.rng.uniform(-MAX_THRESHOLD_GREYS, MAX_THRESHOLD_GREYS, shape).astype(np.float32)
         best, leaves = best_random_fern(
             cv2.transpose(self.pixels), self._shuffled(targets), features, thresholds
         )
-        points = self.points.reshape(-1, 2, 3)[features[best]].reshape(1, -1, 3)
-        pairs = np.arange(points.shape[1], dtype=np.uint16).reshape(1, 1, -1, 2)
-        return Cascade(self.body, points, pairs, thresholds[best][None, None], leaves[None, None])
+
+        # Keep only the points that the fern reads, in the order of its tests.
+        points_by_feature = self.points.reshape(-1, 2, POINT_FIELDS)
+        points = points_by_feature[features[best]].reshape(-1, POINT_FIELDS)
+        pairs = np.arange(len(points), dtype=np.uint16).reshape(-1, 2)
+        return self._as_cascade(points, pairs[None], thresholds[best][None], leaves[None])
 
     def boost(self, targets: np.ndarray, weights: np.ndarray, log_odds: np.ndarray | None = None) -> Cascade:
-        """Fit by least squares or, continuing from `log_odds`, by logistic loss."""
-        settings, count = self.settings, len(self.rows) // WIDTH * WIDTH
-        shape, starts = (
-            (settings.ferns, settings.depth, -(-settings.tries // WIDTH)),
-            len(self.points) - WIDTH + 1,
-        )
-        first = self.rng.integers(starts, size=shape)
-        near = (first + self.rng.geometric(0.06, shape)) % starts
-        second = np.where(self.rng.random(shape) < 0.6, near, self.rng.integers(starts, size=shape))
-        draws = np.stack([first, second, self.rng.integers(count, size=shape)], axis=-1)
+        """A phase of greedy ferns. All three arrays are (G, K, O).
+
+        It is fitted by least squares or, continuing from `log_odds`, by logistic loss.
+        """
+        count = len(self.pixels) // WIDTH * WIDTH  # the kernel takes whole blocks of samples
         fitted = self._shuffled(np.zeros_like(targets) if log_odds is None else log_odds)
-        ferns = boost_ferns(
-            self.pixels,
-            cv2.transpose(self.pixels[:count]),
-            self._shuffled(targets)[:count],
-            self._shuffled(weights)[:count],
-            np.ascontiguousarray(fitted[:count].T),
-            draws,
-            min(settings.batch, count),
-            settings.rate,
-            GREEDY_PRIOR,
-            log_odds is not None,
+        pairs, thresholds, leaves = boost_ferns(
+            pixels=self.pixels,
+            pixels_by_point=cv2.transpose(self.pixels[:count]),
+            targets=self._shuffled(targets)[:count],
+            weights=self._shuffled(weights)[:count],
+            fitted=np.ascontiguousarray(fitted[:count].T),
+            draws=self._draw_candidates(count),
+            batch_size=min(self.settings.batch, count),
+            rate=self.settings.rate,
+            prior=GREEDY_PRIOR_SAMPLES,
+            logistic=log_odds is not None,
         )
-        return Cascade(self.body, self.points[None], *(array[None] for array in ferns))
+        return self._as_cascade(self.points, pairs, thresholds, leaves)
+
+    def _draw_candidates(self, sample_count: int) -> np.ndarray:
+        """The draws (M, S, draws for each test, 3) that `boosting` describes."""
+        shape = (self.settings.ferns, self.settings.depth, ceil(self.settings.tries / WIDTH))
+        choices = len(self.points) - WIDTH + 1  # a draw also takes the 15 points after the one it names
+        first_points = self.rng.integers(choices, size=shape)
+        near_points = (first_points + self.rng.geometric(NEAR_PAIR_STOP_CHANCE, shape)) % choices
+        is_near = self.rng.random(shape) < NEAR_PAIR_SHARE
+        any_points = self.rng.integers(choices, size=shape)
+        second_points = np.where(is_near, near_points, any_points)
+        samples = self.rng.integers(sample_count, size=shape)
+        return np.stack([first_points, second_points, samples], axis=-1)
+
+    def _shuffled(self, values: np.ndarray) -> np.ndarray:
+        """Values (G, K, O) as (samples, O), in the order of `pixels`."""
+        shuffled = np.empty((len(self.pixels), values.shape[-1]), np.float32)
+        shuffled[self.row_of_sample] = values.reshape(shuffled.shape)
+        return shuffled
+
+    def _as_cascade(
+        self, points: np.ndarray, pairs: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray
+    ) -> Cascade:
+        """The cascade whose only phase has these arrays."""
+        return Cascade(self.body, points[None], pairs[None], thresholds[None], leaves[None])

@@ -12,7 +12,13 @@ def test_a_model_comes_back_whole(model_file):
 
 
 def header(**changes):
-    return lambda old: np.frombuffer(json.dumps(json.loads(old.tobytes()) | changes).encode(), np.uint8)
+    """A function that changes some fields of a stored header."""
+
+    def change(stored):
+        fields = json.loads(stored.tobytes()) | changes
+        return np.frombuffer(json.dumps(fields).encode(), np.uint8)
+
+    return change
 
 
 @pytest.mark.parametrize(
@@ -30,6 +36,8 @@ def header(**changes):
 )
 def test_a_model_that_the_kernels_cannot_trust_is_refused(model_file, tmp_path, key, change, cause):
     arrays = dict(np.load(model_file))
-    np.savez(path := tmp_path / "bad.npz", **arrays | {key: change(arrays[key])})
+    arrays[key] = change(arrays[key])
+    path = tmp_path / "bad.npz"
+    np.savez(path, **arrays)
     with pytest.raises(cprtrack.InputError, match=rf"bad\.npz.*{cause}"):
         cprtrack.load_model(path)
