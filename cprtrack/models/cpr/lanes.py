@@ -11,7 +11,8 @@ Each function here is plain numpy, and defines what the operation means. It is w
 calls it, as under `NUMBA_DISABLE_JIT=1`. A compiled kernel gets the vector instructions of `lanes_llvm`
 in its place. The two differ in two ways:
 
-- Compiled code may fuse a multiplication and an addition, which changes the last digit.
+- The last digit may differ. Compiled code fuses a multiplication and an addition where it can, and it
+  stays in float32 where numpy would widen to float64.
 - Compiled code checks nothing. Arrays must be C-contiguous, and every element must lie inside them.
 
 An `offset` counts elements from the start of the array, whatever its shape.
