@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -15,11 +16,16 @@ from cprtrack.errors import InputError
 _REPLACED = "replaced"  # the ending under which an old file waits until its successor is in place
 
 
+class _Rename(NamedTuple):
+    source: Path
+    target: Path
+
+
 class Claim:
     """The right to write `main` and the files `beside` it, which lie in the same folder.
 
-    A run writes each file under the name that `staged` gives, and `publish` then gives them their own.
-    `inputs` are what the run reads; those of them that are paths are never replaced.
+    A run writes each file under the name that `staged` gives, and `publish` then gives the files their
+    final names. `inputs` are what the run reads; those of them that are paths are never replaced.
     """
 
     def __init__(
@@ -39,14 +45,15 @@ class Claim:
         """Lock every file against other runs. The system frees the locks of a run that is killed."""
         if self._locks is not None:
             return
-        for path in (*self.paths, *map(self.staged, self.paths)):
+        staged_paths = [self.staged(path) for path in self.paths]
+        for path in self.paths + staged_paths:
             if self.is_input(path):
                 raise InputError(f"{path}: this run reads it, and would replace it; choose another output")
         self.main.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as locks:
             for path in self.paths:
                 locks.enter_context(locked(path))
-            _settle(self.main)
+            _finish_or_undo(self.main)  # an earlier run may have been killed while it published
             self._locks = locks.pop_all()
 
     def release(self) -> None:
@@ -55,13 +62,20 @@ class Claim:
         self._locks = None
 
     def is_input(self, path: Path) -> bool:
-        # os.path takes any text, such as a URL that is too long for a file name.
-        files = filter(os.path.exists, self._inputs)
-        return path.exists() and any(map(path.samefile, files))
+        if not path.exists():
+            return False
+        # Unlike pathlib, os.path takes any text, such as a URL that is too long for a file name.
+        existing_inputs = filter(os.path.exists, self._inputs)
+        return any(path.samefile(given) for given in existing_inputs)
 
     def check(self, overwrite: bool, own: Sequence[Path] = ()) -> None:
-        """Refuse files that exist, but for the run's `own`, and files that could not be replaced."""
-        for path in filter(Path.exists, self.paths):
+        """Refuse to start if a file is in the way.
+
+        A file that exists may be replaced only with `overwrite`, or if it is one of the run's `own`.
+        """
+        for path in self.paths:
+            if not path.exists():
+                continue
             if path.is_dir():
                 raise InputError(f"{path}: is a folder; choose another output")
             if not overwrite and path not in own:
@@ -76,53 +90,76 @@ class Claim:
                 ) from None
 
     def publish(self, outdated: Sequence[Path] = ()) -> None:
-        """Give the staged files their names, and remove the `outdated` ones.
+        """Give the staged files their final names, and remove the `outdated` ones.
 
         The main file is replaced last, in one step. Until then every change can be undone, and a
         journal lists the changes, so that the next run can undo those of a run that was killed.
         """
-        made = [path for path in self.beside if self.staged(path).exists()]
-        old = [path for path in (*made, *outdated) if path.exists()]
-        renames = [(path, hidden_path(path, _REPLACED)) for path in old]
-        renames += [(self.staged(path), path) for path in (*made, self.main)]
-        names = [(source.name, target.name) for source, target in renames]
-        write_whole(_journal(self.main), json.dumps(names).encode())
+        written = [path for path in self.beside if self.staged(path).exists()]
+        old_files = [path for path in (*written, *outdated) if path.exists()]
+        set_aside = [_Rename(path, hidden_path(path, _REPLACED)) for path in old_files]
+        put_in_place = [_Rename(self.staged(path), path) for path in (*written, self.main)]
+        _write_journal(self.main, set_aside + put_in_place)
         try:
-            for source, target in renames:
-                try:
-                    source.replace(target)
-                except OSError as error:
-                    blocked = source if source in old else target
-                    cause = f"{blocked} cannot be replaced: {error.strerror}; is it open in another program?"
-                    raise OSError(cause) from error
+            for rename in set_aside:
+                _carry_out(rename, users_file=rename.source)
+            for rename in put_in_place:
+                _carry_out(rename, users_file=rename.target)
         finally:
-            _settle(self.main)
+            _finish_or_undo(self.main)
 
 
-def _journal(main: Path) -> Path:
+def _carry_out(rename: _Rename, users_file: Path) -> None:
+    """A failure names `users_file`: whichever of the two names the user knows."""
+    try:
+        rename.source.replace(rename.target)
+    except OSError as error:
+        message = f"{users_file} cannot be replaced: {error.strerror}; is it open in another program?"
+        raise OSError(message) from error
+
+
+def _journal_path(main: Path) -> Path:
     return hidden_path(main, "publishing")
+
+
+def _write_journal(main: Path, renames: list[_Rename]) -> None:
+    names = [(rename.source.name, rename.target.name) for rename in renames]
+    write_whole(_journal_path(main), json.dumps(names).encode())
+
+
+def _read_journal(main: Path) -> list[_Rename]:
+    names = json.loads(_journal_path(main).read_bytes())
+    return [_Rename(main.with_name(source), main.with_name(target)) for source, target in names]
 
 
 def is_half_published(main: Path) -> bool:
     """Whether the files beside `main` may belong to two runs."""
-    return _journal(main).exists()
+    return _journal_path(main).exists()
 
 
-def _settle(main: Path) -> None:
-    """End a publication: drop the old files if the main one was replaced, and otherwise put all back."""
+def _finish_or_undo(main: Path) -> None:
+    """End a publication: remove the old files if the main one was replaced, and otherwise put all back."""
     if not is_half_published(main):
         return
-    names = json.loads(_journal(main).read_bytes())
-    *renames, (staged_main, _) = [
-        (main.with_name(source), main.with_name(target)) for source, target in names
-    ]
-    succeeded = not staged_main.exists()
-    for source, target in reversed(renames):
-        if succeeded and target == hidden_path(source, _REPLACED):
-            target.unlink(missing_ok=True)
-        elif not succeeded and target.exists() and not source.exists():
-            target.replace(source)
-    _journal(main).unlink()
+    *renames, main_rename = _read_journal(main)
+    if main_rename.source.exists():
+        _undo(renames)
+    else:
+        _remove_old_files(renames)
+    _journal_path(main).unlink()
+
+
+def _undo(renames: list[_Rename]) -> None:
+    for rename in reversed(renames):
+        was_carried_out = rename.target.exists() and not rename.source.exists()
+        if was_carried_out:
+            rename.target.replace(rename.source)
+
+
+def _remove_old_files(renames: list[_Rename]) -> None:
+    for rename in reversed(renames):
+        if rename.target == hidden_path(rename.source, _REPLACED):
+            rename.target.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -150,7 +187,7 @@ def require_ending(path: Path, ending: str) -> None:
 
 
 def _draft_path(path: Path) -> Path:
-    """It keeps its ending, from which some libraries take the format."""
+    """Where a file is written until it is whole. Some libraries take the format from its ending."""
     return hidden_path(path, f"draft{path.suffix}")
 
 
@@ -158,10 +195,10 @@ def _draft_path(path: Path) -> Path:
 def claimed(
     main: Path, ending: str, overwrite: bool, *, beside: Sequence[Path] = (), inputs: Iterable[object] = ()
 ) -> Iterator[Callable[[Path], Path]]:
-    """For outputs that are worthless until whole. This yields the function that says where to write each.
+    """Claim outputs that are worthless until whole, and publish them if the block ends without an error.
 
-    When the block ends well they are published. One that was not written is then removed, so that an
-    earlier run's file cannot pass for this one's.
+    This yields the function that says where to write each output. If one of those `beside` is not
+    written, an earlier run's file of that name is removed, so that it cannot pass for this run's.
     """
     require_ending(main, ending)
     claim = Claim(main, beside, inputs, _draft_path)
@@ -177,4 +214,5 @@ def claimed(
         remove_drafts()
         closing.callback(remove_drafts)
         yield _draft_path
-        claim.publish(outdated=[path for path in beside if not _draft_path(path).exists()])
+        not_written = [path for path in beside if not _draft_path(path).exists()]
+        claim.publish(outdated=not_written)

@@ -4,9 +4,12 @@ import hashlib
 import os
 from pathlib import Path
 
+DIGEST_CHARACTERS = 16  # stored files hold digests, so this must not change
+
 
 def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+    """A short text that tells this content from any other."""
+    return hashlib.sha256(content).hexdigest()[:DIGEST_CHARACTERS]
 
 
 def hidden_path(path: Path, purpose: str) -> Path:
@@ -15,7 +18,7 @@ def hidden_path(path: Path, purpose: str) -> Path:
 
 
 def relative_path(path: Path, folder: Path) -> str:
-    """The way from `folder` to `path`, so that the two can move together. Another drive has none."""
+    """`path` as seen from `folder`, so that the two can move together. On another drive it stays absolute."""
     path = path.resolve()
     folder = folder.resolve()
     if path.anchor != folder.anchor:
@@ -24,7 +27,7 @@ def relative_path(path: Path, folder: Path) -> str:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """The file either keeps what it had or gets all of `content`."""
+    """Write a file so that, whatever happens, it either keeps what it had or gets all of `content`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = hidden_path(path, "writing")
     try:

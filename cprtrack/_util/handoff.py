@@ -9,22 +9,24 @@ Item = TypeVar("Item")
 
 
 class Newest(Generic[Item]):
-    """A slot in which a new item replaces one that was not taken."""
+    """A slot for one item. A new item replaces one that has not been taken."""
 
     def __init__(self) -> None:
-        self._changed, self.closed, self.replaced = threading.Condition(), False, 0
+        self.closed = False
         self._item: Item | None = None
+        self._changed = threading.Condition()
 
     def put(self, item: Item) -> None:
         with self._changed:
-            self._item, self.replaced = item, self.replaced + (self._item is not None)
+            self._item = item
             self._changed.notify()
 
     def take(self, timeout_s: float | None = None) -> Item | None:
-        """None if the time runs out, or if the slot is closed and empty."""
+        """Wait for an item. The result is None if the time runs out, or if the slot is closed and empty."""
         with self._changed:
             self._changed.wait_for(lambda: self._item is not None or self.closed, timeout_s)
-            item, self._item = self._item, None
+            item = self._item
+            self._item = None
             return item
 
     def close(self) -> None:
@@ -34,30 +36,39 @@ class Newest(Generic[Item]):
 
 
 class Worker(Generic[Item]):
-    """Calls a function on each item in order, until it fails. `put` waits once `backlog` items do."""
+    """A thread that calls a function on each item, in order.
+
+    If the function fails, `error` holds the cause, and later items are discarded.
+    `put` waits while `backlog` items are queued; a backlog of 0 has no limit.
+    """
 
     def __init__(self, function: Callable[[Item], object], backlog: int = 0):
-        self._function, self._queue = function, Queue[Item | None](backlog)
         self.error: Exception | None = None
+        self._function = function
+        self._queue = Queue[Item | None](backlog)  # None marks the end
         self._thread = start(self._work)
 
     def put(self, item: Item) -> None:
         self._queue.put(item)
 
     def close(self, timeout_s: float | None = None) -> None:
+        """Wait until the queued items are done, or until the time runs out."""
         self._queue.put(None)
         self._thread.join(timeout_s)
 
     def _work(self) -> None:
+        # The queue is emptied even after a failure, or `put` could wait for ever.
         while (item := self._queue.get()) is not None:
+            if self.error is not None:
+                continue
             try:
-                if self.error is None:
-                    self._function(item)
+                self._function(item)
             except Exception as error:
                 self.error = error
 
 
 def start(function: Callable[[], object]) -> threading.Thread:
+    """Call `function` on a new thread, which does not keep the program from ending."""
     thread = threading.Thread(target=function, daemon=True)
     thread.start()
     return thread
