@@ -19,16 +19,22 @@ from cprtrack.sources import open_source
 from cprtrack.sources.common import check_size, white_level
 from cprtrack.sources.pictures import as_16_bits, grey_plane, is_16_bit_grey
 
-RETRY_S = 0.25
+RETRY_S = 0.25  # between two attempts to reach a camera that was lost
 MACOS_FPS = 30  # AVFoundation refuses FFmpeg's default of 29.97
-COMPRESSED = ("mjpeg", "h264", "hevc")
+COMPRESSED_FORMATS = ("mjpeg", "h264", "hevc")
+STREAM_ANALYSIS_US = 100_000  # how much of a stream FFmpeg studies before it gives the first picture
+MAX_REPLAY_PAUSE_S = 0.005  # between handing over a file's frame and decoding the next
+_URL_SECRETS = re.compile(r"(?<=://).*@|\?.*")  # the user and password before the host, and the query
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Camera:
-    """`source` is an index, part of a camera's name, a URL, or a file to replay at its real speed."""
+    """Where a live run's frames come from, and the size, rate and format to ask for.
+
+    `source` is an index, part of a camera's name, a URL, or a file to replay at its real speed.
+    """
 
     source: str
     size: str | None = None  # such as 640x480
@@ -41,10 +47,12 @@ class Camera:
 
     @property
     def name(self) -> str:
-        """Without the password or token that a URL may hold."""
+        """A name for messages and records, without the password or token that a URL may hold."""
         if self.source.isdecimal():
             return f"camera {self.source}"
-        return re.sub(r"(?<=://).*@|\?.*", "", self.source) if self.is_stream else self.source
+        if self.is_stream:
+            return _URL_SECRETS.sub("", self.source)
+        return self.source
 
     @property
     def file(self) -> Path | None:
@@ -55,52 +63,67 @@ class Camera:
         return path if path.is_file() or path.is_dir() else None
 
     def frames(self, stop: threading.Event) -> Iterator[Frame]:
-        return self._capture(stop) if self.file is None else self._replay(self.file, stop)
+        """The frames as they arrive, until `stop` is set or a replayed file ends."""
+        file = self.file
+        if file is None:
+            return self._capture(stop)
+        return self._replay(file, stop)
 
     def address_of(self, device: devices.Device | None) -> Address:
+        """What FFmpeg must be told to open `device`, or the network stream if there is no device."""
         if device is None:
-            return Address(self.source, None, {"analyzeduration": "100000", "fpsprobesize": "0"})
+            stream_options = {"analyzeduration": str(STREAM_ANALYSIS_US), "fpsprobesize": "0"}
+            return Address(self.source, None, stream_options)
         backend = devices.BACKEND
+        url = f"video={device.address}" if backend == devices.WINDOWS_BACKEND else device.address
+        return Address(url, backend, self._driver_options(backend))
+
+    def _driver_options(self, backend: str) -> dict[str, str]:
         options = {"video_size": self.size, "framerate": self.fps}
-        if backend == "avfoundation":
+        if backend == devices.MACOS_BACKEND:
             options["framerate"] = self.fps or MACOS_FPS
-        if backend == "v4l2":
+        if backend == devices.LINUX_BACKEND:
             options["input_format"] = self.pixel_format
-        elif self.pixel_format not in COMPRESSED:  # elsewhere, no option of FFmpeg's chooses a codec
+        elif self.pixel_format not in COMPRESSED_FORMATS:  # only on Linux can an option choose a codec
             options["pixel_format"] = self.pixel_format
-        url = f"video={device.address}" if backend == "dshow" else device.address
-        return Address(url, backend, {key: str(value) for key, value in options.items() if value})
+        return {name: str(value) for name, value in options.items() if value}
 
     def _replay(self, path: Path, stop: threading.Event) -> Iterator[Frame]:
-        frames, began = open_source(path, self.fps).frames(), time.perf_counter()
+        frames = open_source(path, self.fps).frames()
+        began = time.perf_counter()
         for frame in frames:
-            if stop.wait(idle_s := began + frame.time_s - time.perf_counter()):
+            until_due_s = began + frame.time_s - time.perf_counter()
+            if stop.wait(until_due_s):
                 return
             yield frame
-            # A camera's next frame is not decoded while this one is tracked.
-            stop.wait(min(idle_s / 2, 0.005))
+            # A real camera's next frame is not decoded while this one is tracked, so leave time for that.
+            stop.wait(min(until_due_s / 2, MAX_REPLAY_PAUSE_S))
 
     def _capture(self, stop: threading.Event) -> Iterator[Frame]:
-        """Times are those of arrival. Once it has given a frame, it is retried for ever."""
+        """A camera's or a stream's frames, timed by their arrival.
+
+        A failure before the first frame is an error. After that, the connection is retried for ever.
+        """
         device = None if self.is_stream else devices.choose(self.source)
-        sequence = _Sequence(self.name)
+        sequence = _FrameSequence(self.name)
         connected = False
         while not stop.is_set():
             try:
-                if device is not None and sequence.count:
+                if device is not None and sequence.has_begun:
                     device = devices.find_again(device)
-                with closing(Connection(self.address_of(device)).arrivals(stop)) as arrivals:
+                connection = Connection(self.address_of(device))
+                with closing(connection.arrivals(stop)) as arrivals:
                     for arrival in arrivals:
                         frame = sequence.add(arrival)
                         if frame.index == 0:
-                            self._compare_with_request(arrival)
+                            self._warn_if_format_differs(arrival)
                         elif not connected:
                             log.info(f"{self.name} is back.")
                         connected = True
                         yield frame
             except (av.FFmpegError, OSError, InputError) as error:
                 cause = getattr(error, "strerror", None) or str(error)
-                if not sequence.count:
+                if not sequence.has_begun:
                     raise InputError(
                         f"{self.name}: gives no picture ({cause}); check its address, size, rate and format"
                     ) from None
@@ -109,35 +132,43 @@ class Camera:
                 connected = False
                 stop.wait(RETRY_S)
 
-    def _compare_with_request(self, first: Arrival) -> None:
-        given = first.picture.format.name if first.codec == "rawvideo" else first.codec
-        if self.pixel_format not in (None, given, first.picture.format.name):
+    def _warn_if_format_differs(self, first: Arrival) -> None:
+        decoded_format = first.picture.format.name
+        sent_format = decoded_format if first.codec == "rawvideo" else first.codec
+        if self.pixel_format not in (None, sent_format, decoded_format):
             log.warning(
-                f"{self.name} gives {given}, not {self.pixel_format}. On Windows and macOS a camera "
+                f"{self.name} gives {sent_format}, not {self.pixel_format}. On Windows and macOS a camera "
                 "compresses only where it must: ask for the --size and --fps that you need."
             )
 
 
-class _Sequence:
+class _FrameSequence:
     """Numbers and times a camera's pictures, across all its connections."""
 
-    def __init__(self, name: str):
-        self.count = 0
-        self._name = name
-        self._began = 0.0
-        self._shape: tuple[int, ...] = ()
-        self._white = 0
+    def __init__(self, camera_name: str):
+        self._camera_name = camera_name
+        self._count = 0
+        self._first_arrived_at = 0.0
+        self._first_shape: tuple[int, ...] = ()
+        self._white_level = 0  # of pictures with more than 8 bits
+
+    @property
+    def has_begun(self) -> bool:
+        return self._count > 0
 
     def add(self, arrival: Arrival) -> Frame:
         if is_16_bit_grey(arrival.picture):
             # The level only rises: the first pictures may be too dark to show how many bits there are.
-            self._white = max(self._white, white_level([as_16_bits(arrival.picture)]))
-        image, limited = grey_plane(arrival.picture, self._white)
-        if not self.count:
-            check_size(self._name, image.shape)
-            self._began = arrival.at
-            self._shape = image.shape
-        elif image.shape != self._shape:
+            own_level = white_level([as_16_bits(arrival.picture)])
+            self._white_level = max(self._white_level, own_level)
+        image, limited_range = grey_plane(arrival.picture, self._white_level)
+        if not self.has_begun:
+            check_size(self._camera_name, image.shape)
+            self._first_arrived_at = arrival.arrived_at
+            self._first_shape = image.shape
+        elif image.shape != self._first_shape:
             raise InputError("its picture has another size")
-        self.count += 1
-        return Frame(self.count - 1, arrival.at - self._began, image, limited, arrival.pixel_aspect)
+        time_s = arrival.arrived_at - self._first_arrived_at
+        frame = Frame(self._count, time_s, image, limited_range, arrival.pixel_aspect)
+        self._count += 1
+        return frame

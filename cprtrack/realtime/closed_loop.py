@@ -12,11 +12,13 @@ from pythonosc.udp_client import SimpleUDPClient
 
 from cprtrack._util.handoff import Newest, Worker, start
 from cprtrack.errors import InputError
-from cprtrack.pose.algebra import wrap
+from cprtrack.pose.algebra import ANGLE, wrap
 from cprtrack.realtime.zones import ZoneEvent
 from cprtrack.records import Poses
 
-PATIENCE_S = 2.0  # for a callback to return, once the run is over
+CALLBACK_TIMEOUT_S = 2.0  # how long to wait for a callback to return, once the run is over
+DEFAULT_OSC_HOST = "127.0.0.1"
+MAX_PORT = 65535
 
 log = logging.getLogger(__name__)
 
@@ -26,14 +28,17 @@ class Update:
     """What a per-frame callback gets."""
 
     poses: Poses
-    ahead: np.ndarray  # (A, 3) x, y and heading, predicted `latency_s` and the user's `lead_s` on
+    ahead: np.ndarray  # (A, 3) x, y and heading, predicted ahead by `latency_s` plus the user's `lead_s`
     zones: frozenset[tuple[str, int]]  # pairs of zone and animal
     latency_s: float  # from the decoded frame to these poses
     decoded_at: float  # by `time.perf_counter`
 
 
 class ClosedLoop:
-    """Callbacks run on threads of their own: a slow one skips frames, but misses no zone event."""
+    """Passes each frame's poses and each zone event on, to the user's callbacks and as OSC messages.
+
+    The callbacks run on threads of their own. A slow one skips frames, but misses no zone event.
+    """
 
     def __init__(
         self,
@@ -41,74 +46,103 @@ class ClosedLoop:
         on_zone: Callable[[ZoneEvent], object] | None,
         osc: str | None,
     ):
-        self.failures, self._on_frame, self._osc = 0, on_frame, _osc_client(osc) if osc else None
-        self._updates, self._events = (
-            Newest[Update](),
-            Worker[ZoneEvent](lambda event: self._call(on_zone, event)),
-        )
-        self._told_of_osc = False
-        self._thread = start(self._call_on_frames)
+        self.failures = 0  # of the callbacks
+        self._on_frame = on_frame
+        self._on_zone = on_zone
+        self._osc = _OscSender(osc) if osc else None
+        self._updates = Newest[Update]()
+        self._zone_events = Worker[ZoneEvent](self._call_on_zone)
+        self._frame_thread = start(self._call_on_frames)
 
     def frame(self, update: Update) -> None:
         if self._on_frame is not None:
             self._updates.put(update)
         if self._osc is not None:
-            poses, ahead = update.poses, update.ahead
-            columns = (
-                poses.poses[:, :2],
-                _degrees(poses.poses),
-                poses.confidence,
-                ahead[:, :2],
-                _degrees(ahead),
-            )
-            for animal, values in enumerate(np.column_stack(columns).tolist()):
-                self._send(f"/cprtrack/pose/{animal}", values)
+            self._osc.send_poses(update)
 
     def zone(self, event: ZoneEvent) -> None:
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", event.zone)
-        self._send(f"/cprtrack/zone/{name}/{event.animal}", int(event.kind == "enter"))
-        self._events.put(event)
+        if self._osc is not None:
+            self._osc.send_zone_event(event)
+        self._zone_events.put(event)
 
     def close(self) -> None:
         self._updates.close()
-        self._events.close(PATIENCE_S)
-        self._thread.join(PATIENCE_S)
-
-    def _send(self, address: str, value: Any) -> None:
-        if self._osc is not None:
-            try:
-                self._osc.send_message(address, value)
-            except OSError as error:  # a network that is down must not stop the recording
-                if not self._told_of_osc:
-                    log.warning(f"An OSC message could not be sent ({error}). Tracking goes on.")
-                self._told_of_osc = True
+        self._zone_events.close(CALLBACK_TIMEOUT_S)
+        self._frame_thread.join(CALLBACK_TIMEOUT_S)
 
     def _call_on_frames(self) -> None:
         while (update := self._updates.take()) is not None:
             self._call(self._on_frame, update)
 
+    def _call_on_zone(self, event: ZoneEvent) -> None:
+        self._call(self._on_zone, event)
+
     def _call(self, callback: Callable[[Any], object] | None, argument: object) -> None:
+        if callback is None:
+            return
         try:
-            if callback is not None:
-                callback(argument)
+            callback(argument)
         except Exception:
             self.failures += 1
             if self.failures == 1:
                 log.exception("A callback failed. Tracking goes on, and later failures are only counted.")
 
 
-def _degrees(poses: np.ndarray) -> np.ndarray:
-    return np.degrees(wrap(poses[:, 2]))
+class _OscSender:
+    """Sends the Open Sound Control messages that docs/live.md lists, to `[HOST:]PORT` over UDP."""
+
+    def __init__(self, address: str):
+        host, port = _resolve(address)
+        self._client = SimpleUDPClient(host, port)
+        self._failures = 0
+
+    def send_poses(self, update: Update) -> None:
+        """One message per animal: x, y, heading and confidence, then the predicted x, y and heading."""
+        measured = update.poses.poses
+        columns = (
+            measured[:, :2],
+            _headings_deg(measured),
+            update.poses.confidence,
+            update.ahead[:, :2],
+            _headings_deg(update.ahead),
+        )
+        for animal, values in enumerate(np.column_stack(columns).tolist()):
+            self._send(f"/cprtrack/pose/{animal}", values)
+
+    def send_zone_event(self, event: ZoneEvent) -> None:
+        """The value is 1 when the animal enters, and 0 when it leaves or is lost."""
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", event.zone)  # other characters may mean something to OSC
+        self._send(f"/cprtrack/zone/{name}/{event.animal}", int(event.kind == "enter"))
+
+    def _send(self, osc_path: str, value: Any) -> None:
+        try:
+            self._client.send_message(osc_path, value)
+        except OSError as error:  # a network that is down must not stop the recording
+            self._failures += 1
+            if self._failures == 1:
+                log.warning(f"An OSC message could not be sent ({error}). Tracking goes on.")
 
 
-def _osc_client(address: str) -> SimpleUDPClient:
-    host, _, port = address.rpartition(":")
-    if not port.isdecimal() or not 0 < int(port) < 65536:
+def _headings_deg(poses: np.ndarray) -> np.ndarray:
+    return np.degrees(wrap(poses[:, ANGLE]))
+
+
+def _resolve(address: str) -> tuple[str, int]:
+    """The IP address and the port that `[HOST:]PORT` stands for."""
+    host, _, port_text = address.rpartition(":")
+    if not port_text.isdecimal() or not 1 <= int(port_text) <= MAX_PORT:
         raise InputError(f"{address!r} is not an OSC address; write PORT or HOST:PORT")
+    port = int(port_text)
+    host = host.strip("[]") or DEFAULT_OSC_HOST  # an IPv6 address is written in brackets
     try:
-        found = socket.getaddrinfo(host.strip("[]") or "127.0.0.1", int(port), type=socket.SOCK_DGRAM)
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
     except (OSError, UnicodeError) as error:
         raise InputError(f"{address!r}: no such host for OSC ({error}); give its IP address") from None
+    ip_address_of: dict[int, str] = {}  # the first of each family
+    for family, *_, socket_address in found:
+        ip_address, *_ = socket_address
+        ip_address_of.setdefault(family, str(ip_address))
     # Names such as localhost often give IPv6 first, while OSC programs listen on IPv4.
-    *_, place = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-    return SimpleUDPClient(str(place[0]), int(port))
+    if socket.AF_INET in ip_address_of:
+        return ip_address_of[socket.AF_INET], port
+    return ip_address_of[socket.AF_INET6], port

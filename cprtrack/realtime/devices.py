@@ -11,7 +11,11 @@ from natsort import natsorted
 
 from cprtrack.errors import InputError
 
-BACKEND = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
+# FFmpeg's names for each system's camera driver.
+LINUX_BACKEND = "v4l2"
+MACOS_BACKEND = "avfoundation"
+WINDOWS_BACKEND = "dshow"
+BACKEND = {"darwin": MACOS_BACKEND, "win32": WINDOWS_BACKEND}.get(sys.platform, LINUX_BACKEND)
 
 # From Linux's videodev2.h.
 _VIDIOC_QUERYCAP = 0x80685600
@@ -20,6 +24,8 @@ _CAP_VIDEO_CAPTURE_MPLANE = 0x1000
 
 
 class _Capabilities(ctypes.Structure):
+    """Linux's `v4l2_capability`: what a device node says about itself."""
+
     _fields_ = (
         ("driver", ctypes.c_char * 16),
         ("card", ctypes.c_char * 32),
@@ -36,40 +42,23 @@ class Device:
     address: str  # what FFmpeg opens; on Linux and macOS, a number that can pass to another camera
     description: str
     socket: str = ""  # where it is plugged in; macOS does not say
-    rank: tuple[int, int] = (1, 1)  # this is the first of one camera with that description and socket
+    # Twins are cameras with the same description and socket. Only their order tells them apart,
+    # and that holds only while all of them are plugged in.
+    twin_number: int = 1  # counted from 1
+    twin_count: int = 1  # with this one
 
 
 def cameras() -> list[Device]:
-    """A camera's place in this list is its index."""
-    if BACKEND == "v4l2":
-        found = _linux_cameras()
-    else:
-        found = [
-            Device(device.name, device.description, socket=device.name if BACKEND == "dshow" else "")
-            for device in av.enumerate_input_devices(BACKEND)
-            if "video" in device.media_types or not device.media_types
-        ]
-    totals = Counter((device.description, device.socket) for device in found)
-    so_far = Counter[tuple[str, str]]()
-    ranked = []
-    for device in found:
-        kind = device.description, device.socket
-        so_far[kind] += 1
-        ranked.append(replace(device, rank=(so_far[kind], totals[kind])))
-    return ranked
+    """The cameras that are plugged in. A camera's place in this list is its index."""
+    found = _linux_cameras() if BACKEND == LINUX_BACKEND else _windows_or_macos_cameras()
+    return _with_twins_numbered(found)
 
 
 def choose(wanted: str) -> Device:
-    """By its index, its address, or part of its description."""
+    """The first camera that has this index, this address, or this text in its description."""
     known = cameras()
     for index, device in enumerate(known):
-        if wanted.isdecimal():
-            if int(wanted) == index:
-                return device
-        elif (
-            wanted.casefold() == device.address.casefold()
-            or wanted.casefold() in device.description.casefold()
-        ):
+        if _is_wanted(device, index, wanted):
             return device
     raise InputError(f"{wanted}: no such camera or file; `cprtrack cameras` lists {len(known)}")
 
@@ -82,17 +71,48 @@ def find_again(chosen: Device) -> Device:
     raise InputError("it is not plugged in where it was")
 
 
+def _is_wanted(device: Device, index: int, wanted: str) -> bool:
+    if wanted.isdecimal():
+        return int(wanted) == index
+    text = wanted.casefold()
+    return text == device.address.casefold() or text in device.description.casefold()
+
+
+def _with_twins_numbered(found: list[Device]) -> list[Device]:
+    totals = Counter((device.description, device.socket) for device in found)
+    so_far = Counter[tuple[str, str]]()
+    numbered = []
+    for device in found:
+        kind = (device.description, device.socket)
+        so_far[kind] += 1
+        numbered.append(replace(device, twin_number=so_far[kind], twin_count=totals[kind]))
+    return numbered
+
+
+def _windows_or_macos_cameras() -> list[Device]:
+    found = []
+    for device in av.enumerate_input_devices(BACKEND):
+        may_give_video = "video" in device.media_types or not device.media_types
+        if may_give_video:
+            # On Windows, a device's name tells where it is plugged in.
+            socket = device.name if BACKEND == WINDOWS_BACKEND else ""
+            found.append(Device(device.name, device.description, socket))
+    return found
+
+
 def _linux_cameras() -> list[Device]:
-    """A webcam has a second node of the same name, which gives metadata and no pictures."""
+    """The nodes that give pictures. A webcam has a second node of the same name, which gives metadata."""
     found = []
     for node in natsorted(_linux_nodes()):
         try:
             answer = _ask_linux(node)
-        except OSError:  # unplugged just now, or not ours to open
+        except OSError:  # it has just been unplugged, or we may not open it
             continue
-        if answer.device_caps & (_CAP_VIDEO_CAPTURE | _CAP_VIDEO_CAPTURE_MPLANE):
+        gives_pictures = answer.device_caps & (_CAP_VIDEO_CAPTURE | _CAP_VIDEO_CAPTURE_MPLANE)
+        if gives_pictures:
             description = answer.card.decode(errors="replace")
-            found.append(Device(str(node), description, socket=answer.bus_info.decode(errors="replace")))
+            socket = answer.bus_info.decode(errors="replace")
+            found.append(Device(str(node), description, socket))
     return found
 
 
@@ -102,7 +122,7 @@ def _linux_nodes() -> list[Path]:
 
 def _ask_linux(node: Path) -> _Capabilities:
     answer = _Capabilities()
-    if sys.platform != "win32":
+    if sys.platform != "win32":  # for the type checker: Windows has no fcntl
         import fcntl
 
         with node.open("rb", buffering=0) as file:
