@@ -12,21 +12,27 @@ import click
 from cprtrack.cli import labels, live, results, videos
 from cprtrack.errors import InputError
 
+# Python looks for garbage each time this many more objects exist. At its default, importing numba and
+# scipy would set off hundreds of collections that find nothing.
+OBJECTS_PER_COLLECTION = 100_000
+
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        """Show what users can mend as one line, with no traceback."""
+        """Run a command. An error that the user can mend is shown as one line, with no traceback."""
         try:
             return super().invoke(ctx)
         except (InputError, OSError) as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from None
+            one_line = " ".join(str(error).splitlines())
+            raise click.ClickException(one_line) from None
         except ModuleNotFoundError as error:
             raise click.ClickException(
                 f"this needs {error.name}, which comes with the extra 'all'; in cprtrack's folder, run "
                 'pip install ".[all]"'
             ) from None
         except ImportError as error:
-            if "libGL" not in str(error) and "libg" not in str(error):
+            lacks_graphics_library = "libGL" in str(error) or "libg" in str(error)
+            if not lacks_graphics_library:
                 raise
             raise click.ClickException(
                 f"OpenCV cannot load ({error}); install it with `apt install libgl1 libglib2.0-0`, or run "
@@ -34,7 +40,7 @@ class _Commands(click.Group):
             ) from None
 
 
-class _Messages(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         click.echo(self.format(record), err=True)
 
@@ -45,16 +51,24 @@ class _Messages(logging.Handler):
 @click.version_option(package_name="cprtrack")
 def main() -> None:
     """Track the pose of mice and fish in video."""
+    _tune_for_speed()
+    _set_up_messages()
+    # A scheduler stops a job with SIGTERM, which must close the files as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _tune_for_speed() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and idle threads spin
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # this spares the last collection, as Python exits
+
+
+def _set_up_messages() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    gc.set_threshold(100_000)  # importing numba and scipy would set off hundreds of idle collections
-    atexit.register(gc.freeze)
-    signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # a scheduler's stop closes files as Ctrl-C does
     logging.getLogger("tifffile").disabled = True  # its complaints come again as our errors
     log = logging.getLogger("cprtrack")
-    log.handlers, log.level = [_Messages()], logging.INFO
+    log.handlers = [_StderrHandler()]
+    log.setLevel(logging.INFO)
 
 
 for _command in (

@@ -7,9 +7,10 @@ import click
 
 import cprtrack
 from cprtrack._util.files import write_whole
+from cprtrack.cli.messages import say
 from cprtrack.cli.options import PATH, overwrite, together
 
-_training = together(
+_training_options = together(
     click.argument("labels", type=PATH, nargs=-1, required=True),
     click.option(
         "--axis",
@@ -37,23 +38,21 @@ _training = together(
 
 
 @click.command()
-@_training
+@_training_options
 @click.option("-o", "--output", type=PATH, required=True, help="The model, an .npz file.")
 def train(
     labels: tuple[Path, ...], output: Path, axis: tuple[str, str] | None, overwrite: bool, **settings: Any
 ) -> None:
     """Train a model on LABELS: DeepLabCut files or projects, SLEAP, COCO, or pose CSVs."""
-    notes = cprtrack.train(labels, output, axis=axis, overwrite=overwrite, **settings).notes
-    click.echo(f"Wrote {output}, trained on {notes['animals']} animals.", err=True)
-    if not (held_out := notes.get("held_out")):
-        click.echo("There are too few stills to hold any out, so its error is unknown.", err=True)
+    model = cprtrack.train(labels, output, axis=axis, overwrite=overwrite, **settings)
+    say(f"Wrote {output}, trained on {model.notes['animals']} animals.")
+    held_out = model.notes.get("held_out")
+    if not held_out:
+        say("There are too few stills to hold any out, so its error is unknown.")
         return
-    click.echo(
-        f"On {held_out['animals']} held-out animals, {held_out['failure_rate']:.1%} of poses failed.",
-        err=True,
-    )
+    say(f"On {held_out['animals']} held-out animals, {held_out['failure_rate']:.1%} of poses failed.")
     for name, error in held_out["points"].items():
-        click.echo(f"  {name}: mean {error['mean_px']:.2f} px, median {error['median_px']:.2f} px", err=True)
+        say(f"  {name}: mean {error['mean_px']:.2f} px, median {error['median_px']:.2f} px")
 
 
 @click.command()
@@ -65,12 +64,15 @@ def train(
 def predict(images: tuple[Path, ...], output: Path, **settings: Any) -> None:
     """Find and pose the animals in IMAGES, files or folders, with no use of time."""
     results = cprtrack.predict(images, output=output, progress=True, **settings)
-    found = sum(int((poses.status != cprtrack.Status.ABSENT).sum()) for poses in results)
-    click.echo(f"Wrote {output}: {found} animals in {len(results)} images.", err=True)
+    animal_count = 0
+    for poses in results:
+        was_found = poses.status != cprtrack.Status.ABSENT
+        animal_count += int(was_found.sum())
+    say(f"Wrote {output}: {animal_count} animals in {len(results)} images.")
 
 
 @click.command()
-@_training
+@_training_options
 @click.option(
     "--reference",
     type=PATH,
@@ -101,15 +103,21 @@ def evaluate(
     **settings: Any,
 ) -> None:
     """Cross-validate training on LABELS, by recording or by contiguous block; or score tracks."""
-    if reference is not None:
-        for poses in labels:
-            click.echo(f"{poses}\n{cprtrack.evaluate_tracks(poses, reference, radius).table()}")
+    if reference is None:
+        _cross_validate(labels, output, overwrite, folds=folds, axis=axis, **settings)
         return
+    for poses in labels:
+        score = cprtrack.evaluate_tracks(poses, reference, radius)
+        click.echo(f"{poses}\n{score.table()}")
+
+
+def _cross_validate(labels: tuple[Path, ...], picture: Path, overwrite: bool, **settings: Any) -> None:
+    # These are imported here so that `--help` stays quick.
     from cprtrack._util.claims import claimed
     from cprtrack.imaging.drawing import png
 
-    with claimed(output, ".png", overwrite) as staged:
-        evaluation = cprtrack.evaluate(labels, folds=folds, axis=axis, **settings)
+    with claimed(picture, ".png", overwrite) as staged:
+        evaluation = cprtrack.evaluate(labels, **settings)
         click.echo(evaluation.table())
-        write_whole(staged(output), png(evaluation.worst()))
-    click.echo(f"Wrote {output}: the worst frames, with labels in green and estimates in red.", err=True)
+        write_whole(staged(picture), png(evaluation.worst()))
+    say(f"Wrote {picture}: the worst frames, with labels in green and estimates in red.")

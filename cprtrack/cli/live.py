@@ -7,7 +7,10 @@ from typing import Any
 import click
 
 import cprtrack
-from cprtrack.cli.options import PATH, recipe_options, report, with_window
+from cprtrack.cli.messages import say, say_summary, with_window_if_possible
+from cprtrack.cli.options import PATH, recipe_options
+
+MAX_LEAD_S = 0.5
 
 
 @click.command()
@@ -22,24 +25,28 @@ from cprtrack.cli.options import PATH, recipe_options, report, with_window
 @click.option(
     "--lead",
     "lead_s",
-    type=click.FloatRange(0, 0.5),
+    type=click.FloatRange(0, MAX_LEAD_S),
     default=0,
     help="Seconds to predict ahead, beyond the measured latency.",
 )
 @click.option("-o", "--output", type=PATH, help="The pose CSV.  [default: live-DATE-TIME.csv]")
 def live(source: str, output: Path | None, window: bool, **settings: Any) -> None:
     """Track SOURCE as it runs: a camera's index or name, a stream's URL, or a file at its real speed."""
-    output = output or Path(f"live-{datetime.now():%Y%m%d-%H%M%S}.csv")
-    done = with_window(window, lambda shown: cprtrack.live(source, output, window=shown, **settings))
-    report(done, f"{done.dropped} dropped")
+    if output is None:
+        output = Path(f"live-{datetime.now():%Y%m%d-%H%M%S}.csv")
+    summary = with_window_if_possible(
+        window, lambda shown: cprtrack.live(source, output, window=shown, **settings)
+    )
+    say_summary(summary, f"{summary.dropped} dropped")
 
 
 @click.command()
 def cameras() -> None:
     """List the cameras, by index and name."""
-    from cprtrack.realtime.devices import cameras as listed
+    from cprtrack.realtime import devices  # imported here so that `--help` stays quick
 
-    if not (found := listed()):
-        click.echo("No camera was found.", err=True)
+    found = devices.cameras()
+    if not found:
+        say("No camera was found.")
     for index, device in enumerate(found):
         click.echo(f"{index}\t{device.description}\t{device.address}")

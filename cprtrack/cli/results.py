@@ -6,10 +6,15 @@ from typing import Any
 import click
 
 import cprtrack
+from cprtrack.cli.messages import say
 from cprtrack.cli.options import PATH, overwrite, px_per_cm, zones
 
-SECONDS = click.FloatRange(0, 3600)
-_video = click.option("--video", type=PATH, help="Where the video is now.  [default: where it was tracked]")
+MAX_PORT = 65535
+MAX_SPAN_S = 3600  # of smoothing, and of a gap that is filled
+SECONDS = click.FloatRange(0, MAX_SPAN_S)
+_video_option = click.option(
+    "--video", type=PATH, help="Where the video is now.  [default: where it was tracked]"
+)
 
 
 @click.command()
@@ -26,7 +31,7 @@ _video = click.option("--video", type=PATH, help="Where the video is now.  [defa
     "--smooth", "smooth_s", type=SECONDS, default=0, help="Average jitter over about these seconds."
 )
 @click.option("--fill", "fill_s", type=SECONDS, default=0, help="Interpolate gaps of up to these seconds.")
-@_video
+@_video_option
 @click.option("--session-start", metavar="DATE", help="For NWB: when the video began, as 2026-05-14T09:30.")
 @click.option("--subject", help="For NWB: the animal's name or number in your lab.")
 @click.option("--species", help='For NWB: its Latin name, such as "Mus musculus".')
@@ -42,7 +47,7 @@ _video = click.option("--video", type=PATH, help="Where the video is now.  [defa
 def export(poses: Path, to: str, output: Path, **settings: Any) -> None:
     """Convert the pose CSV POSES for another program."""
     cprtrack.export(poses, to, output, **settings)
-    click.echo(f"Wrote {output}.", err=True)
+    say(f"Wrote {output}.")
 
 
 @click.command()
@@ -54,18 +59,19 @@ def export(poses: Path, to: str, output: Path, **settings: Any) -> None:
 @click.option(
     "--pipeline", type=PATH, help="A recipe to take zones and the scale from.  [default: as tracked]"
 )
-@_video
+@_video_option
 @overwrite
 @click.option("-o", "--output", type=PATH, required=True, help="The page, an .html file.")
 def report(poses: tuple[Path, ...], output: Path, **settings: Any) -> None:
     """Write a page of quality and movement, and tables of measures, for POSES: CSVs or a batch's folder."""
     tables = cprtrack.report(poses, output, progress=True, **settings)
-    click.echo(f"Wrote {output}, {', '.join(f'{output.stem}.{name}.csv' for name in tables)}.", err=True)
+    table_files = ", ".join(f"{output.stem}.{name}.csv" for name in tables)
+    say(f"Wrote {output}, {table_files}.")
 
 
 @click.command()
 @click.argument("folder", type=PATH, default=".")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@click.option("--port", type=click.IntRange(0, MAX_PORT), default=0, help="[default: any free one]")
 @click.option("--browser/--no-browser", default=True, help="Open the page.  [default: browser]")
 def gui(folder: Path, **settings: Any) -> None:
     """Set up, label, track and review the videos in FOLDER, in a browser."""
