@@ -138,11 +138,8 @@ def _resolve(address: str) -> tuple[str, int]:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
     except (OSError, UnicodeError) as error:
         raise InputError(f"{address!r}: no such host for OSC ({error}); give its IP address") from None
-    ip_address_of: dict[int, str] = {}  # the first of each family
-    for family, *_, socket_address in found:
-        ip_address, *_ = socket_address
-        ip_address_of.setdefault(family, str(ip_address))
     # Names such as localhost often give IPv6 first, while OSC programs listen on IPv4.
-    if socket.AF_INET in ip_address_of:
-        return ip_address_of[socket.AF_INET], port
-    return ip_address_of[socket.AF_INET6], port
+    all_addresses = [socket_address for *_, socket_address in found]
+    ipv4_addresses = [socket_address for family, *_, socket_address in found if family == socket.AF_INET]
+    ip_address, *_ = (ipv4_addresses or all_addresses)[0]
+    return str(ip_address), port
