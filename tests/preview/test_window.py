@@ -11,18 +11,23 @@ from PIL import ImageGrab
 from support import SAMPLES, rows
 
 import cprtrack
-from cprtrack.pose.algebra import wrap
+from cprtrack.pose.algebra import ANGLE, wrap
 from cprtrack.preview import window
+
+# As a screenshot has them: red, green, blue.
+POSE_GREEN = (40, 255, 40)
+ZONE_BLUE = (0, 200, 255)
+RESTART_MAGENTA = (255, 0, 255)
 
 
 @pytest.fixture
 def display(monkeypatch):
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("needs Xvfb and xdotool")
-    with subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp"], stdout=subprocess.PIPE
-    ) as server:
-        monkeypatch.setenv("DISPLAY", name := f":{int(server.stdout.readline())}")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        name = f":{int(server.stdout.readline())}"
+        monkeypatch.setenv("DISPLAY", name)
         yield name
         server.terminate()
 
@@ -38,37 +43,58 @@ def eventually(condition):
         time.sleep(0.05)
 
 
+def screenshot(display):
+    return np.asarray(ImageGrab.grab(xdisplay=display)).astype(int)
+
+
+def count_pixels(display, colour):
+    differences = np.abs(screenshot(display) - colour).max(axis=-1)
+    return (differences < 60).sum()
+
+
+def is_frozen(display):
+    before = screenshot(display)
+    time.sleep(0.3)
+    return np.array_equal(before, screenshot(display))
+
+
+def has_flip(headings):
+    turns = np.abs(wrap(np.diff(headings)))
+    return (turns > 2.5).any()
+
+
+@pytest.mark.slow
 def test_the_window_shows_poses_and_obeys_keys(display, mouse_model, tmp_path, caplog):
-    def screen():
-        return np.asarray(ImageGrab.grab(xdisplay=display)).astype(int)
-
-    def pixels(colour):
-        return (np.abs(screen() - colour).max(axis=-1) < 60).sum()
-
-    def frozen():
-        before = screen()
-        time.sleep(0.3)
-        return np.array_equal(before, screen())
-
     caplog.set_level("INFO", "cprtrack")
-    headings, options = [], {"model": mouse_model, "window": True, "zones": ["nest=circle:100,100,60"]}
-    run = threading.Thread(
-        target=cprtrack.live,
-        args=(SAMPLES / "mouse.mp4", tmp_path / "out.csv"),
-        kwargs=options | {"on_frame": lambda update: headings.append(update.poses.poses[0, 2])},
-    )
+    headings = []
+
+    def track_live():
+        cprtrack.live(
+            SAMPLES / "mouse.mp4",
+            tmp_path / "out.csv",
+            model=mouse_model,
+            window=True,
+            zones=["nest=circle:100,100,60"],
+            on_frame=lambda update: headings.append(update.poses.poses[0, ANGLE]),
+        )
+
+    run = threading.Thread(target=track_live)
     run.start()
-    eventually(lambda: pixels((40, 255, 40)) > 50 and pixels((0, 200, 255)) > 50)
-    assert pixels((255, 0, 255)) < 20
+    eventually(lambda: count_pixels(display, POSE_GREEN) > 50 and count_pixels(display, ZONE_BLUE) > 50)
+
+    assert count_pixels(display, RESTART_MAGENTA) < 20
     press("r")
-    eventually(lambda: pixels((255, 0, 255)) > 40)
+    eventually(lambda: count_pixels(display, RESTART_MAGENTA) > 40)
     ImageGrab.grab(xdisplay=display).save(tmp_path / "window.png")
+
+    # A pause stops the picture, and not the tracking.
     press("space")
-    eventually(frozen)
-    count = len(headings)
-    eventually(lambda: len(headings) > count + 5 and "Tracking." in caplog.text)
+    eventually(lambda: is_frozen(display))
+    frames_at_pause = len(headings)
+    eventually(lambda: len(headings) > frames_at_pause + 5 and "Tracking." in caplog.text)
+
     press("f")
-    eventually(lambda: (np.abs(wrap(np.diff(headings[count:]))) > 2.5).any())
+    eventually(lambda: has_flip(headings[frames_at_pause:]))
     press("b")
     eventually(lambda: caplog.text.count("Watching") == 2)
     press("q")
@@ -77,9 +103,10 @@ def test_the_window_shows_poses_and_obeys_keys(display, mouse_model, tmp_path, c
 
 
 def test_track_previews_without_changing_its_rows(display, cli, clip, model_file, tmp_path):
-    for name, options in (("plain.csv", ()), ("shown.csv", ("--preview",))):
-        result = cli("track", clip, "--model", model_file, *options, "-o", tmp_path / name)
-        assert result.exit_code == 0 and "No preview" not in result.stderr
+    plain = cli("track", clip, "--model", model_file, "-o", tmp_path / "plain.csv")
+    shown = cli("track", clip, "--model", model_file, "--preview", "-o", tmp_path / "shown.csv")
+    assert plain.exit_code == shown.exit_code == 0
+    assert "No preview" not in plain.stderr + shown.stderr
     assert (tmp_path / "plain.csv").read_bytes() == (tmp_path / "shown.csv").read_bytes()
 
 

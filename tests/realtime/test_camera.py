@@ -19,7 +19,11 @@ from cprtrack.realtime.camera import Camera
 from cprtrack.realtime.connection import Address
 from cprtrack.realtime.devices import Device
 
-PICTURES, METADATA = 0x04200001, 0x04A00000  # what a webcam's two nodes say that they can do
+# What a webcam's two nodes on Linux say that they can do.
+PICTURES = 0x04200001
+METADATA = 0x04A00000
+WIDTH = 64
+HEIGHT = 48
 
 
 def take(source, count, **requests):
@@ -37,8 +41,8 @@ def plug_into_linux(monkeypatch, nodes):
     """`nodes` has a description, a USB socket and capabilities for each number."""
 
     def ask(node):
-        card, usb_socket, able = nodes[int(node.name.removeprefix("video"))]
-        return devices._Capabilities(card=card, bus_info=usb_socket, device_caps=able)
+        card, usb_socket, capabilities = nodes[int(node.name.removeprefix("video"))]
+        return devices._Capabilities(card=card, bus_info=usb_socket, device_caps=capabilities)
 
     monkeypatch.setattr(devices, "BACKEND", "v4l2")
     monkeypatch.setattr(devices, "_linux_nodes", lambda: [Path(f"video{number}") for number in nodes])
@@ -50,7 +54,8 @@ def plug_in(monkeypatch, backend, descriptions):
 
     def listed(name):
         return [
-            SimpleNamespace(name=a, description=d, media_types=["video"]) for a, d in descriptions.items()
+            SimpleNamespace(name=address, description=description, media_types=["video"])
+            for address, description in descriptions.items()
         ]
 
     monkeypatch.setattr(devices, "BACKEND", backend)
@@ -81,22 +86,26 @@ class FakeDriver:
 
 
 def grey(level, dtype=np.uint8):
-    return np.full((48, 64), level, dtype)
+    return np.full((HEIGHT, WIDTH), level, dtype)
 
 
 def test_linux_metadata_nodes_are_no_cameras(monkeypatch):
-    rig, laptop = (b"Rig Cam", b"usb-1"), (b"Laptop", b"usb-2")
+    rig = (b"Rig Cam", b"usb-1")
+    laptop = (b"Laptop", b"usb-2")
     plug_into_linux(
         monkeypatch,
         {11: (*laptop, METADATA), 1: (*rig, METADATA), 10: (*laptop, PICTURES), 2: (*rig, PICTURES)},
     )
-    assert [devices.choose(wanted).address for wanted in ("0", "1", "rig")] == ["video2", "video10", "video2"]
+    assert devices.choose("0").address == "video2"
+    assert devices.choose("1").address == "video10"
+    assert devices.choose("rig").address == "video2"
     with pytest.raises(cprtrack.InputError, match="2: no such camera"):
         devices.choose("2")
 
 
 def test_of_two_like_cameras_the_one_in_the_same_socket_is_found_again(monkeypatch):
-    ours, twin = (b"Cam", b"usb-1", PICTURES), (b"Cam", b"usb-2", PICTURES)
+    ours = (b"Cam", b"usb-1", PICTURES)
+    twin = (b"Cam", b"usb-2", PICTURES)
     plug_into_linux(monkeypatch, {0: ours, 2: twin})
     chosen = devices.choose("0")
     plug_into_linux(monkeypatch, {0: twin})
@@ -115,7 +124,8 @@ def test_macos_waits_rather_than_take_a_twin(monkeypatch):
 
 
 def test_a_stalled_mac_camera_is_opened_again_at_its_new_index(monkeypatch):
-    descriptions, opened = {"0": "Rig Cam", "1": "Laptop"}, []
+    descriptions = {"0": "Rig Cam", "1": "Laptop"}
+    opened = []
 
     def open_camera(url, *more, **options):
         opened.append(descriptions[url])
@@ -173,24 +183,38 @@ def test_twelve_bits_in_sixteen_span_all_greys(monkeypatch):
     assert [frame.grey()[0, 0] for frame in take("0", 3)] == [100, 255, 128]
 
 
-def test_an_h264_stream_joined_between_key_frames_opens_at_the_next(monkeypatch):
+def h264_packets(count):
+    """Noisy frames with a key frame every 30. Frame i has a mean grey of 24 + 2 i."""
+    rng = np.random.default_rng(0)
     packets = []
     with av.open(io.BytesIO(), "w", "h264") as container:
         stream = container.add_stream("libx264", 30, {"g": "30", "tune": "zerolatency", "sc_threshold": "0"})
-        stream.codec_context.width, stream.codec_context.height = 64, 48
-        rng = np.random.default_rng(0)
-        for index in range(90):
-            picture = grey(2 * index + 20) + rng.integers(0, 9, (48, 64), np.uint8)
+        stream.codec_context.width = WIDTH
+        stream.codec_context.height = HEIGHT
+        for index in range(count):
+            picture = grey(2 * index + 20) + rng.integers(0, 9, (HEIGHT, WIDTH), np.uint8)
             packets += map(bytes, stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
+    return packets
+
+
+def test_an_h264_stream_joined_between_key_frames_opens_at_the_next(monkeypatch):
+    from_frame_10 = b"".join(h264_packets(90)[10:])
 
     def serve():
-        with server.accept()[0] as client:
+        client, _ = server.accept()
+        with client:
             client.recv(9999)
-            client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + b"".join(packets[10:]))
+            client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + from_frame_10)
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(camera, "RETRY_S", 60)
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
-        frames = take(f"http://127.0.0.1:{server.getsockname()[1]}/live.h264", 60)
-    assert [round((frame.grey().mean() - 24) / 2) for frame in frames] == list(range(30, 90))
+        _, port = server.getsockname()
+        frames = take(f"http://127.0.0.1:{port}/live.h264", 60)
+    shown_indices = [round((frame.grey().mean() - 24) / 2) for frame in frames]
+    assert shown_indices == list(range(30, 90))
+
+
+def test_a_streams_name_hides_its_password_and_token():
+    assert Camera("rtsp://user:secret@rig.invalid/live?token=1").name == "rtsp://rig.invalid/live"

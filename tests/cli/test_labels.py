@@ -1,0 +1,47 @@
+"""`cprtrack train`, `predict` and `evaluate`."""
+
+import shutil
+
+import cv2
+import pytest
+from support import SAMPLES, rows
+
+LABELS = SAMPLES / "mouse_labels"
+
+
+@pytest.mark.slow
+def test_a_trained_model_predicts_even_an_image_named_like_a_formula(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = cli("train", LABELS, "-o", "model.npz")
+    assert result.exit_code == 0
+    assert "tailbase: mean" in result.stderr
+
+    shutil.copy(LABELS / "img00.jpg", "=1+1,a.jpg")
+    result = cli("predict", "=1+1,a.jpg", "--model", "model.npz", "--animals", 2, "-o", "out.csv")
+    assert result.exit_code == 0
+    written = [(row["image"], row["status"]) for row in rows("out.csv")]
+    assert written == [("./=1+1,a.jpg", "tracked"), ("./=1+1,a.jpg", "absent")]
+
+
+@pytest.mark.slow
+def test_evaluate_prints_a_table_and_draws_the_worst_frames(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = cli("evaluate", LABELS, "--folds", 2)
+    assert "failure rate" in result.stdout
+    assert cv2.imread("worst.png").shape == (960, 1280, 3)
+
+
+@pytest.mark.parametrize(
+    ("reference", "says"),
+    [
+        ("frame,x,y\n0,5,5\n1,6,5\n", "flipped rows: unknown"),
+        ("frame,x,y,heading_deg\n0,5,5,170\n1,6,5,\n", "flipped rows: 1, and 1 unknown"),
+        ("frame,x,y\n0,5,5\n0,60,5\n", "row 3: a second row of one frame"),
+        ("frame,x,y\n0,,\n", "no measured position"),
+    ],
+)
+def test_evaluate_does_not_score_what_the_reference_lacks(cli, tmp_path, reference, says):
+    (tmp_path / "poses.csv").write_text("frame,x,y,heading_deg,length\n0,5,5,0,30\n1,6,5,0,30\n")
+    (tmp_path / "reference.csv").write_text(reference)
+    result = cli("evaluate", tmp_path / "poses.csv", "--reference", tmp_path / "reference.csv")
+    assert says in result.output
