@@ -1,8 +1,12 @@
 """Accuracy on real recordings and on simulated ones."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
 import cv2
 import numpy as np
-from common import row, run_parts, tracked
+from common import Options, measured_poses, print_row, real_data, run_parts, track_in_memory
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
 
@@ -10,173 +14,261 @@ import cprtrack
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.evaluation.reference import read_tracks
 from cprtrack.evaluation.tracks import score_tracks
+from cprtrack.imaging.grids import to_pixels
 from cprtrack.labels.files import read_labels
 from cprtrack.models.cpr.settings import PRESETS, TrainingSettings
-from cprtrack.records import calibrated
+from cprtrack.models.model import Model
+from cprtrack.pose.algebra import ANGLE, BASE
+from cprtrack.pose.bodies import FAILURE_DISTANCE
+from cprtrack.records import Event, calibrated
 from cprtrack.selectors.single_frame import Clustering, Oracle
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.sources import open_source
+from cprtrack.tracking.job import Job
 from cprtrack.training.augment import Augmenter
 from cprtrack.training.calibration import train_model, try_on
 from cprtrack.training.examples import from_labels
 from cprtrack.writers.encoder import encode
 
+# For `selector`.
+TRAINING_SCENARIOS = (
+    Scenario("mouse", seconds=60, seed=1, length_px=60),
+    Scenario("fish", seconds=60, seed=1, length_px=44),
+)
+TRAINING_LABELS = 200
+TEST_SEEDS = range(201, 206)
+TEST_VIDEO_S = 40
+MIN_BEND_DEG = 20
 
-def selector(options):
+# For `keypoints`.
+FEW_STILLS = 25
+
+# For `confidence`.
+TRIALS_PER_ANIMAL = 5
+CHECKED_CONFIDENCE = 0.9
+CONFIDENCE_HALF_RANGE = 0.05
+
+# For `recordings`. A pose matches the reference within the radius.
+OPEN_FIELD_RADIUS_PX = 40
+FLY_RADIUS_PX = 25
+SHRINK_STEP = 3
+CONTRAST_DIVISOR = 3
+DIMMED_BLACK = 85  # puts the narrowed greys in the middle of the range
+CHANGED_VIDEO_CRF = 18
+SHORT_LEARNING_S = 10
+FIRST_HALF_FLY_FRAMES = 750
+FIRST_HALF_FLY_S = 30
+
+# For `identities`.
+GROUP_SCENARIOS = (
+    Scenario(animals=2, sociability=0.8, seconds=300, seed=301),
+    Scenario("fish", animals=20, seconds=300, size=(640, 480), length_px=40, sociability=0.05, seed=302),
+)
+EVENT_MARGIN_S = 0.5  # a switch this close to an event counts as listed by it
+
+
+def selector(options: Options) -> None:
     """simulated; failures in % of five unseen 40 s videos; median errors of bends over 20 degrees"""
-    row("", "clustering", "Kalman", "oracle", "head bend", "tail bend")
-    for species, length_px in (("mouse", 60), ("fish", 44)):
-        labels = Simulation(Scenario(species, seconds=60, seed=1, length_px=length_px)).labels(
-            200, points=False
-        )
-        model, truths, runs = cprtrack.train(labels), [], []
-        for seed in range(201, 206):
-            simulation = Simulation(Scenario(species, seconds=40, seed=seed, length_px=length_px))
-            video = simulation.save(options.out / "simulated.mp4")
-            selectors = Clustering(model.body, 1), None, Oracle(model.body, 1, simulation.poses.__getitem__)
-            runs.append([tracked(video, model=model, selector=stage)[1] for stage in selectors])
-            truths.append(simulation.poses)
-        truth, poses = np.concatenate(truths), np.concatenate(runs, axis=1)
-        bent = {column: np.abs(truth[..., column]) > np.radians(20) for column in range(5, truth.shape[-1])}
-        bends = [
-            np.degrees(np.nanmedian(np.abs(poses[1] - truth)[where, column]))
-            for column, where in bent.items()
-        ]
-        row(species, *(100 - 100 * (model.body.distance(truth, poses) < 2.5).mean(axis=(1, 2))), *bends)
+    print_row("", "clustering", "Kalman", "oracle", "head bend", "tail bend")
+    for scenario in TRAINING_SCENARIOS:
+        model = cprtrack.train(Simulation(scenario).labels(TRAINING_LABELS, points=False))
+        truth, poses_by_selector = track_with_each_selector(scenario, model, options.out / "simulated.mp4")
+        failure_percents = []
+        for poses in poses_by_selector.values():
+            is_right = model.body.distance(truth, poses) < FAILURE_DISTANCE
+            failure_percents.append(100 - 100 * is_right.mean())
+        print_row(scenario.species, *failure_percents, *bend_errors_deg(truth, poses_by_selector["Kalman"]))
 
 
-def keypoints(options):
+def track_with_each_selector(
+    scenario: Scenario, model: Model, video: Path
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The true poses (frames, 1, D) of the test videos, end to end, and those of each selector."""
+    truths = []
+    runs = {"clustering": [], "Kalman": [], "oracle": []}
+    for seed in TEST_SEEDS:
+        simulation = Simulation(replace(scenario, seconds=TEST_VIDEO_S, seed=seed))
+        simulation.save(video)
+        truths.append(simulation.poses)
+        stages = {
+            "clustering": Clustering(model.body, 1),
+            "Kalman": None,  # the default
+            "oracle": Oracle(model.body, 1, simulation.poses.__getitem__),
+        }
+        for name, stage in stages.items():
+            runs[name].append(measured_poses(track_in_memory(video, model=model, selector=stage)))
+    return np.concatenate(truths), {name: np.concatenate(poses) for name, poses in runs.items()}
+
+
+def bend_errors_deg(truth: np.ndarray, poses: np.ndarray) -> list[float]:
+    """The median error of each bend that the body has, where the true bend is large."""
+    medians = []
+    for column in range(BASE, truth.shape[-1]):
+        is_bent = np.abs(truth[..., column]) > np.radians(MIN_BEND_DEG)
+        errors = np.abs(poses[..., column] - truth[..., column])
+        medians.append(np.degrees(np.nanmedian(errors[is_bent])))
+    return medians
+
+
+def keypoints(options: Options) -> None:
     """open-field stills: mean error in px on the 91 that 25 evenly spaced ones leave"""
-    labels = read_labels(options.data / "openfield")
-    known = np.linspace(0, len(labels.stills) - 1, 25).round().astype(int)
-    rest = labels.subset(np.setdiff1d(range(len(labels.stills)), known)).stills
-    found = cprtrack.predict([still.image() for still in rest], cprtrack.train(labels.subset(known)))
-    row(
-        "25 stills",
-        np.mean(
-            [np.linalg.norm(p.points[..., :2] - s.points, axis=-1) for p, s in zip(found, rest, strict=True)]
-        ),
-    )
+    labels = read_labels(real_data(options, "openfield"))
+    still_count = len(labels.stills)
+    for_training = np.linspace(0, still_count - 1, FEW_STILLS).round().astype(int)
+    test_stills = labels.subset(np.setdiff1d(range(still_count), for_training)).stills
+    model = cprtrack.train(labels.subset(for_training))
+    results = cprtrack.predict([still.image() for still in test_stills], model)
+    errors_px = []
+    for result, still in zip(results, test_stills, strict=True):
+        errors_px.append(np.linalg.norm(result.points[..., :2] - still.points, axis=-1))
+    print_row(f"{FEW_STILLS} stills", np.mean(errors_px))
 
 
-def confidence(options):
+def confidence(options: Options) -> None:
     """cage pairs, each recording on a model of the other two, from five rough positions per mouse"""
-    labels, chances, right = read_labels(options.data / "cage-pairs"), [], []
-    examples, recordings = from_labels(labels), np.array([still.recording for still in labels.stills])
-    for recording in np.unique(recordings):
-        model = train_model(examples.of_stills(np.flatnonzero(recordings != recording)), PRESETS["large"])
-        held_out, rng = examples.of_stills(np.flatnonzero(recordings == recording)), np.random.default_rng(0)
-        trial = try_on(
-            model,
-            Augmenter(held_out, TrainingSettings(augment=False), rng).batch(5 * len(held_out.animals)),
-            rng,
+    labels = read_labels(real_data(options, "cage-pairs"))
+    examples = from_labels(labels)
+    recording_of_still = np.array([still.recording for still in labels.stills])
+    confidences_by_command = {"predict": [], "track": []}
+    were_right = []
+    for recording in np.unique(recording_of_still):
+        is_held_out = recording_of_still == recording
+        model = train_model(examples.of_stills(np.flatnonzero(~is_held_out)), PRESETS["large"])
+        held_out = examples.of_stills(np.flatnonzero(is_held_out))
+        rng = np.random.default_rng(0)
+        augmenter = Augmenter(held_out, TrainingSettings(augment=False), rng)
+        trial = try_on(model, augmenter.batch(TRIALS_PER_ANIMAL * len(held_out.animals)), rng)
+        confidences_by_command["predict"].append(calibrated(trial.still_scores, model.still_calibration))
+        confidences_by_command["track"].append(calibrated(trial.scores, model.calibration))
+        were_right.append(trial.right)
+
+    is_right = np.concatenate(were_right)
+    print_row("", "right, %", "AUROC", "poses at 0.85-0.95", "of those right, %")
+    for command, by_recording in confidences_by_command.items():
+        confidences = np.concatenate(by_recording)
+        is_checked = np.abs(confidences - CHECKED_CONFIDENCE) < CONFIDENCE_HALF_RANGE
+        print_row(
+            command,
+            100 * is_right.mean(),
+            auroc(confidences, is_right),
+            is_checked.sum(),
+            100 * is_right[is_checked].mean(),
         )
-        chances.append(
-            [
-                calibrated(trial.still_scores, model.still_calibration),
-                calibrated(trial.scores, model.calibration),
-            ]
-        )
-        right.append(trial.right)
-    right = np.concatenate(right)
-    row("", "right, %", "AUROC", "poses at 0.85-0.95", "of those right, %")
-    for name, chance in zip(("predict", "track"), np.concatenate(chances, axis=1), strict=True):
-        auroc, near = (
-            (rankdata(chance)[right].mean() - (right.sum() + 1) / 2) / (~right).sum(),
-            np.abs(chance - 0.9) < 0.05,
-        )
-        row(name, 100 * right.mean(), auroc, near.sum(), 100 * right[near].mean())
 
 
-def recordings(options):
+def auroc(confidences: np.ndarray, is_right: np.ndarray) -> float:
+    """The chance that a right pose has more confidence than a wrong one."""
+    mean_rank = rankdata(confidences)[is_right].mean()
+    lowest_mean_rank = (is_right.sum() + 1) / 2
+    return (mean_rank - lowest_mean_rank) / (~is_right).sum()
+
+
+def recordings(options: Options) -> None:
     """real video against each recording's reference tracks"""
+    print_row("", "found, %", "flipped rows", "switches")
+    score_open_field(real_data(options, "openfield"), options.out / "changed.mp4")
+    score_flies(real_data(options, "flies"))
 
-    def score(name, video, folder, radius_px, scale=1.0, **settings):
-        results, poses = tracked(video, **settings)
-        poses[..., :2] = (poses[..., :2] + 0.5) / scale - 0.5
-        reference = read_tracks(options.data / folder / "reference.csv").at(
-            np.array([r.frame for r in results])
-        )
-        found = score_tracks(reference, poses, radius_px)
-        row(name, 100 * found.found, found.flips, len(found.switches))
 
-    row("", "found, %", "flipped rows", "switches")
-    video = options.data / "openfield/video.mp4"
-    changes = {
-        "shrunk to a third": (
-            lambda image: cv2.resize(image, None, None, 1 / 3, 1 / 3, cv2.INTER_AREA),
-            1 / 3,
-        ),
-        "inverted": (lambda image: 255 - image, 1),
-        "a third of the contrast": (lambda image: image // 3 + 85, 1),
-    }
-    for name, (change, scale) in changes.items():
-        frames = (cprtrack.Frame(f.index, f.time_s, change(f.grey())) for f in open_source(video).frames())
-        score(
-            f"open field, no labels, {name}",
-            encode(options.out / "changed.mp4", frames, 18),
-            "openfield",
-            40,
-            scale,
-        )
-    score(
-        "open field, learned from its first 10 s",
-        video,
-        "openfield",
-        40,
-        model=cprtrack.prepare(video, end_s=10)[0].model,
-    )
-    model = cprtrack.train(read_labels(options.data / "flies/clip.slp").subset(range(750)))
-    score(
-        "flies, second half", options.data / "flies/clip.mp4", "flies", 25, model=model, animals=2, start_s=30
+def score_open_field(folder: Path, scratch_video: Path) -> None:
+    video = folder / "video.mp4"
+
+    def score_changed(name: str, change: Callable[[np.ndarray], np.ndarray], step: int = 1) -> None:
+        originals = open_source(video).frames()
+        frames = (cprtrack.Frame(frame.index, frame.time_s, change(frame.grey())) for frame in originals)
+        results = track_in_memory(encode(scratch_video, frames, CHANGED_VIDEO_CRF))
+        print_score(f"open field, no labels, {name}", results, folder, OPEN_FIELD_RADIUS_PX, step)
+
+    score_changed("shrunk to a third", shrunk, SHRINK_STEP)
+    score_changed("inverted", np.invert)
+    score_changed("a third of the contrast", dimmed)
+    job, _ = cprtrack.prepare(video, end_s=SHORT_LEARNING_S)
+    results = track_in_memory(video, model=job.model)
+    print_score(
+        f"open field, learned from its first {SHORT_LEARNING_S} s", results, folder, OPEN_FIELD_RADIUS_PX
     )
 
 
-def blobs_with_assignment(job):
-    """The classical tracker: each track takes the nearest free blob, or waits."""
-    detector, places, tracks = BackgroundDetector(job.scene), np.zeros((job.animals, 3)), []
-    for frame in job.source.frames():
-        found, now = detector.detect(frame).positions, np.full_like(places, np.nan)
-        own, blobs = linear_sum_assignment(np.linalg.norm(places[:, None, :2] - found, axis=-1))
-        places[own, :2] = now[own, :2] = found[blobs]
-        tracks.append(now)
-    return np.array(tracks)
+def shrunk(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, None, fx=1 / SHRINK_STEP, fy=1 / SHRINK_STEP, interpolation=cv2.INTER_AREA)
 
 
-def identities(options):
+def dimmed(image: np.ndarray) -> np.ndarray:
+    return image // CONTRAST_DIVISOR + DIMMED_BLACK
+
+
+def score_flies(folder: Path) -> None:
+    model = cprtrack.train(read_labels(folder / "clip.slp").subset(range(FIRST_HALF_FLY_FRAMES)))
+    results = track_in_memory(folder / "clip.mp4", model=model, animals=2, start_s=FIRST_HALF_FLY_S)
+    print_score("flies, second half", results, folder, FLY_RADIUS_PX)
+
+
+def print_score(
+    name: str, results: list[cprtrack.Poses], folder: Path, radius_px: float, step: int = 1
+) -> None:
+    """Compare results with the folder's reference. The tracked video was shrunk by `step`."""
+    poses = measured_poses(results)
+    poses[..., :2] = to_pixels(poses[..., :2], step)
+    frame_numbers = np.array([result.frame for result in results])
+    reference = read_tracks(folder / "reference.csv").at(frame_numbers)
+    score = score_tracks(reference, poses, radius_px)
+    print_row(name, 100 * score.found, score.flips, len(score.switches))
+
+
+def identities(options: Options) -> None:
     """simulated, five minutes each, no labels"""
-    row("", "frames with contact, %", "IDF1 of blobs", "IDF1", "switches", "of those in events, %")
-    for scenario in (
-        Scenario(animals=2, sociability=0.8, seconds=300, seed=301),
-        Scenario("fish", 20, 300, size=(640, 480), length_px=40, sociability=0.05, seed=302),
-    ):
-        simulation, settings = (
-            Simulation(scenario),
-            {"animals": scenario.animals, "species": scenario.species},
-        )
-        job = cprtrack.prepare(video := simulation.save(options.out / "group.mp4"), **settings)[0]
-        results, poses = tracked(video, model=job.model, **settings)
-        ours, blobs = (
-            score_tracks(simulation.poses, p, scenario.length_px / 3)
-            for p in (poses, blobs_with_assignment(job))
-        )
-        events = [event for r in results for event in r.events if event.kind == "identity"]
-        listed = [
-            any(
-                e.start_s - 0.5 <= frame / scenario.fps <= e.end_s + 0.5 and {a, b} & set(e.animals)
-                for e in events
-            )
-            for frame, a, b in ours.switches
-        ]
-        contact = 100 * np.mean([(r.status == cprtrack.Status.CONTACT).any() for r in results])
-        row(
+    print_row("", "frames with contact, %", "IDF1 of blobs", "IDF1", "switches", "of those in events, %")
+    for scenario in GROUP_SCENARIOS:
+        simulation = Simulation(scenario)
+        video = simulation.save(options.out / "group.mp4")
+        settings = {"animals": scenario.animals, "species": scenario.species}
+        job, _ = cprtrack.prepare(video, **settings)
+        results = track_in_memory(video, model=job.model, **settings)
+
+        radius_px = scenario.length_px / 3
+        ours = score_tracks(simulation.poses, measured_poses(results), radius_px)
+        blobs = score_tracks(simulation.poses, track_nearest_blobs(job), radius_px)
+        has_contact = [(result.status == cprtrack.Status.CONTACT).any() for result in results]
+        events = [event for result in results for event in result.events]
+        listed = []
+        for frame, old_identity, new_identity in ours.switches:
+            listed.append(is_listed(frame / scenario.fps, {old_identity, new_identity}, events))
+        print_row(
             f"{scenario.animals} {scenario.species}",
-            contact,
+            100 * np.mean(has_contact),
             blobs.idf1,
             f"{ours.idf1:.4f}",
-            len(listed),
+            len(ours.switches),
             100 * np.mean(listed) if listed else "",
         )
+
+
+def is_listed(time_s: float, animals: set[int], events: list[Event]) -> bool:
+    """Whether an event warns of doubt about the identity of one of these animals, at about this time."""
+    for event in events:
+        is_near = event.start_s - EVENT_MARGIN_S <= time_s <= event.end_s + EVENT_MARGIN_S
+        if event.kind == "identity" and is_near and animals.intersection(event.animals):
+            return True
+    return False
+
+
+def track_nearest_blobs(job: Job) -> np.ndarray:
+    """The classical tracker: each track takes the nearest free blob, or waits.
+
+    The result (frames, A, 3) has x, y and a heading that is always NaN.
+    """
+    detector = BackgroundDetector(job.scene)
+    last_positions = np.zeros((job.animals, 2))
+    poses_by_frame = []
+    for frame in job.source.frames():
+        blob_positions = detector.detect(frame).positions
+        gaps_px = np.linalg.norm(last_positions[:, None] - blob_positions, axis=-1)
+        animals, blobs = linear_sum_assignment(gaps_px)
+        last_positions[animals] = blob_positions[blobs]
+        poses = np.full((job.animals, ANGLE + 1), np.nan)
+        poses[animals, :2] = blob_positions[blobs]
+        poses_by_frame.append(poses)
+    return np.array(poses_by_frame)
 
 
 if __name__ == "__main__":

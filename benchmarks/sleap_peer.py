@@ -14,30 +14,62 @@ import numpy as np
 import sleap_io as sio
 from sleap_nn.train import train
 
-stills, folder, video = map(Path, sys.argv[1:])
-if not (model := folder / "model").exists():
-    folder.mkdir(exist_ok=True)
-    _, names, _, *rows = csv.reader(next(stills.glob("*.csv")).read_text().splitlines())
-    skeleton, images = sio.Skeleton(names[1::2]), sio.Video([str(stills.resolve() / row[0]) for row in rows])
-    animals = [sio.Instance.from_numpy(np.array(row[1:], float).reshape(-1, 2), skeleton) for row in rows]
-    sio.Labels([sio.LabeledFrame(images, *numbered) for numbered in enumerate([a] for a in animals)]).save(
-        labels := str(folder / "labels.slp")
-    )
+FRAME_SCALE = 0.5
+TRAINING_STEPS = 2
+OUTPUT_STRIDE = 4
+BACKBONE = {"unet": {"filters": 16, "filters_rate": 1.5, "max_stride": 16, "output_stride": OUTPUT_STRIDE}}
+HEAD = {"single_instance": {"confmaps": {"output_stride": OUTPUT_STRIDE}}}
+
+
+def read_deeplabcut(folder: Path) -> sio.Labels:
+    """The labels of one animal per still, as sample_videos/make.py writes them."""
+    table = next(folder.glob("*.csv"))
+    _scorers, body_parts, _coordinates, *rows = csv.reader(table.read_text().splitlines())
+    skeleton = sio.Skeleton(body_parts[1::2])  # after the row's title, each name stands over x and over y
+    images = sio.Video([str(folder.resolve() / image_name) for image_name, *_ in rows])
+    frames = []
+    for index, (_image_name, *coordinates) in enumerate(rows):
+        points = np.array(coordinates, float).reshape(-1, 2)
+        animal = sio.Instance.from_numpy(points, skeleton)
+        frames.append(sio.LabeledFrame(images, index, [animal]))
+    return sio.Labels(frames)
+
+
+def train_briefly(labels_folder: Path, model: Path) -> None:
+    model.parent.mkdir(exist_ok=True)
+    labels_file = str(model.parent / "labels.slp")
+    read_deeplabcut(labels_folder).save(labels_file)
     train(
-        [labels],
-        scale=0.5,
+        [labels_file],
+        scale=FRAME_SCALE,
         ensure_grayscale=True,
-        backbone_config={"unet": {"filters": 16, "filters_rate": 1.5, "max_stride": 16, "output_stride": 4}},
-        head_configs={"single_instance": {"confmaps": {"output_stride": 4}}},
+        backbone_config=BACKBONE,
+        head_configs=HEAD,
         trainer_accelerator="cpu",
-        min_train_steps_per_epoch=2,
-        train_steps_per_epoch=2,
+        min_train_steps_per_epoch=TRAINING_STEPS,
+        train_steps_per_epoch=TRAINING_STEPS,
         max_epochs=1,
         save_ckpt=True,
-        ckpt_dir=str(folder),
+        ckpt_dir=str(model.parent),
         run_name=model.name,
     )
-began, program = time.perf_counter(), Path(sys.executable).with_name("sleap-nn")
-words = ["predict", "-i", video, "-m", model, "-o", folder / "out.slp", "--device", "cpu"]
-subprocess.run([program, *words], check=True, capture_output=True)
-print(time.perf_counter() - began)
+
+
+def time_prediction(video: Path, model: Path, output: Path) -> float:
+    program = Path(sys.executable).with_name("sleap-nn")
+    command = [program, "predict", "-i", video, "-m", model, "-o", output, "--device", "cpu"]
+    began = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def main() -> None:
+    labels_folder, folder, video = map(Path, sys.argv[1:])
+    model = folder / "model"
+    if not model.exists():
+        train_briefly(labels_folder, model)
+    print(time_prediction(video, model, folder / "out.slp"))
+
+
+if __name__ == "__main__":
+    main()

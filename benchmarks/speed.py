@@ -1,140 +1,202 @@
 """Speed, as ratios from one run. Keep the machine otherwise idle."""
 
-import json
-import subprocess
+import re
+import sys
 import time
 import timeit
+from collections.abc import Callable
+from pathlib import Path
 
 import cv2
 import numpy as np
-from common import HERE, command, python, repeated, row, run_parts
+from common import (
+    US_PER_S,
+    Cost,
+    Options,
+    print_row,
+    real_data,
+    repeat_video,
+    run_parts,
+    time_command,
+    time_python,
+    time_yardstick,
+)
+from peers import DLIB_CROP_PX, run_dlib
 
 import cprtrack
 from cprtrack.evaluation.models import split_into
 from cprtrack.imaging.patches import cut
 from cprtrack.labels.files import read_labels
+from cprtrack.labels.model import Labels
 from cprtrack.models.cpr import search
-from cprtrack.pose.algebra import as_points, to_body
+from cprtrack.models.model import Model
+from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y, as_points, to_body
 from cprtrack.pose.skeleton import Skeleton
+from cprtrack.records import Patches
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.training.examples import poses_of
 
-YARDSTICKS = HERE / "yardsticks.py"
+# For `pipeline`: copies of the open-field video, which lasts 78 s.
+COPIES_FOR_TRACKING = 10
+COPIES_PER_HOUR = 47
+
+# For `dlib`.
+FOLDS = 4
+TRAINING_STILLS = 87
+CROP_JITTER = (3, 3, 0.08)  # the standard deviations of x and y in pixels, and of the angle in radians
+DLIB_SETTINGS = (
+    {"tree_depth": 3, "nu": 0.1, "oversampling_amount": 20, "oversampling_translation_jitter": 0},
+    {"tree_depth": 2, "nu": 0.1, "oversampling_amount": 30, "oversampling_translation_jitter": 0.05},
+    {"tree_depth": 4, "nu": 0.05, "oversampling_amount": 20, "oversampling_translation_jitter": 0.1},
+)
+DLIB_ROW_TITLE = (
+    "dlib, 10 x 500 trees of depth {tree_depth}, nu {nu}, {oversampling_amount} copies, "
+    "shift {oversampling_translation_jitter}"
+)
+PASSES_PER_TIMING = 5
+TIMINGS = 3  # the quickest counts
+
+# For `memory`.
+SMALL_CLIP = Scenario(size=(160, 120), length_px=30, seconds=1000 / 30)
+SMALL_CLIP_LABELS = 100
+SMALL_CLIP_COPIES = (10, 1000)
+KB_PER_MB = 1000
 
 
-def pipeline(options):
+def pipeline(options: Options) -> None:
     """whole commands on the open-field recording"""
-    video, model, out = (
-        options.data / "openfield/video.mp4",
-        options.out / "mouse.npz",
-        options.out / "out.csv",
-    )
-    long = repeated(video, options.out / "long.mp4", 10)
+    video = real_data(options, "openfield/video.mp4")
+    model = options.out / "mouse.npz"
+    output = options.out / "out.csv"
+    long_video = repeat_video(video, options.out / "long.mp4", COPIES_FOR_TRACKING)
     for _ in range(2):  # the first round compiles
-        training = command("train", options.data / "openfield", "-o", model)
-        command("track", video, "-o", out)
-    decode, centroid = (python(YARDSTICKS, kind, long) for kind in ("decode", "centroid"))
-    ours = command("track", long, "--model", model, "-o", out)
-    row("", "wall s", "CPU s", "wall / ten decodes", "CPU / ten decodes")
-    for name, cost in {
-        "decode ten times": decode,
-        "centroid loop": centroid,
-        "track": ours,
-        "train": training,
-    }.items():
-        row(name, cost.wall_s, cost.cpu_s, cost.wall_s / decode.wall_s, cost.cpu_s / decode.cpu_s)
-    for name, path in {"78 s": video, "one hour": repeated(video, options.out / "hour.mp4", 47)}.items():
-        learning, given = (
-            python("-c", f"import cprtrack; cprtrack.prepare({str(path)!r}, model={m!r})")
-            for m in (None, str(model))
-        )
-        wall_s, cpu_s = learning.wall_s - given.wall_s, learning.cpu_s - given.cpu_s
-        row(f"self-training adds, {name}", wall_s, cpu_s, wall_s / decode.wall_s, cpu_s / decode.cpu_s)
+        training = time_command("train", real_data(options, "openfield"), "-o", model)
+        time_command("track", video, "-o", output)
+    decoding = time_yardstick("decode", long_video)
+
+    def print_cost(name: str, cost: Cost) -> None:
+        print_row(name, cost.wall_s, cost.cpu_s, *cost.ratios_to(decoding))
+
+    print_row("", "wall s", "CPU s", "wall / ten decodes", "CPU / ten decodes")
+    print_cost("decode ten times", decoding)
+    print_cost("centroid loop", time_yardstick("centroid", long_video))
+    print_cost("track", time_command("track", long_video, "--model", model, "-o", output))
+    print_cost("train", training)
+    hour_video = repeat_video(video, options.out / "hour.mp4", COPIES_PER_HOUR)
+    print_cost("self-training adds, 78 s", self_training_cost(video, model))
+    print_cost("self-training adds, one hour", self_training_cost(hour_video, model))
 
 
-def dlib(options):
+def self_training_cost(video: Path, model: Path) -> Cost:
+    """How much more it costs to prepare a run without a model than with one."""
+    without = time_python("-c", f"import cprtrack; cprtrack.prepare({str(video)!r}, model=None)")
+    given = time_python("-c", f"import cprtrack; cprtrack.prepare({str(video)!r}, model={str(model)!r})")
+    return Cost(without.wall_s - given.wall_s, without.cpu_s - given.cpu_s)
+
+
+def dlib(options: Options) -> None:
     """four contiguous folds of the open-field stills; dlib gets crops aligned to within 3 px and 5 degrees"""
-    labels, side = read_labels(options.data / "openfield"), 200
+    if not options.dlib:
+        sys.exit("This part needs --dlib.")
+    labels = read_labels(real_data(options, "openfield"))
+    poses = rough_poses(labels)
+    print_row("", "mean error px", "training s", "us per pose")
+    print_dlib_rows(options, labels, poses)
+
+    train_s, call_s = time_cpr(labels, poses, "paper", run_cascade)
+    print_row("16 restarts, the paper's settings", "", train_s, call_s * US_PER_S)
+    train_s, call_s = time_cpr(labels, poses, "standard", run_whole_model)
+    errors_px = [outcome.errors_px for outcome in cprtrack.evaluate(labels).outcomes]
+    print_row("16 restarts, verifier and keypoints", float(np.mean(errors_px)), train_s, call_s * US_PER_S)
+
+
+def rough_poses(labels: Labels) -> np.ndarray:
+    """The labels' poses (stills, D), jittered, since exact ones would give the labels away."""
     poses = np.concatenate(poses_of(labels, Skeleton.named(labels.names)))
-    poses[:, 3] = 0
-    poses[:, :3] += np.random.default_rng(0).normal(
-        0, (3, 3, 0.08), (len(poses), 3)
-    )  # exact ones would give the labels away
-    crops = []
-    for still, (x, y, angle) in zip(labels.stills, poses[:, :3], strict=True):
-        turn = np.exp(1j * angle)
-        warp = as_points(np.array([turn, 1j * turn, complex(x, y) - turn * (1 + 1j) * side / 2])).T
-        crops.append(
-            cv2.warpAffine(
-                still.image(), warp, (side, side), None, cv2.WARP_INVERSE_MAP | 1, cv2.BORDER_REPLICATE
-            )
-        )
-    points = to_body(poses, np.array([still.points[0] for still in labels.stills])) + side / 2
-    np.savez(file := options.out / "crops.npz", crops=crops, points=points, folds=split_into(labels, 4)[0])
-    row("", "mean error px", "training s", "us per pose")
-    for depth, nu, copies, shift in (
-        (3, 0.1, 20, 0),
-        (2, 0.1, 30, 0.05),
-        (4, 0.05, 20, 0.1),
-    ):
-        settings = {
-            "tree_depth": depth,
-            "nu": nu,
-            "oversampling_amount": copies,
-            "oversampling_translation_jitter": shift,
-        }
-        done = subprocess.run(
-            [options.dlib, HERE / "dlib_peer.py", file, json.dumps(settings)], capture_output=True, check=True
-        )
-        error_px, train_s, call_s = json.loads(done.stdout).values()
-        row(
-            f"dlib, 10 x 500 trees of depth {depth}, nu {nu}, {copies} copies, shift {shift}",
-            error_px,
-            train_s,
-            call_s * 1e6,
-        )
-    frames = [cprtrack.Frame(0, 0, still.image()) for still in labels.stills]
-    for preset in ("paper", "standard"):
-        began = time.perf_counter()
-        model = cprtrack.train(labels.subset(range(87)), preset=preset)
-        train_s, length = time.perf_counter() - began, model.length_px
-        jobs = [
-            (cut(f, p[None, :2], length), model.all_headings(p[None, :2], length))
-            for f, p in zip(frames, poses, strict=True)
-        ]
-
-        def work(model=model, jobs=jobs, preset=preset):
-            for patches, starts in jobs:
-                if preset == "paper":
-                    model.cpr.cascade.run(patches, starts)
-                else:
-                    model.cpr.keypoints.locate(
-                        patches, search.best(model.body, *model.regress(patches, starts))[0], np.ones(1)
-                    )
-
-        call_s = min(timeit.repeat(work, number=5, repeat=3)) / (5 * len(jobs))
-        errors = (
-            [outcome.errors_px for outcome in cprtrack.evaluate(labels).outcomes]
-            if preset == "standard"
-            else None
-        )
-        name = (
-            "16 restarts, the paper's settings" if errors is None else "16 restarts, verifier and keypoints"
-        )
-        row(name, "" if errors is None else float(np.mean(errors)), train_s, call_s * 1e6)
+    poses[:, LOG_LENGTH] = 0  # with a length of 1, `to_body` gives pixels
+    poses[:, [X, Y, ANGLE]] += np.random.default_rng(0).normal(0, CROP_JITTER, (len(poses), len(CROP_JITTER)))
+    return poses
 
 
-def memory(options):
+def aligned_crop(image: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """A square around the pose, turned so that the animal faces along x."""
+    forward = np.exp(1j * pose[ANGLE])
+    rightward = 1j * forward
+    corner = complex(pose[X], pose[Y]) - (forward + rightward) * DLIB_CROP_PX / 2
+    crop_to_image = as_points(np.array([forward, rightward, corner])).T
+    return cv2.warpAffine(
+        image,
+        crop_to_image,
+        (DLIB_CROP_PX, DLIB_CROP_PX),
+        flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+
+
+def print_dlib_rows(options: Options, labels: Labels, poses: np.ndarray) -> None:
+    crops = [aligned_crop(still.image(), pose) for still, pose in zip(labels.stills, poses, strict=True)]
+    image_points = np.array([still.points[0] for still in labels.stills])
+    crop_points = to_body(poses, image_points) + DLIB_CROP_PX / 2
+    folds, _ = split_into(labels, FOLDS)
+    for settings in DLIB_SETTINGS:
+        result = run_dlib(options, crops, crop_points, folds, settings)
+        print_row(
+            DLIB_ROW_TITLE.format(**settings), result.error_px, result.train_s, result.call_s * US_PER_S
+        )
+
+
+def run_cascade(model: Model, patches: Patches, starts: np.ndarray) -> None:
+    model.cpr.cascade.run(patches, starts)
+
+
+def run_whole_model(model: Model, patches: Patches, starts: np.ndarray) -> None:
+    poses, scores = model.regress(patches, starts)
+    best_poses, _ = search.best(model.body, poses, scores)
+    model.cpr.keypoints.locate(patches, best_poses, np.ones(1))
+
+
+def time_cpr(labels: Labels, poses: np.ndarray, preset: str, estimate: Callable) -> tuple[float, float]:
+    """The seconds to train at a preset, and those that `estimate` takes for one animal."""
+    began = time.perf_counter()
+    model = cprtrack.train(labels.subset(range(TRAINING_STILLS)), preset=preset)
+    train_s = time.perf_counter() - began
+
+    inputs = []
+    for still, pose in zip(labels.stills, poses, strict=True):
+        position = pose[None, :2]
+        patches = cut(cprtrack.Frame(0, 0, still.image()), position, model.length_px)
+        inputs.append((patches, model.all_headings(position, model.length_px)))
+
+    def estimate_all() -> None:
+        for patches, starts in inputs:
+            estimate(model, patches, starts)
+
+    quickest_s = min(timeit.repeat(estimate_all, number=PASSES_PER_TIMING, repeat=TIMINGS))
+    return train_s, quickest_s / (PASSES_PER_TIMING * len(inputs))
+
+
+def memory(options: Options) -> None:
     """peak MB of the whole process, on a simulated mouse at 160 x 120"""
-    simulation = Simulation(Scenario(size=(160, 120), length_px=30, seconds=1000 / 30))
-    clip, model = simulation.save(options.out / "small.mp4"), options.out / "small.npz"
-    cprtrack.train(simulation.labels(100), model, overwrite=True)
-    for copies in (10, 1000):
-        video, peak = repeated(clip, options.out / "many.mp4", copies), options.out / "peak.txt"
-        out = options.out / "out.csv"
-        run = f"cprtrack.track({str(video)!r}, {str(out)!r}, model={str(model)!r}, overwrite=True)"
-        python("-c", f"import cprtrack, shutil; {run}; shutil.copyfile('/proc/self/status', {str(peak)!r})")
-        row(f"{1000 * copies} frames", int(peak.read_text().split("VmHWM:")[1].split()[0]) // 1000)
+    simulation = Simulation(SMALL_CLIP)
+    clip = simulation.save(options.out / "small.mp4")
+    model = options.out / "small.npz"
+    cprtrack.train(simulation.labels(SMALL_CLIP_LABELS), model, overwrite=True)
+    for copies in SMALL_CLIP_COPIES:
+        video = repeat_video(clip, options.out / "many.mp4", copies)
+        print_row(f"{SMALL_CLIP.frame_count * copies} frames", peak_mb_of_tracking(video, model, options.out))
+
+
+def peak_mb_of_tracking(video: Path, model: Path, folder: Path) -> int:
+    """Track in a new process, which at its end saves what Linux says about it."""
+    status_file = folder / "peak.txt"
+    statements = [
+        "import cprtrack, shutil",
+        f"cprtrack.track({str(video)!r}, {str(folder / 'out.csv')!r}, model={str(model)!r}, overwrite=True)",
+        f"shutil.copyfile('/proc/self/status', {str(status_file)!r})",
+    ]
+    time_python("-c", "; ".join(statements))
+    peak_kb = re.search(r"VmHWM:\s*(\d+)", status_file.read_text()).group(1)
+    return int(peak_kb) // KB_PER_MB
 
 
 if __name__ == "__main__":

@@ -1,300 +1,280 @@
 """Every feature, through the command and through Python, beside its limit and its peers.
 
-The inputs are simulated, from seeds that nothing else uses, and kept in --out. Keep the machine idle.
+A feature's limit is work that no program could avoid, such as decoding the video. The inputs are simulated,
+and kept in --out. Keep the machine idle.
 """
 
-import json
 import os
-import runpy
-import subprocess
-import sys
-import time
-from functools import cache
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from common import HERE, Cost, called, command, python, repeated, row, run_parts
+from common import (
+    Cost,
+    Options,
+    print_row,
+    repeat_video,
+    run_parts,
+    time_call,
+    time_command,
+    time_python,
+    time_yardstick,
+)
+from peers import DLIB_CROP_PX, ONLY_FOR_TRAINING, run_dlib, time_sleap
+from table_browser import browser
+from table_inputs import (
+    CLIP_S,
+    HOUR_S,
+    MINUTE_S,
+    MOUSE,
+    MOUSE_MODEL_LABELS,
+    WELLS,
+    animal_settings,
+    labels_of_mouse,
+    model_for,
+    result_of_mouse,
+    video_of,
+)
 
 import cprtrack
+from cprtrack._util.threads import THREADS_VARIABLE
 from cprtrack.labels.files import read_labels
-from cprtrack.simulate import Plate, Scenario, Simulation
-from cprtrack.writers.encoder import encode
 
-CLIP_S = 5
-HOUR_S = 3630  # not a round number of clips, or evenly spaced samples would all be one frame
-PLATE = Plate(Scenario("fish", seconds=CLIP_S, size=(128, 128), length_px=40, noise=2, seed=904), 8, 12)
-SCENES = {
-    "mouse, 480p": Scenario(seconds=30, size=(640, 480), length_px=100, noise=3, seed=901),
-    "mouse, 1080p": Scenario(seconds=CLIP_S, size=(1920, 1080), length_px=220, noise=3, seed=902),
-    "mouse, 4K": Scenario(seconds=CLIP_S, size=(3840, 2160), length_px=440, noise=3, seed=903),
-    "10 fish, 1080p": Scenario("fish", 10, CLIP_S, size=(1920, 1080), length_px=40, noise=2, seed=905),
-    "100 fish, 1080p": Scenario("fish", 100, CLIP_S, size=(1920, 1080), length_px=40, noise=2, seed=906),
-    "96 wells": PLATE.well,
+HEADINGS = ("", "command s", "Python s", "limit", "limit s", "wall / limit", "CPU / limit", "peer / command")
+FIRST_FRAME_END_S = 0.01
+SECONDS_BY_SCENE = {
+    "mouse, 1080p": 120,
+    "mouse, 4K": 30,
+    "10 fish, 1080p": 120,
+    "100 fish, 1080p": 30,
+    WELLS: 30,
 }
-MOUSE = "mouse, 480p"
+LEARNING_VIDEO_S = 630
+FEW_STILLS = 25
+SOME_STILLS = 500
+MANY_STILLS = 5000
+DLIB_SETTINGS = {"tree_depth": 3, "oversampling_amount": 20}
+ENDING_OF_EXPORT = {"parquet": "parquet", "dlc-csv": "csv", "sleap": "slp"}
+BATCH_VIDEOS = 4
+BATCH_VIDEO_MINUTES = 5
+LIVE_S = 30
 
 
-def limit(kind, *paths) -> Cost:
-    return python(HERE / "yardsticks.py", kind, *paths)
+class Limit(NamedTuple):
+    name: str
+    cost: Cost
 
 
-def line(name, words, work, limit_name, least: Cost, peers=()):
-    cost, own = command(*words), called(work)
-    others = ", ".join(f"{peer} {wall_s / cost.wall_s:.1f}" for peer, wall_s in peers)
-    ratios = cost.wall_s / least.wall_s, cost.cpu_s / least.cpu_s
-    row(name, cost.wall_s, own.wall_s, limit_name, least.wall_s, *ratios, others)
+def time_feature(
+    name: str,
+    command: list[object],
+    call: Callable[[], object],
+    limit: Limit,
+    peer_times_s: dict[str, float] | None = None,
+) -> None:
+    """Time a feature as a command and as a Python call, and print its row."""
+    command_cost = time_command(*command)
+    call_cost = time_call(call)
+    peer_ratios = []
+    for peer, wall_s in (peer_times_s or {}).items():
+        peer_ratios.append(f"{peer} {wall_s / command_cost.wall_s:.1f}")
+    print_costs(name, command_cost, limit, python_s=call_cost.wall_s, peers=", ".join(peer_ratios))
 
 
-def heading():
-    row("", "command s", "Python s", "limit", "limit s", "wall / limit", "CPU / limit", "peer / command")
+def print_costs(name: str, cost: Cost, limit: Limit, python_s: float | str = "", peers: str = "") -> None:
+    cells = [name, cost.wall_s, python_s, limit.name, limit.cost.wall_s, *cost.ratios_to(limit.cost), peers]
+    print_row(*cells)
 
 
-def video(out, name, seconds):
-    scene, path = SCENES[name], out / f"{name}, {seconds} s.mp4"
-    if not (clip := out / f"{name}.mp4").exists():
-        encode(clip, PLATE.frames() if scene is PLATE.well else Simulation(scene).frames(), 26)
-    if not path.exists() and seconds < scene.seconds:
-        encode(path, (frame for frame in Simulation(scene).frames() if frame.time_s < seconds), 26)
-    return path if path.exists() else repeated(clip, path, round(seconds / scene.seconds))
-
-
-def labels(out, count):
-    if not (folder := out / f"labels{count}").exists():
-        scene = Scenario(seconds=max(60, count // 10), size=(640, 480), length_px=100, noise=3, seed=907)
-        runpy.run_path(str(HERE.parent / "sample_videos/make.py"))["write_labels"](
-            Simulation(scene), folder, count
-        )
-    return folder
-
-
-@cache
-def model(out, name):
-    """Mice get four keypoints from labels, and fish a model learned from their video."""
-    path = out / f"{'mouse' if name.startswith('mouse') else name}.npz"
-    if name.startswith("mouse"):
-        command("train", labels(out, 100), "-o", path)
-    else:
-        job = cprtrack.prepare(video(out, name, 60), species="fish", **group(name))[0]
-        cprtrack.save_model(job.model, path)
-    # Compile and load everything before any timing.
-    cprtrack.track(video(out, name, CLIP_S), out / "out.csv", model=path, overwrite=True, **group(name))
-    return path
-
-
-def group(name):
-    return {"wells": PLATE.wells_option} if name == "96 wells" else {"animals": SCENES[name].animals}
-
-
-def tracking_line(options, title, name, seconds, learn=False, peers=()):
-    source, out = video(options.out, name, seconds), options.out / f"{name}, {seconds} s.csv"
-    settings = group(name) | {
-        "model": model(options.out, name if "fish" in name or "wells" in name else MOUSE)
-    }
-    settings = group(name) if learn else settings
-    words = [word for key, value in settings.items() for word in (f"--{key}", value)]
-    peers = [("centroid loop", limit("centroid", source).wall_s), *peers] if seconds < HOUR_S else ()
-    line(
-        f"{title} {name}, {seconds} s",
-        ("track", source, *words, "-o", out),
-        lambda: cprtrack.track(source, out, overwrite=True, **settings),
-        "decoding",
-        limit("decode", source),
-        peers,
-    )
-
-
-def start(options):
+def start(options: Options) -> None:
     """a warm start, on one frame"""
-    heading()
-    source, out, path = video(options.out, MOUSE, CLIP_S), options.out / "out.csv", model(options.out, MOUSE)
-    line(
+    print_row(*HEADINGS)
+    video = video_of(options.out, MOUSE, CLIP_S)
+    model = model_for(options.out, MOUSE)
+    output = options.out / "out.csv"
+    time_feature(
         "start-up",
-        ("track", source, "--model", path, "--end", 0.01, "-o", out),
-        lambda: cprtrack.track(source, out, model=path, end_s=0.01, overwrite=True),
-        "imports",
-        limit("imports"),
+        command=["track", video, "--model", model, "--end", FIRST_FRAME_END_S, "-o", output],
+        call=lambda: cprtrack.track(video, output, model=model, end_s=FIRST_FRAME_END_S, overwrite=True),
+        limit=Limit("imports", time_yardstick("imports")),
     )
-    asked, bare = python("-m", "cprtrack", "--help"), python("-c", "import click")
-    row(
-        "--help",
-        asked.wall_s,
-        "",
-        "importing click",
-        bare.wall_s,
-        asked.wall_s / bare.wall_s,
-        asked.cpu_s / bare.cpu_s,
-        "",
-    )
+    help_cost = time_python("-m", "cprtrack", "--help")
+    print_costs("--help", help_cost, Limit("importing click", time_python("-c", "import click")))
 
 
-def track(options):
+def track(options: Options) -> None:
     """with a model, and learning one"""
-    heading()
-    tracking_line(options, "track", MOUSE, CLIP_S)
-    tracking_line(options, "track", MOUSE, 60, peers=sleap(options, video(options.out, MOUSE, 60)))
-    tracking_line(options, "track", MOUSE, HOUR_S)
-    for name in list(SCENES)[1:]:
-        tracking_line(
-            options, "track", name, 30 if name in ("mouse, 4K", "100 fish, 1080p", "96 wells") else 120
+    print_row(*HEADINGS)
+    time_tracking(options, MOUSE, CLIP_S)
+    time_tracking(options, MOUSE, MINUTE_S, against_sleap=bool(options.sleap))
+    time_tracking(options, MOUSE, HOUR_S)
+    for scene, seconds in SECONDS_BY_SCENE.items():
+        time_tracking(options, scene, seconds)
+    time_tracking(options, MOUSE, LEARNING_VIDEO_S, learn=True)
+
+
+def time_tracking(
+    options: Options, scene: str, seconds: int, learn: bool = False, against_sleap: bool = False
+) -> None:
+    video = video_of(options.out, scene, seconds)
+    output = video.with_suffix(".csv")
+    settings = animal_settings(scene)
+    if not learn:
+        settings["model"] = model_for(options.out, scene)
+    command = ["track", video]
+    for name, value in settings.items():
+        command += [f"--{name}", value]
+
+    peer_times_s = {}
+    if seconds < HOUR_S:
+        peer_times_s["centroid loop"] = time_yardstick("centroid", video).wall_s
+    if against_sleap:
+        peer_times_s["sleap-nn"] = time_sleap(
+            options, labels_of_mouse(options.out, MOUSE_MODEL_LABELS), video
         )
-    tracking_line(options, "learn and track", MOUSE, 630, learn=True)
 
-
-def sleap(options, source):
-    if not options.sleap:
-        return []
-    stills = labels(options.out, 100)
-    done = subprocess.run(
-        [options.sleap, HERE / "sleap_peer.py", stills, options.out / "sleap", source],
-        capture_output=True,
-        check=True,
-        text=True,
+    title = "learn and track" if learn else "track"
+    time_feature(
+        f"{title} {scene}, {seconds} s",
+        command=[*command, "-o", output],
+        call=lambda: cprtrack.track(video, output, overwrite=True, **settings),
+        limit=Limit("decoding", time_yardstick("decode", video)),
+        peer_times_s=peer_times_s,
     )
-    return [("sleap-nn", float(done.stdout.split()[-1]))]
 
 
-def dlib(options, folder):
-    """On crops round the labels, which spare it finding the animal."""
-    if not options.dlib:
-        return []
-    stills = read_labels(folder).stills
-    middles = np.array([still.points[0].mean(axis=0) for still in stills])
-    crops = [
-        cv2.getRectSubPix(s.image(), (200, 200), m.tolist()) for s, m in zip(stills, middles, strict=True)
-    ]
-    points = np.array([still.points[0] for still in stills]) - middles[:, None] + 99.5
-    np.savez(
-        file := options.out / "crops.npz", crops=crops, points=points, folds=(np.arange(len(crops)) == 0) - 1
-    )
-    settings = json.dumps({"tree_depth": 3, "oversampling_amount": 20})
-    done = subprocess.run(
-        [options.dlib, HERE / "dlib_peer.py", file, settings], capture_output=True, check=True
-    )
-    return [("dlib", json.loads(done.stdout)["train_s"])]
-
-
-def stills(options):
+def stills(options: Options) -> None:
     """training and predicting"""
-    heading()
-    out, path = options.out / "trained.npz", model(options.out, MOUSE)
-    for count, method in ((25, "cpr"), (500, "cpr"), (5000, "cpr"), (500, "voting")):
-        folder = labels(options.out, count)
-        line(
-            f"train, {count} labels, {method}",
-            ("train", folder, "--method", method, "-o", out),
-            lambda folder=folder, method=method: cprtrack.train(folder, out, method=method, overwrite=True),
-            "reading the images",
-            limit("images", folder),
-            dlib(options, folder) if method == "cpr" and count < 5000 else (),
-        )
-    for count, method, own in ((25, "cpr", path), (5000, "cpr", path), (500, "voting", out)):
-        folder, table = labels(options.out, count), options.out / "out.csv"
-        line(
-            f"predict, {count} stills, {method}",
-            ("predict", folder, "--model", own, "-o", table),
-            lambda folder=folder, own=own, table=table: cprtrack.predict(folder, own, table, overwrite=True),
-            "reading the images",
-            limit("images", folder),
-        )
+    print_row(*HEADINGS)
+    cpr_model = model_for(options.out, MOUSE)
+    time_training(options, FEW_STILLS, "cpr")
+    time_training(options, SOME_STILLS, "cpr")
+    time_training(options, MANY_STILLS, "cpr")
+    voting_model = time_training(options, SOME_STILLS, "voting")
+    time_predicting(options, FEW_STILLS, "cpr", cpr_model)
+    time_predicting(options, MANY_STILLS, "cpr", cpr_model)
+    time_predicting(options, SOME_STILLS, "voting", voting_model)
 
 
-def results(options):
+def time_training(options: Options, count: int, method: str) -> Path:
+    """Return the model's file, which the next training replaces."""
+    labels = labels_of_mouse(options.out, count)
+    model = options.out / "trained.npz"
+    peer_times_s = {}
+    if options.dlib and method == "cpr" and count < MANY_STILLS:
+        peer_times_s["dlib"] = time_dlib_training(options, labels)
+    time_feature(
+        f"train, {count} labels, {method}",
+        command=["train", labels, "--method", method, "-o", model],
+        call=lambda: cprtrack.train(labels, model, method=method, overwrite=True),
+        limit=Limit("reading the images", time_yardstick("images", labels)),
+        peer_times_s=peer_times_s,
+    )
+    return model
+
+
+def time_dlib_training(options: Options, labels: Path) -> float:
+    """dlib trains on crops round the labels, which spare it finding the animal."""
+    crops = []
+    points = []
+    for still in read_labels(labels).stills:
+        middle = still.points[0].mean(axis=0)
+        crops.append(cv2.getRectSubPix(still.image(), (DLIB_CROP_PX, DLIB_CROP_PX), middle.tolist()))
+        points.append(still.points[0] - middle + (DLIB_CROP_PX - 1) / 2)
+    folds = np.full(len(crops), ONLY_FOR_TRAINING)
+    folds[0] = 0  # with one crop to test on, dlib trains once
+    return run_dlib(options, crops, np.array(points), folds, DLIB_SETTINGS).train_s
+
+
+def time_predicting(options: Options, count: int, method: str, model: Path) -> None:
+    images = labels_of_mouse(options.out, count)
+    output = options.out / "out.csv"
+    time_feature(
+        f"predict, {count} stills, {method}",
+        command=["predict", images, "--model", model, "-o", output],
+        call=lambda: cprtrack.predict(images, model, output, overwrite=True),
+        limit=Limit("reading the images", time_yardstick("images", images)),
+    )
+
+
+def results(options: Options) -> None:
     """what follows tracking"""
-    heading()
-    out, poses = options.out, {}
-    for seconds in (CLIP_S, 60, HOUR_S):
-        poses[seconds] = out / f"{MOUSE}, {seconds} s.csv"
-        if not poses[seconds].exists():
-            cprtrack.track(video(out, MOUSE, seconds), poses[seconds], model=model(out, MOUSE))
-    cprtrack.report(poses[CLIP_S], out / "report.html", overwrite=True)
-    copying = limit("transcode", video(out, MOUSE, 60), out / "copy.mp4")
-    exports = [("overlay", 60, out / "overlay.mp4", "decoding and encoding", copying)]
-    for to, ending in (("parquet", "parquet"), ("dlc-csv", "csv"), ("sleap", "slp")):
-        copying = limit("table", poses[HOUR_S], out / f"copy.{ending}")
-        exports.append((to, HOUR_S, out / f"export.{ending}", "copying it by pandas", copying))
-    for to, seconds, path, *least in exports:
-        line(
-            f"export {to}, {seconds} s",
-            ("export", poses[seconds], "--to", to, "-o", path),
-            lambda to=to, seconds=seconds, path=path: cprtrack.export(
-                poses[seconds], to, path, overwrite=True
-            ),
-            *least,
-        )
-    for seconds in (CLIP_S, HOUR_S):
-        line(
-            f"report, {seconds} s",
-            ("report", poses[seconds], "-o", out / "report.html"),
-            lambda seconds=seconds: cprtrack.report(poses[seconds], out / "report.html", overwrite=True),
-            "reading it by pandas",
-            limit("table", poses[seconds]),
-        )
+    print_row(*HEADINGS)
+    folder = options.out
+    # This loads the report's libraries before any timing.
+    cprtrack.report(result_of_mouse(folder, CLIP_S), folder / "report.html", overwrite=True)
+
+    transcoding = time_yardstick("transcode", video_of(folder, MOUSE, MINUTE_S), folder / "copy.mp4")
+    time_export("overlay", MINUTE_S, folder / "overlay.mp4", Limit("decoding and encoding", transcoding))
+    for to, ending in ENDING_OF_EXPORT.items():
+        copying = time_yardstick("table", result_of_mouse(folder, HOUR_S), folder / f"copy.{ending}")
+        time_export(to, HOUR_S, folder / f"export.{ending}", Limit("copying it by pandas", copying))
+    time_report(folder, CLIP_S)
+    time_report(folder, HOUR_S)
 
 
-def many(options):
+def time_export(to: str, seconds: int, output: Path, limit: Limit) -> None:
+    poses = result_of_mouse(output.parent, seconds)
+    time_feature(
+        f"export {to}, {seconds} s",
+        command=["export", poses, "--to", to, "-o", output],
+        call=lambda: cprtrack.export(poses, to, output, overwrite=True),
+        limit=limit,
+    )
+
+
+def time_report(folder: Path, seconds: int) -> None:
+    poses = result_of_mouse(folder, seconds)
+    output = folder / "report.html"
+    time_feature(
+        f"report, {seconds} s",
+        command=["report", poses, "-o", output],
+        call=lambda: cprtrack.report(poses, output, overwrite=True),
+        limit=Limit("reading it by pandas", time_yardstick("table", poses)),
+    )
+
+
+def many(options: Options) -> None:
     """a batch, and a live run, whose wall time is the clip's"""
-    heading()
-    folder, path, out = options.out / "videos", model(options.out, MOUSE), options.out / "batch"
+    print_row(*HEADINGS)
+    model = model_for(options.out, MOUSE)
+    folder = options.out / "videos"
     folder.mkdir(exist_ok=True)
-    videos = [repeated(video(options.out, MOUSE, 60), folder / f"{index}.mp4", 5) for index in range(4)]
-    line(
-        "batch, 4 videos of 300 s",
-        ("batch", folder, "--model", path, "-o", out),
-        lambda: cprtrack.batch(folder, out, model=path, overwrite=True),
-        "decoding",
-        limit("decode", *videos),
+    minute = video_of(options.out, MOUSE, MINUTE_S)
+    videos = [
+        repeat_video(minute, folder / f"{index}.mp4", BATCH_VIDEO_MINUTES) for index in range(BATCH_VIDEOS)
+    ]
+    output = options.out / "batch"
+    batch_command = ["batch", folder, "--model", model, "-o", output]
+    time_feature(
+        f"batch, {BATCH_VIDEOS} videos of {BATCH_VIDEO_MINUTES * MINUTE_S} s",
+        command=batch_command,
+        call=lambda: cprtrack.batch(folder, output, model=model, overwrite=True),
+        limit=Limit("decoding", time_yardstick("decode", *videos)),
     )
-    source, table = video(options.out, MOUSE, 30), options.out / "live.csv"
-    line(
-        "live, 30 s",
-        ("live", source, "--model", path, "--no-window", "-o", table),
-        lambda: cprtrack.live(source, table, model=path, overwrite=True),
-        "real time",
-        Cost(30, 30),
+    time_live(options.out, model)
+
+    os.environ[THREADS_VARIABLE] = "1"
+    one_worker = time_command(*batch_command, "--workers", 1)
+    two_workers = time_command(*batch_command, "--workers", 2)
+    del os.environ[THREADS_VARIABLE]
+    print(
+        f"\nTwo workers of one thread are {one_worker.wall_s / two_workers.wall_s:.2f} times as fast as one."
     )
-    os.environ["CPRTRACK_THREADS"] = "1"
-    one, two = (command("batch", folder, "--model", path, "--workers", n, "-o", out) for n in (1, 2))
-    del os.environ["CPRTRACK_THREADS"]
-    print(f"\nTwo workers of one thread are {one.wall_s / two.wall_s:.2f} times as fast as one.")
 
 
-def browser(options):
-    """the review screen in Chromium, in ms until the frame and its poses are drawn"""
-    from playwright.sync_api import sync_playwright
+def time_live(folder: Path, model: Path) -> None:
+    video = video_of(folder, MOUSE, LIVE_S)
+    output = folder / "live.csv"
+    time_feature(
+        f"live, {LIVE_S} s",
+        command=["live", video, "--model", model, "--no-window", "-o", output],
+        call=lambda: cprtrack.live(video, output, model=model, overwrite=True),
+        limit=Limit("real time", Cost(wall_s=LIVE_S, cpu_s=LIVE_S)),
+    )
 
-    sys.path.append(str(HERE.parent / "tests"))
-    from webapp_support import Server, Tab, launch
-
-    row("", "opening", "step forward", "step back", "seek")
-    with sync_playwright() as playwright:
-        chromium = launch(playwright)
-        for seconds in (60, HOUR_S):
-            source = video(options.out, MOUSE, seconds)
-            if not source.with_suffix(".csv").exists():
-                cprtrack.track(source, source.with_suffix(".csv"), model=model(options.out, MOUSE))
-            server = Server(source)
-            began, tab = time.perf_counter(), Tab(chromium, server)
-            tab.press("3 Track and review")
-            tab.page.wait_for_selector("#now:has-text('Animal')")
-            opening_ms, places = (
-                1000 * (time.perf_counter() - began),
-                np.random.default_rng(0).integers(30 * seconds, size=60),
-            )
-            walks = range(900, 1020), range(900, 780, -1), places.tolist()
-            row(f"{seconds} s", round(opening_ms), *(tab.page.evaluate(WALK, list(walk)) for walk in walks))
-            server.close()
-
-
-WALK = """async (frames) => {
-  const [canvas, slider] = ["canvas", "slider"].map((id) => document.getElementById(id));
-  const [began, changes] = [performance.now(), { attributeFilter: ["data-frame"] }];
-  for (const frame of frames) {
-    const drawn = new Promise((resolve) => new MutationObserver(resolve).observe(canvas, changes));
-    Object.assign(slider, { value: frame }).dispatchEvent(new Event("input"));
-    await drawn;
-  }
-  return (performance.now() - began) / frames.length;
-}"""
 
 if __name__ == "__main__":
     run_parts(__doc__, start, track, stills, results, many, browser)
