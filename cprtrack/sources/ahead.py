@@ -4,46 +4,65 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from cprtrack._util.threads import cores
 from cprtrack.errors import InputError
 from cprtrack.records import Frame
 
-BATCH_PIXELS = 4_000_000  # frames change hands in batches, since each hand-over costs a thread switch
-BATCH_FRAMES = 64
-BATCHES = 3  # asked for at once, so that the decoder goes on while held frames are settled in a burst
-SWITCH_S = 1e-5  # the decoder sets the pace, so it must not wait long for the GIL
+# Frames are handed over in batches, since each hand-over costs a switch of threads.
+MAX_BATCH_PIXELS = 4_000_000
+MAX_BATCH_FRAMES = 64
+# Several are asked for at once, so that decoding goes on while the selector settles many frames in a burst.
+BATCHES_AHEAD = 3
+# The decoder sets the pace, so it must not wait long for its turn to run Python (the GIL).
+THREAD_SWITCH_INTERVAL_S = 1e-5
+
+
+class _Batch(NamedTuple):
+    frames: list[Frame]  # empty at the end of the video
+    error: InputError | None = None  # what stopped the reading after these frames
 
 
 def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """The same frames, and then the same error, if there is one."""
+    """Give the same frames, and then raise the same error, if there is one."""
     if cores() == 1:
         yield from frames
         return
     remaining = iter(frames)
-
-    def read() -> tuple[list[Frame], InputError | None]:
-        batch: list[Frame] = []
-        try:
-            for frame in remaining:
-                batch.append(frame)
-                if len(batch) * frame.image.size >= BATCH_PIXELS or len(batch) == BATCH_FRAMES:
-                    break
-        except InputError as error:
-            return batch, error
-        return batch, None
-
-    with ThreadPoolExecutor(1) as pool, ExitStack() as restoring:
-        restoring.callback(sys.setswitchinterval, sys.getswitchinterval())
-        sys.setswitchinterval(SWITCH_S)
-        restoring.callback(pool.shutdown, cancel_futures=True)
-        coming = deque(pool.submit(read) for _ in range(BATCHES))
+    with _decoding_thread() as thread:
+        coming = deque(thread.submit(_read_batch, remaining) for _ in range(BATCHES_AHEAD))
         while True:
-            batch, error = coming.popleft().result()
-            coming.append(pool.submit(read))
-            yield from batch
-            if error is not None:
-                raise error
-            if not batch:
+            batch = coming.popleft().result()
+            coming.append(thread.submit(_read_batch, remaining))
+            yield from batch.frames
+            if batch.error is not None:
+                raise batch.error
+            if not batch.frames:
                 return
+
+
+@contextmanager
+def _decoding_thread() -> Iterator[ThreadPoolExecutor]:
+    """A single thread, so that the batches are read in order."""
+    usual_interval_s = sys.getswitchinterval()
+    sys.setswitchinterval(THREAD_SWITCH_INTERVAL_S)
+    thread = ThreadPoolExecutor(1)
+    try:
+        yield thread
+    finally:
+        sys.setswitchinterval(usual_interval_s)
+        thread.shutdown(cancel_futures=True)
+
+
+def _read_batch(remaining: Iterator[Frame]) -> _Batch:
+    frames: list[Frame] = []
+    try:
+        for frame in remaining:
+            frames.append(frame)
+            if len(frames) == MAX_BATCH_FRAMES or len(frames) * frame.image.size >= MAX_BATCH_PIXELS:
+                break
+    except InputError as error:
+        return _Batch(frames, error)
+    return _Batch(frames)

@@ -7,21 +7,32 @@ import cv2
 import numpy as np
 
 from cprtrack.errors import InputError, NoRateError
+from cprtrack.records import WHITE
 
-MIN_SIDE, MAX_SIDE = 16, 16_384
+MIN_SIDE_PX = 16
+MAX_SIDE_PX = 16_384
+
 Span = tuple[float, float]  # seconds from the first frame: the start is included, the end is not
 WHOLE = (0.0, math.inf)
-LEVEL_SAMPLES = 8  # frames that show how many of 16 bits a recording uses
+TIME_ROUNDING = 1e-6  # allowed for, so that a frame exactly at a given time does not count as before it
+
+WHITE_LEVEL_FRAMES = 8  # are sampled to see how many of 16 bits a recording uses
+WHITE_LEVEL_STRIDE_PX = 4  # only every so many rows and columns of them are looked at
+WHITE_LEVEL_QUANTILE = 0.9999  # not the maximum, which one faulty pixel would set
+MIN_BITS = 8
 
 
 def check_size(name: object, shape: tuple[int, ...]) -> None:
-    if min(shape[:2]) < MIN_SIDE or max(shape[:2]) > MAX_SIDE:
+    """Refuse images of this (height, width) if they are too small or too large to track."""
+    height, width = shape[:2]
+    if min(height, width) < MIN_SIDE_PX or max(height, width) > MAX_SIDE_PX:
         raise InputError(
-            f"{name}: frames of {shape[1]} x {shape[0]}; each side must be {MIN_SIDE} to {MAX_SIDE} px"
+            f"{name}: frames of {width} x {height}; each side must be {MIN_SIDE_PX} to {MAX_SIDE_PX} px"
         )
 
 
-def needs_rate(name: object, fps: float | None) -> float:
+def required_rate(name: object, fps: float | None) -> float:
+    """The frame rate that the user gave, for input that cannot do without one."""
     if fps is None:
         raise NoRateError(f"{name}: it does not record its frame rate; give it with --fps")
     if not (math.isfinite(fps) and fps > 0):
@@ -31,15 +42,26 @@ def needs_rate(name: object, fps: float | None) -> float:
 
 def white_level(images: Iterable[np.ndarray]) -> int:
     """The top of the range that 16-bit images really use: cameras store 10, 12 or 14 bits in them."""
-    brightest = max(int(np.quantile(image[::4, ::4], 0.9999, method="lower")) for image in images)
-    return 2 ** max(8, brightest.bit_length()) - 1
+    brightest = max(_brightest_value(image) for image in images)
+    bits = max(MIN_BITS, brightest.bit_length())
+    return 2**bits - 1
+
+
+def _brightest_value(image: np.ndarray) -> int:
+    pixels = image[::WHITE_LEVEL_STRIDE_PX, ::WHITE_LEVEL_STRIDE_PX]
+    return int(np.quantile(pixels, WHITE_LEVEL_QUANTILE, method="lower"))
 
 
 def to_8_bits(image: np.ndarray, white: int) -> np.ndarray:
-    return cv2.convertScaleAbs(image, alpha=255 / white)
+    """Scale a 16-bit image so that the value `white` becomes 255."""
+    return cv2.convertScaleAbs(image, alpha=WHITE / white)
 
 
 def spread(count: int, places: int, run: int) -> list[int]:
-    """Indices of `run` consecutive frames at each of `places` places spread over `count` frames."""
-    starts = np.linspace(0, max(0, count - run), places).round().astype(int)
-    return sorted({int(start) + step for start in starts for step in range(min(run, count))})
+    """The indices of `run` consecutive frames at each of `places` places, spread over `count` frames."""
+    last_start = max(0, count - run)
+    starts = np.linspace(0, last_start, places).round().astype(int)
+    indices: set[int] = set()
+    for start in starts.tolist():
+        indices.update(range(start, start + min(run, count)))
+    return sorted(indices)

@@ -1,4 +1,4 @@
-"""Know a recording by its content, whatever its name."""
+"""Recognise a recording by its content, whatever its name."""
 
 from pathlib import Path
 
@@ -8,22 +8,35 @@ from cprtrack._util.files import digest
 from cprtrack.errors import InputError
 from cprtrack.sources.images import images_in
 
-PROBES = 16  # pieces of a file, and files of a folder, that are read
-PROBE_BYTES = 65_536
+MAX_FILES_READ = 16  # of a folder
+PIECES_PER_FILE = 16
+PIECE_BYTES = 65_536
 
 
 def fingerprint_of(video: Path) -> str:
-    """From its size and pieces from across it. Results store this, so the method must not change."""
+    """A digest of the size of a file or a folder's files, and of pieces from across them.
+
+    Results store this, so neither the method nor the numbers above may change.
+    """
     files = _files_in(video) if video.is_dir() else [video]
+    stride = len(files) // MAX_FILES_READ + 1
     pieces = []
-    for file in files[:: len(files) // PROBES + 1]:
-        last_offset = max(0, file.stat().st_size - PROBE_BYTES)
-        with file.open("rb") as opened:
-            for offset in np.linspace(0, last_offset, PROBES, dtype=int).tolist():
-                opened.seek(offset)
-                pieces.append(opened.read(PROBE_BYTES))
-    pieces += [f"{file.stat().st_size};".encode() for file in files]
+    for file in files[::stride]:
+        pieces += _pieces_of(file)
+    for file in files:
+        pieces.append(f"{file.stat().st_size};".encode())
     return digest(b"".join(pieces))
+
+
+def _pieces_of(file: Path) -> list[bytes]:
+    last_offset = max(0, file.stat().st_size - PIECE_BYTES)
+    offsets = np.linspace(0, last_offset, PIECES_PER_FILE, dtype=int)
+    pieces = []
+    with file.open("rb") as opened:
+        for offset in offsets.tolist():
+            opened.seek(offset)
+            pieces.append(opened.read(PIECE_BYTES))
+    return pieces
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -1,7 +1,5 @@
-"""Image files, and folders of them as a video."""
+"""Find and read single images, and convert them to 8 bits."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -9,122 +7,79 @@ import numpy as np
 from natsort import natsorted, ns
 
 from cprtrack.errors import InputError
-from cprtrack.records import Frame
-from cprtrack.sources.common import (
-    LEVEL_SAMPLES,
-    WHOLE,
-    Span,
-    check_size,
-    needs_rate,
-    spread,
-    to_8_bits,
-    white_level,
-)
+from cprtrack.sources.common import check_size, to_8_bits, white_level
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp", ".jp2"}
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp", ".jp2"}
+TIFF_SUFFIXES = {".tif", ".tiff", ".btf"}  # such a file may hold a whole stack of images
 
-log = logging.getLogger(__name__)
+_DTYPES = (np.uint8, np.uint16)
+_CHANNEL_COUNTS = (1, 3, 4)  # grey, BGR and BGRA
 
 
-def as_grey(image: np.ndarray, white: int | None = None) -> np.ndarray:
-    """Grey or BGR(A), of 8 or 16 bits, as (height, width) uint8."""
-    if (
-        image.dtype not in (np.uint8, np.uint16)
-        or image.shape[2:] not in ((), (1,), (3,), (4,))
-        or image.ndim < 2
-    ):
-        raise InputError(f"an image must be grey or colour, of 8 or 16 bits, not {image.dtype} {image.shape}")
-    if image.ndim == 3:
-        image = image[..., 0] if image.shape[2] == 1 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    return image if image.dtype == np.uint8 else to_8_bits(image, white or white_level([image]))
+def read_image(path: Path) -> np.ndarray:
+    """An image file as (height, width) uint8."""
+    return as_grey(decode_image(path))
 
 
-def _decode(path: Path) -> np.ndarray:
+def decode_image(path: Path, keep_colour: bool = False) -> np.ndarray:
+    """An image file with its own 8 or 16 bits, as (height, width).
+
+    With `keep_colour`, a colour file gives (height, width, 3) BGR.
+    """
     if not path.is_file():
         raise InputError(f"{path}: no such image")
     content = np.fromfile(path, np.uint8)  # cv2.imread cannot open every legal name on Windows
+    channels = cv2.IMREAD_ANYCOLOR if keep_colour else cv2.IMREAD_GRAYSCALE
     try:
-        image = cv2.imdecode(content, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
+        image = cv2.imdecode(content, channels | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
         image = None
-    if image is None or image.dtype not in (np.uint8, np.uint16):
+    if image is None or image.dtype not in _DTYPES:
         raise InputError(f"{path}: damaged, or not an image of 8 or 16 bits; replace or remove it")
     check_size(path, image.shape)
     return image
 
 
-def read_image(path: Path) -> np.ndarray:
-    return as_grey(_decode(path))
-
-
 def images_in(folder: Path) -> list[Path]:
-    """In natural order, without hidden files and files of other kinds."""
-    files = [file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES and file.name[0] != "."]
+    """A folder's images in natural order (2 before 10), without hidden files."""
+    files = []
+    for file in sorted(folder.iterdir()):
+        if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith("."):
+            files.append(file)
     if not files:
         raise InputError(f"{folder}: holds no images")
-    return natsorted(sorted(files), key=lambda file: file.stem, alg=ns.IGNORECASE)
+    return natsorted(files, key=lambda file: file.stem, alg=ns.IGNORECASE)
 
 
-class ImageSequence:
-    """A source of images that can be read in any order, at a steady rate."""
+def is_colour(image: np.ndarray) -> bool:
+    return image.ndim == 3 and image.shape[2] > 1
 
-    frame_count: int | None
-    pixel_aspect = 1.0
 
-    def __init__(
-        self,
-        name: object,
-        count: int,
-        read: Callable[[int], np.ndarray],
-        fps: float | None,
-        span: Span = WHOLE,
-    ):
-        self.name, self._read, self.fps = name, read, needs_rate(name, fps)
-        self._indices = range(*(int(min(count, np.ceil(time_s * self.fps - 1e-6))) for time_s in span))
-        self.frame_count = len(self._indices)
-        if not self._indices:
-            raise InputError(
-                f"{name}: holds no frames in the time asked for; it lasts {count / self.fps:g} s"
-            )
-        self._told_of_damage = False
-        first = read(0)
-        check_size(name, as_grey(first).shape)
-        self._shape, self._white = first.shape[:2], None
-        if first.dtype == np.uint16:
-            self._white = white_level(read(index) for index in spread(count, LEVEL_SAMPLES, 1))
+def as_grey(image: np.ndarray, white: int | None = None) -> np.ndarray:
+    """A grey, BGR or BGRA image of 8 or 16 bits as (height, width) uint8.
 
-    @classmethod
-    def of_folder(cls, folder: Path, fps: float | None, span: Span = WHOLE) -> "ImageSequence":
-        files = images_in(folder)
-        return cls(folder, len(files), lambda index: _decode(files[index]), fps, span)
+    `white` is the 16-bit value that becomes 255. By default, the image itself shows it.
+    """
+    _check_layout(image)
+    if image.ndim == 3:
+        image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if is_colour(image) else image[..., 0]
+    return _in_8_bits(image, white)
 
-    @classmethod
-    def of_array(
-        cls, images: Sequence[np.ndarray] | np.ndarray, fps: float | None, span: Span = WHOLE
-    ) -> "ImageSequence":
-        return cls("the array", len(images), lambda index: np.asarray(images[index]), fps, span)
 
-    def frames(self) -> Iterator[Frame]:
-        return map(self._frame, self._indices)
+def as_colour(image: np.ndarray, white: int | None = None) -> np.ndarray:
+    """Like `as_grey`, but it gives a new (height, width, 3) uint8 array of blue, green and red."""
+    _check_layout(image)
+    conversion = cv2.COLOR_BGRA2BGR if is_colour(image) else cv2.COLOR_GRAY2BGR  # BGRA2BGR also takes BGR
+    return _in_8_bits(cv2.cvtColor(image, conversion), white)
 
-    def timetable(self) -> np.ndarray:
-        return np.array(self._indices) / self.fps
 
-    def frames_from(self, index: int, time_s: float) -> Iterator[Frame]:
-        return map(self._frame, range(index, self._indices.stop))
+def _check_layout(image: np.ndarray) -> None:
+    has_known_shape = image.ndim == 2 or (image.ndim == 3 and image.shape[2] in _CHANNEL_COUNTS)
+    if image.dtype not in _DTYPES or not has_known_shape:
+        raise InputError(f"an image must be grey or colour, of 8 or 16 bits, not {image.dtype} {image.shape}")
 
-    def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
-        """Damaged images are passed over, so that a run still gives the rows before the damage."""
-        for index in spread(len(self._indices), places, run):
-            try:
-                yield self._frame(self._indices[index])
-            except InputError as error:
-                if not self._told_of_damage:
-                    log.warning(error)
-                self._told_of_damage = True
 
-    def _frame(self, index: int) -> Frame:
-        image = self._read(index)
-        if image.shape[:2] != self._shape:
-            raise InputError(f"{self.name}: image {index} differs in size from the first; move it out")
-        return Frame(index, index / self.fps, as_grey(image, self._white))
+def _in_8_bits(image: np.ndarray, white: int | None) -> np.ndarray:
+    if image.dtype == np.uint8:
+        return image
+    return to_8_bits(image, white or white_level([image]))

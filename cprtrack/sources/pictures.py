@@ -1,14 +1,22 @@
-"""Turn what PyAV decodes into grey pictures, for files and cameras alike."""
+"""Turn what PyAV decodes into grey or colour pictures, for files and cameras alike."""
 
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from cprtrack.sources.common import to_8_bits
 
-_PLANAR_YUV = {f"yuv{j}{layout}p" for j in ("", "j") for layout in (410, 411, 420, 422, 440, 444)}
-_LUMA_FIRST = _PLANAR_YUV | {"gray", "nv12", "nv21"}
-_FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
+# FFmpeg names the layouts of pixels. A "j" marks the full range of 0 to 255, as in JPEG.
+_SUBSAMPLINGS = ("410", "411", "420", "422", "440", "444")
+_FORMATS_WITH_GREY_PLANE_FIRST = {
+    *(f"yuv{subsampling}p" for subsampling in _SUBSAMPLINGS),
+    *(f"yuvj{subsampling}p" for subsampling in _SUBSAMPLINGS),
+    *("gray", "nv12", "nv21"),
+}
+_FULL_RANGE_PREFIXES = ("yuvj", "gray")
+_COLOURLESS_PREFIXES = ("gray", "ya", "mono")  # grey, grey with alpha, and black and white
+_FULL_RANGE = int(ColorRange.JPEG)
 
 
 def is_16_bit_grey(decoded: av.VideoFrame) -> bool:
@@ -21,18 +29,41 @@ def as_16_bits(decoded: av.VideoFrame) -> np.ndarray:
 
 
 def grey_plane(decoded: av.VideoFrame, white: int = 0) -> tuple[np.ndarray, bool]:
-    """Its brightness, without a copy where possible, and whether that spans only 16 to 235."""
-    name = decoded.format.name
-    if name in _LUMA_FIRST:
+    """A frame's brightness as (height, width) uint8, and whether that spans only 16 to 235.
+
+    It is not copied where that can be avoided. `white` is the white level of 16-bit grey, and otherwise 0.
+    """
+    format_name = decoded.format.name
+    if format_name in _FORMATS_WITH_GREY_PLANE_FIRST:
         plane = av.video.plane.VideoPlane(decoded, 0)
-        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
-        limited = decoded.color_range != _FULL_RANGE and not name.startswith(("yuvj", "gray"))
-        return rows[: decoded.height, : decoded.width], limited
+        padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+        is_full_range = decoded.color_range == _FULL_RANGE or format_name.startswith(_FULL_RANGE_PREFIXES)
+        return padded[: decoded.height, : decoded.width], not is_full_range
     if white:
         return to_8_bits(as_16_bits(decoded), white), False
-    if name == "bgr24":
+    if format_name == "bgr24":
         return cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_BGR2GRAY), False
     return decoded.to_ndarray(format="gray"), False
+
+
+def has_colour(decoded: av.VideoFrame) -> bool:
+    """Whether a frame's format can hold colour. Most codecs store even grey video in such a format."""
+    return not decoded.format.name.startswith(_COLOURLESS_PREFIXES)
+
+
+def colour_picture(decoded: av.VideoFrame) -> np.ndarray:
+    """A frame as a new (height, width, 3) uint8 array of blue, green and red, each from 0 to 255.
+
+    FFmpeg follows the range and the colour space that the frame is tagged with.
+    """
+    # A converter of its own lets any thread call this. One thread keeps it within CPRTRACK_THREADS.
+    converter = VideoReformatter()
+    try:
+        converted = converter.reformat(decoded, format="bgr24", threads=1)
+    except (av.FFmpegError, OSError):
+        # FFmpeg refuses a colour space that it cannot convert, such as "reserved". Take the usual one.
+        converted = converter.reformat(decoded, format="bgr24", src_colorspace=Colorspace.ITU601, threads=1)
+    return converted.to_ndarray(copy=True)
 
 
 def pixel_aspect_of(stream: av.VideoStream) -> float:

@@ -1,9 +1,9 @@
-"""Video files, decoded by PyAV with no colour conversion."""
+"""A video file as a source. Its frames are converted to colour only if a stage asks for that."""
 
-import heapq
 import logging
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
 
@@ -11,17 +11,34 @@ import av
 import cv2
 import numpy as np
 
-from cprtrack._util.threads import cores
 from cprtrack.errors import InputError
 from cprtrack.records import Frame
-from cprtrack.sources.common import LEVEL_SAMPLES, MIN_SIDE, WHOLE, Span, check_size, needs_rate, white_level
-from cprtrack.sources.pictures import as_16_bits, grey_plane, is_16_bit_grey, pixel_aspect_of
+from cprtrack.sources.common import (
+    MIN_SIDE_PX,
+    WHITE_LEVEL_FRAMES,
+    WHOLE,
+    Span,
+    check_size,
+    required_rate,
+    white_level,
+)
+from cprtrack.sources.decoding import Decoder
+from cprtrack.sources.pictures import (
+    as_16_bits,
+    colour_picture,
+    grey_plane,
+    has_colour,
+    is_16_bit_grey,
+    pixel_aspect_of,
+)
 
-_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
-LARGE_PIXELS, MOST_THREADS = 1_500_000, 4
-SKIP_FRAMES = 12  # decoded and dropped at each sampled place, at most, to move on from the place before
-SEEK_MARGIN_S = 2.0  # so that the frames which the wanted one refers to are decoded too
-MISSING_END_S = 0.1  # and two frames: less than this is a container's rounding
+# Where a seek would not move on from the last sampled place, up to this many frames are decoded and dropped.
+MAX_SKIPPED_FRAMES = 12
+# A seek goes this far before the wanted frame, so that the frames which it is built from are decoded too.
+SEEK_MARGIN_S = 2.0
+
+QUARTER_TURN_DEGREES = 90
+_ROTATION_BY_QUARTER_TURNS = (None, cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
 
 log = logging.getLogger(__name__)
 
@@ -30,53 +47,56 @@ class VideoFile:
     """A source. `fps` replaces the file's timestamps, and is required if it has none."""
 
     def __init__(self, path: Path, fps: float | None = None, span: Span = WHOLE):
-        self.path, self.span, self._white = path, span, 0
-        self._told_of_damage = False
-        with self._open() as container:
-            stream = container.streams.video[0]
-            codec = stream.codec_context
-            check_size(path, (codec.height or MIN_SIDE, codec.width or MIN_SIDE))
-            self._timed = True
-            first = next(self._decode(container), None)
-            if first is None:
-                raise InputError(f"{path}: holds no frames; was the recording stopped properly?")
-            self._timed = first.pts is not None and av.format.Flags.no_timestamps not in av.format.Flags(
-                container.format.flags
-            )
-            self._timed &= (
-                not container.format.name.startswith("image2") and "_pipe" not in container.format.name
-            )
-            self.fps = needs_rate(path, fps) if fps is not None or not self._timed else None
-            self._size, self._turn = (first.width, first.height), _TURNS.get(round(first.rotation / 90) % 4)
-            sideways = self._turn in (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
-            self.pixel_aspect = 1 / pixel_aspect_of(stream) if sideways else pixel_aspect_of(stream)
-            self._rate = float(stream.average_rate or stream.guessed_rate or 25)  # for estimates only
-            self._start = (first.pts or 0) if self._timed else 0
-            self._tick = float(stream.time_base or 1) if self._timed else 1 / self._rate
-            self._duration_s = (container.duration or 0) / av.time_base if self._timed else 0
-            self._counted = stream.frames if "mp4" in container.format.name else 0
-            self.frame_count = stream.frames or round(self._duration_s * self._rate) or None
-        if is_16_bit_grey(first):
-            self._white = white_level(map(as_16_bits, self._sample(LEVEL_SAMPLES, 1)))
+        self.path = path
+        self.span = span
+        self._warned_of_damage = False
 
-    def timetable(self) -> np.ndarray:
-        """Every frame's time, from the packets alone, which is a hundred times faster than decoding."""
-        with self._open() as container:
-            stamps, in_order = list[int](), container.format.name == "avi"
-            try:
-                for packet in container.demux(container.streams.video[0]):
-                    if packet.size and not packet.is_discard:
-                        stamps.append((packet.dts if in_order or packet.pts is None else packet.pts) or 0)
-            except av.FFmpegError as error:
-                self._tell_of_damage(f"after frame {len(stamps)} ({error.strerror})")
-        times_s = (np.sort(stamps) - self._start) * self._tick
-        times_s = times_s[times_s >= 0] if self._timed else times_s
-        return np.arange(len(times_s)) / self.fps if self.fps else times_s
+        with Decoder(path) as decoder:
+            first = self._first_frame(decoder)
+            self._clock = decoder.find_clock(first)
+            stored_aspect = pixel_aspect_of(decoder.stream)
+            declared_count = decoder.stream.frames
+            # Other formats do not count their frames, or not reliably.
+            self._exact_count = declared_count if "mp4" in decoder.format_name else None
+
+        self.fps = None
+        if fps is not None or not self._clock.has_timestamps:
+            self.fps = required_rate(path, fps)
+        estimated_count = round(self._clock.duration_s * self._clock.rough_fps)
+        self.frame_count = declared_count or estimated_count or None
+
+        # A camera that was held sideways stores its frames as they are, with a tag that says to turn them.
+        quarter_turns = round(first.rotation / QUARTER_TURN_DEGREES) % len(_ROTATION_BY_QUARTER_TURNS)
+        is_sideways = quarter_turns % 2 == 1
+        self._rotation = _ROTATION_BY_QUARTER_TURNS[quarter_turns]
+        self.pixel_aspect = 1 / stored_aspect if is_sideways else stored_aspect
+
+        self._stored_size = (first.width, first.height)
+        self._has_colour = has_colour(first)
+        self._white = 0
+        if is_16_bit_grey(first):
+            sampled = self._decode_sample(WHITE_LEVEL_FRAMES, run=1)
+            self._white = white_level(map(as_16_bits, sampled))
+
+    def frames(self) -> Iterator[Frame]:
+        """Every frame of the span, in order."""
+        start_s, _ = self.span
+        if self.fps is None and start_s > SEEK_MARGIN_S and self._exact_count:
+            # To seek a late start, the number of its frame must be known. The packets give it,
+            # provided that there are as many of them as the file says it has frames.
+            times_s = self.timetable()
+            first_index = int(np.searchsorted(times_s, start_s))
+            if len(times_s) == self._exact_count and first_index < len(times_s):
+                return self.frames_from(first_index, float(times_s[first_index]))
+        return self._read()
 
     def frames_from(self, index: int, time_s: float) -> Iterator[Frame]:
-        """From a frame that was read before. Where a seek does not hit it exactly, from the start."""
+        """The frames from one whose index and time are known from an earlier reading.
+
+        If a seek does not hit that frame exactly, they come from the start instead.
+        """
         if self.fps is None and time_s > SEEK_MARGIN_S:
-            with closing(self._frames(index, time_s)) as frames:
+            with closing(self._read(index, time_s)) as frames:
                 try:
                     first = next(frames, None)
                 except (InputError, av.FFmpegError):
@@ -85,167 +105,132 @@ class VideoFile:
                     yield first
                     yield from frames
                     return
-        yield from self._frames()
+        yield from self._read()
 
-    def frames(self) -> Iterator[Frame]:
-        """A late start is sought, where the file's own count of frames vouches for the packets'."""
-        if self.fps is None and self.span[0] > SEEK_MARGIN_S and self._counted:
-            times_s = self.timetable()
-            if len(times_s) == self._counted and (first := int(np.searchsorted(times_s, self.span[0]))) < len(
-                times_s
-            ):
-                return self.frames_from(first, float(times_s[first]))
-        return self._frames()
+    def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
+        """Up to `run` consecutive frames at each of `places` places, at or soon after key frames.
 
-    def _frames(self, first: int = 0, first_s: float = -np.inf) -> Generator[Frame, None, None]:
-        last_s = -np.inf
-        with self._open() as container:
-            if first:
-                self._seek(container, first_s - SEEK_MARGIN_S, whole=True)
-            wanted = dropwhile(
-                lambda decoded: self._seconds(decoded) < first_s, self._decode(container, whole=True)
-            )
-            for index, decoded in enumerate(wanted, first):
+        Their indices are estimates, from their times. Damaged places are passed over, so that
+        tracking still gives the rows before the damage.
+        """
+        for decoded in self._decode_sample(places, run):
+            index = round(self._clock.time_of(decoded) * self._clock.rough_fps)
+            yield self._frame(decoded, index)
+
+    def timetable(self) -> np.ndarray:
+        """Every frame's time in seconds, (frames,). This is a hundred times faster than decoding."""
+        stamps: list[int] = []
+        with Decoder(self.path, self._clock) as decoder:
+            try:
+                for stamp in decoder.stamps():
+                    stamps.append(stamp)
+            except av.FFmpegError as error:
+                self._warn_of_damage(f"after frame {len(stamps)} ({error.strerror})")
+        times_s = (np.sort(stamps) - self._clock.first_stamp) * self._clock.tick_s
+        if self._clock.has_timestamps:
+            times_s = times_s[times_s >= 0]
+        if self.fps:
+            return np.arange(len(times_s)) / self.fps
+        return times_s
+
+    def _first_frame(self, decoder: Decoder) -> av.VideoFrame:
+        codec = decoder.stream.codec_context
+        # Some files do not state their size, and are let through.
+        check_size(self.path, (codec.height or MIN_SIDE_PX, codec.width or MIN_SIDE_PX))
+        first = next(decoder.frames(), None)
+        if first is None:
+            raise InputError(f"{self.path}: holds no frames; was the recording stopped properly?")
+        return first
+
+    def _read(self, first_index: int = 0, first_time_s: float = -np.inf) -> Generator[Frame, None, None]:
+        """The span's frames from `first_time_s` on, where the numbering starts at `first_index`."""
+        start_s, end_s = self.span
+        latest_s = -np.inf
+
+        def is_too_early(decoded: av.VideoFrame) -> bool:
+            return self._clock.time_of(decoded) < first_time_s
+
+        with Decoder(self.path, self._clock, to_the_end=True) as decoder:
+            if first_index:
+                decoder.seek(first_time_s - SEEK_MARGIN_S)
+            for index, decoded in enumerate(dropwhile(is_too_early, decoder.frames()), first_index):
                 frame = self._frame(decoded, index)
-                if not frame.time_s >= last_s:
+                is_in_order = frame.time_s >= latest_s  # also false if the time is NaN
+                if not is_in_order:
                     raise InputError(
                         f"{self.path}: its timestamps break at frame {index}; give a rate with --fps"
                     )
-                if (last_s := frame.time_s) >= self.span[1]:
+                latest_s = frame.time_s
+                if latest_s >= end_s:
                     return
-                if last_s >= self.span[0]:
+                if latest_s >= start_s:
                     yield frame
-        if last_s < self.span[0]:
-            raise InputError(f"{self.path}: holds no frames in the time asked for; it ends at {last_s:g} s")
+        if latest_s < start_s:
+            raise InputError(f"{self.path}: holds no frames in the time asked for; it ends at {latest_s:g} s")
 
-    def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
-        """Frames at and after key frames. Their indices are estimates, from their times."""
-        for decoded in self._sample(places, run):
-            yield self._frame(decoded, round(self._seconds(decoded) * self._rate))
+    def _decode_sample(self, places: int, run: int) -> Iterator[av.VideoFrame]:
+        clock = self._clock
+        start_s, end_s = map(self._on_file_clock, self.span)
+        targets_s = np.linspace(start_s, min(end_s, clock.duration_s), places, endpoint=False)
+        reached_s = -np.inf
 
-    def _sample(self, places: int, run: int) -> Iterator[av.VideoFrame]:
-        """Damaged places are passed over, so that a run still gives the rows before the damage."""
-        start_s, end_s = (time_s * (self.fps or self._rate) / self._rate for time_s in self.span)
-        with self._open() as container, self._open() as scout:
-            decoded = self._decode(container)
-            now_s = -np.inf
-            for target_s in np.linspace(start_s, min(end_s, self._duration_s), places, endpoint=False):
+        # The second decoder tries each seek first, so that the first does not lose its place for nothing.
+        with Decoder(self.path, clock) as decoder, Decoder(self.path, clock) as trial_decoder:
+            coming = decoder.frames()
+            for target_s in targets_s:
                 try:
-                    if (
-                        self._duration_s
-                        and target_s > 0
-                        and self._key_frame_s(scout, target_s) > max(now_s, 0)
-                    ):
-                        self._seek(container, target_s)
-                        decoded = self._decode(container)
-                    elif now_s > -np.inf:
-                        behind = (target_s - now_s) * self._rate - 1 if self._duration_s else np.inf
-                        for _ in islice(decoded, int(np.clip(behind, 0, SKIP_FRAMES))):
-                            pass
-                    for frame in islice((f for f in decoded if self._seconds(f) >= start_s), run):
-                        if (now_s := self._seconds(frame)) >= end_s:
+                    if self._seek_would_advance(trial_decoder, reached_s, target_s):
+                        decoder.seek(target_s)
+                        coming = decoder.frames()
+                    elif reached_s > -np.inf:
+                        self._skip_towards(coming, reached_s, target_s)
+                    within_span = (decoded for decoded in coming if clock.time_of(decoded) >= start_s)
+                    for decoded in islice(within_span, run):
+                        reached_s = clock.time_of(decoded)
+                        if reached_s >= end_s:
                             return
-                        if (frame.width, frame.height) != self._size:
+                        if (decoded.width, decoded.height) != self._stored_size:
                             raise InputError("its size changes")
-                        yield frame
+                        yield decoded
                 except (InputError, av.FFmpegError):
-                    self._tell_of_damage(f"near {target_s:.1f} s")
-                    now_s = max(now_s, target_s)  # go on from the next key frame
+                    self._warn_of_damage(f"near {target_s:.1f} s")
+                    reached_s = max(reached_s, target_s)  # so as to go on from the next key frame
 
-    def _tell_of_damage(self, where: str) -> None:
-        if not self._told_of_damage:
+    def _on_file_clock(self, time_s: float) -> float:
+        """Convert a time that follows `fps`, if that was given, to the file's own."""
+        file_fps = self._clock.rough_fps
+        return time_s * (self.fps or file_fps) / file_fps
+
+    def _seek_would_advance(self, trial_decoder: Decoder, reached_s: float, target_s: float) -> bool:
+        if not self._clock.duration_s or target_s <= 0:
+            return False
+        return trial_decoder.key_frame_time_s(target_s) > max(reached_s, 0)
+
+    def _skip_towards(self, coming: Iterator[av.VideoFrame], reached_s: float, target_s: float) -> None:
+        count = MAX_SKIPPED_FRAMES
+        if self._clock.duration_s:
+            frames_between = (target_s - reached_s) * self._clock.rough_fps - 1
+            count = int(np.clip(frames_between, 0, MAX_SKIPPED_FRAMES))
+        for _ in islice(coming, count):
+            pass
+
+    def _warn_of_damage(self, where: str) -> None:
+        if not self._warned_of_damage:
             log.warning(f"{self.path} cannot be read {where}.")
-        self._told_of_damage = True
-
-    def _seek(self, container: av.container.InputContainer, time_s: float, whole: bool = False) -> None:
-        """Go to the key frame before this time."""
-        stream = container.streams.video[0]
-        if not stream.codec_context.is_open:
-            # Only the first frame names the encoder. FFmpeg needs that name to decode old x264 files.
-            next(self._decode(container, whole), None)
-        container.seek(self._start + int(time_s / self._tick), stream=stream)
-
-    def _key_frame_s(self, scout: av.container.InputContainer, time_s: float) -> float:
-        """Where a seek would land."""
-        stream = scout.streams.video[0]
-        scout.seek(self._start + int(time_s / self._tick), stream=stream)
-        packet = next(scout.demux(stream))
-        return ((packet.pts or packet.dts or self._start) - self._start) * self._tick
-
-    def _open(self) -> av.container.InputContainer:
-        if not self.path.is_file():
-            raise InputError(f"{self.path}: no such video or folder")
-        try:
-            container = av.open(self.path, options={"protocol_whitelist": "file"})
-        except (av.FFmpegError, OSError) as error:
-            cause = error.strerror if self.path.stat().st_size else "the file is empty"
-            raise InputError(
-                f"{self.path}: cannot be read as video ({cause}); copy or export it again"
-            ) from None
-        if not container.streams.video or container.streams.video[0].codec_context is None:
-            container.close()
-            raise InputError(f"{self.path}: holds no video that can be decoded; export it again")
-        return container
-
-    def _decode(self, container: av.container.InputContainer, whole: bool = False) -> Iterator[av.VideoFrame]:
-        """With `whole`, use more cores, and check that the file is as long as it says."""
-        stream, count, cause = container.streams.video[0], 0, None
-        codec = stream.codec_context
-        if not codec.is_open:
-            # With small frames the pipeline needs a core to itself, and sharing it slows both.
-            large = codec.width * codec.height >= LARGE_PIXELS
-            threads = cores() - (not large) if whole else min(cores(), 1 + large)
-            codec.thread_type = "AUTO"
-            codec.thread_count = min(max(threads, 1), MOST_THREADS)
-            # Deblocking is an eighth of decoding. Skipping it where no other frame refers cannot drift.
-            codec.options = {"skip_loop_filter": "noref"}
-        ends: dict[int, int] = {}
-        # AVI stamps frames in the order of decoding, which is not the order of display.
-        stamps: list[int] | None = [] if container.format.name == "avi" else None
-        try:
-            for packet in container.demux():
-                if (
-                    stamp := packet.dts if packet.pts is None or stamps is not None else packet.pts
-                ) is not None:
-                    ends[packet.stream_index] = max(
-                        ends.get(packet.stream_index, 0), stamp + (packet.duration or 0)
-                    )
-                if packet.stream is not stream:
-                    continue
-                if packet.is_corrupt and packet.size:
-                    cause = "a frame's data is cut short"
-                elif stamps is not None and stamp is not None:
-                    heapq.heappush(stamps, stamp)
-                for frame in codec.decode(None if cause else packet):
-                    if frame.is_corrupt:
-                        raise self._damaged(count, "a frame has errors")
-                    if stamps:
-                        frame.pts = heapq.heappop(stamps)
-                    if not self._timed:  # a count, which serves only to place samples
-                        frame.pts = count
-                    count += 1
-                    yield frame
-                if cause:
-                    raise self._damaged(count, cause)
-        except av.FFmpegError as error:
-            raise self._damaged(count, str(error.strerror)) from None
-        if whole and ends and self._duration_s:
-            end_s = max(float(end * (container.streams[index].time_base or 0)) for index, end in ends.items())
-            declared_s = stream.frames * self._tick if stamps is not None else self._duration_s
-            if end_s < declared_s - MISSING_END_S - 2 / self._rate:
-                raise self._damaged(count, f"it ends at {end_s:.1f} s of {declared_s:.1f} s")
-
-    def _damaged(self, count: int, cause: str) -> InputError:
-        return InputError(f"{self.path}: damaged after {count} frames ({cause}); copy or export it again")
-
-    def _seconds(self, decoded: av.VideoFrame) -> float:
-        return np.nan if decoded.pts is None else (decoded.pts - self._start) * self._tick
+        self._warned_of_damage = True
 
     def _frame(self, decoded: av.VideoFrame, index: int) -> Frame:
-        if (decoded.width, decoded.height) != self._size:
+        if (decoded.width, decoded.height) != self._stored_size:
             raise InputError(f"{self.path}: its size changes at frame {index}; split it there")
-        image, limited = grey_plane(decoded, self._white)
-        if self._turn is not None:
-            image = cv2.rotate(image, self._turn)
-        time_s = index / self.fps if self.fps else self._seconds(decoded)
-        return Frame(index, time_s, image, limited, self.pixel_aspect)
+        image, limited_range = grey_plane(decoded, self._white)
+        time_s = index / self.fps if self.fps else self._clock.time_of(decoded)
+        read_colour = partial(self._colour, decoded) if self._has_colour else None
+        return Frame(index, time_s, self._upright(image), limited_range, self.pixel_aspect, read_colour)
+
+    def _colour(self, decoded: av.VideoFrame) -> np.ndarray:
+        return self._upright(colour_picture(decoded))
+
+    def _upright(self, image: np.ndarray) -> np.ndarray:
+        if self._rotation is None:
+            return image
+        return cv2.rotate(image, self._rotation)
