@@ -1,21 +1,48 @@
-"""Where in the picture the animals may be."""
+"""Where in the picture the animals may be: shapes, the arenas made of them, and how both are written."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from string import ascii_uppercase
 
 import numpy as np
 
 from cprtrack.errors import InputError
+from cprtrack.imaging.grids import to_pixels
 
-SHAPES = "rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,X3,Y3,..."
-MOST_ROWS, MOST_COLUMNS = 26, 48
+SHAPE_SYNTAX = "rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,X3,Y3,..."
+MAX_PLATE_ROWS = len(ascii_uppercase)  # each row is named by a letter
+MAX_PLATE_COLUMNS = 48
 HYSTERESIS = 0.15  # body lengths outside a zone, at which an animal has left it
+OUTSIDE = 0  # in `Arenas.grid`, a cell that belongs to no arena
+CIRCLE_OUTLINE_CORNERS = 64
+
+# How many numbers describe a shape.
+_CIRCLE_NUMBERS = 3
+_RECTANGLE_NUMBERS = 4
+_MIN_POLYGON_NUMBERS = 6
+
 _KIND = r"\s*(?:circle|rectangle|rect|polygon)[:\s]"
-# A separator after a number, and before the next shape or its NAME=. Numbers may have semicolons too.
-_BETWEEN_SHAPES = re.compile(rf"(?<=[\d.])\s*[;|\n](?=(?:[^;|\n]*=)?{_KIND})", re.IGNORECASE)
+_ANY_SHAPE = re.compile(_KIND, re.IGNORECASE)
 _NAMED_SHAPE = re.compile(rf"={_KIND}", re.IGNORECASE)
+# Numbers may have semicolons between them too, so what follows the separator decides.
+_BETWEEN_SHAPES = re.compile(
+    rf"""
+    (?<=[\d.])                  # after a number,
+    \s*[;|\n]                   # a separator,
+    (?=(?:[^;|\n]*=)?{_KIND})   # and then the next shape, perhaps with its NAME=
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_PLATE = re.compile(
+    r"""
+    \s*(\d+)\s*x\s*(\d+)                        # rows x columns
+    [\s:,;]+(\d+\.?\d*) [\s:,;]+(\d+\.?\d*)     # the centre of the first well
+    [\s:,;]+(\d+\.?\d*) [\s:,;]+(\d+\.?\d*)\s*  # the centre of the last well
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -26,60 +53,96 @@ class Shape:
 
     @classmethod
     def parse(cls, text: str) -> "Shape":
-        kind, _, rest = (
-            text.strip().lower().replace(":", " ").replace(";", " ").replace(",", " ").partition(" ")
-        )
-        try:
-            numbers = tuple(float(word) for word in rest.split())
-        except ValueError:
-            numbers = ()
-        if np.isfinite(numbers).all():
-            if kind == "circle" and len(numbers) == 3 and numbers[2] > 0:
+        """Read a text such as "circle:200,150,70". A rectangle becomes a polygon."""
+        kind, numbers = _kind_and_numbers(text)
+        if kind == "circle" and len(numbers) == _CIRCLE_NUMBERS:
+            _, _, radius = numbers
+            if radius > 0:
                 return cls(numbers)
-            if kind in ("rectangle", "rect") and len(numbers) == 4:
-                left, top, right, bottom = numbers
-                if left < right and top < bottom:
-                    return cls((left, top, right, top, right, bottom, left, bottom))
-            if kind == "polygon" and len(numbers) >= 6 and len(numbers) % 2 == 0:
-                return cls(numbers)
-        raise InputError(f"{text!r} is not a shape; write {SHAPES}")
+        if kind in ("rectangle", "rect") and len(numbers) == _RECTANGLE_NUMBERS:
+            left, top, right, bottom = numbers
+            if left < right and top < bottom:
+                return cls((left, top, right, top, right, bottom, left, bottom))
+        if kind == "polygon" and len(numbers) >= _MIN_POLYGON_NUMBERS and len(numbers) % 2 == 0:
+            return cls(numbers)
+        raise InputError(f"{text!r} is not a shape; write {SHAPE_SYNTAX}")
 
-    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the greatest x and y."""
-        return self.outline().min(axis=0), self.outline().max(axis=0)
+    @property
+    def is_circle(self) -> bool:
+        return len(self.numbers) == _CIRCLE_NUMBERS
 
     def outline(self) -> np.ndarray:
-        """Corners (n, 2)."""
-        if len(self.numbers) > 3:
+        """The corners (n, 2). A circle is given as a polygon with many."""
+        if not self.is_circle:
             return np.reshape(self.numbers, (-1, 2))
-        turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-        return self.numbers[:2] + self.numbers[2] * np.stack([np.cos(turn), np.sin(turn)], axis=-1)
+        centre_x, centre_y, radius = self.numbers
+        angles = np.linspace(0, 2 * np.pi, CIRCLE_OUTLINE_CORNERS, endpoint=False)
+        return np.stack([centre_x + radius * np.cos(angles), centre_y + radius * np.sin(angles)], axis=-1)
 
-    def depth(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """How far inside each place is; negative outside."""
-        if len(self.numbers) == 3:
-            return self.numbers[2] - np.hypot(x - self.numbers[0], y - self.numbers[1])
-        places, nearest = x + 1j * y, np.full(np.shape(x), np.inf)
-        for start, end in pairwise(complex(*corner) for corner in (*self.outline(), self.outline()[0])):
-            along = np.clip(((places - start) / (end - start)).real, 0, 1) if end != start else 0
-            nearest = np.minimum(nearest, np.abs(places - start - along * (end - start)))
-        return np.where(self.contains(x, y), nearest, -nearest)
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of the box around it: (left, top) and (right, bottom)."""
+        outline = self.outline()
+        return outline.min(axis=0), outline.max(axis=0)
 
     def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        if len(self.numbers) == 3:
-            return np.hypot(x - self.numbers[0], y - self.numbers[1]) <= self.numbers[2]
-        corners, inside = np.reshape(self.numbers, (-1, 2)), np.zeros(np.broadcast(x, y).shape, bool)
-        for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
+        """Whether each place is inside. `x` and `y` broadcast against each other."""
+        if self.is_circle:
+            centre_x, centre_y, radius = self.numbers
+            return np.hypot(x - centre_x, y - centre_y) <= radius
+        # A place is inside if a ray from it to the right crosses an odd number of edges.
+        inside = np.zeros(np.broadcast(x, y).shape, bool)
+        for (x0, y0), (x1, y1) in self._edges():
             if y0 != y1:
-                inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (x1 - x0) * (y - y0) / (y1 - y0))
+                is_level_with_edge = (y0 > y) != (y1 > y)
+                crossing_x = x0 + (x1 - x0) * (y - y0) / (y1 - y0)
+                inside ^= is_level_with_edge & (x < crossing_x)
         return inside
+
+    def depth(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """How far inside each place is, in pixels; negative outside."""
+        if self.is_circle:
+            centre_x, centre_y, radius = self.numbers
+            return radius - np.hypot(x - centre_x, y - centre_y)
+        places = x + 1j * y
+        nearest = np.full(np.shape(x), np.inf)
+        for start, end in self._edges():
+            nearest = np.minimum(nearest, _distance_to_edge(places, complex(*start), complex(*end)))
+        return np.where(self.contains(x, y), nearest, -nearest)
+
+    def _edges(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The start (x, y) and the end of each side of a polygon."""
+        corners = list(self.outline())
+        return list(pairwise([*corners, corners[0]]))
+
+
+def _kind_and_numbers(text: str) -> tuple[str, tuple[float, ...]]:
+    """Split a shape's text. It has no numbers unless all the words after the first are finite numbers."""
+    words = re.sub("[:;,]", " ", text.strip().lower())
+    kind, _, rest = words.partition(" ")
+    try:
+        numbers = tuple(float(word) for word in rest.split())
+    except ValueError:
+        return kind, ()
+    if not np.isfinite(numbers).all():
+        return kind, ()
+    return kind, numbers
+
+
+def _distance_to_edge(places: np.ndarray, start: complex, end: complex) -> np.ndarray:
+    """Places are complex numbers here: x + iy."""
+    offsets = places - start
+    edge = end - start
+    if edge == 0:
+        return np.abs(offsets)
+    share_along_edge = np.clip((offsets / edge).real, 0, 1)
+    return np.abs(offsets - share_along_edge * edge)
 
 
 @dataclass(frozen=True)
 class Arenas:
     """Shapes, less the `holes`. With `names`, each is an arena of its own; without, they form one.
 
-    With no shapes, the arena is the whole frame.
+    With no shapes, the arena is the whole frame. Arenas are numbered from 1.
     """
 
     shapes: tuple[Shape, ...] = ()
@@ -90,82 +153,106 @@ class Arenas:
     def parse(
         cls, arena: Sequence[str], holes: Sequence[str], regions: Sequence[str], wells: str | None
     ) -> "Arenas | None":
-        """From a recipe's settings. None if they set no limit."""
-        named = named_shapes([*(_wells(wells) if wells else ()), *regions])
+        """Read a recipe's settings. The result is None if they set no limit."""
+        well_regions = _well_regions(wells) if wells else []
+        named = named_shapes([*well_regions, *regions])
         if arena and named:
             raise InputError("give either one arena, or wells and regions")
-        shapes = tuple(named.values()) or tuple(map(Shape.parse, arena))
-        return cls(shapes, tuple(map(Shape.parse, holes)), tuple(named)) if shapes or holes else None
+        shapes = tuple(named.values()) if named else tuple(map(Shape.parse, arena))
+        if not shapes and not holes:
+            return None
+        return cls(shapes, holes=tuple(map(Shape.parse, holes)), names=tuple(named))
+
+    @property
+    def count(self) -> int:
+        """How many separate arenas there are."""
+        return max(1, len(self.names))
 
     def arena_of_animal(self, animals: int) -> np.ndarray:
-        """The arena of each animal, as in `grid`, when every arena holds `animals`."""
-        return np.repeat(np.arange(1, max(1, len(self.names)) + 1), animals)
+        """The number of each animal's arena, when every arena holds `animals`."""
+        return np.repeat(np.arange(1, self.count + 1), animals)
 
     def grid(self, shape: tuple[int, ...], step: float) -> np.ndarray:
-        """For cells of `step` pixels: the arena's number from 1, or 0 outside."""
-        y, x = ((np.arange(count) + 0.5) * step - 0.5 for count in shape)
-        cells = np.full(shape, not self.shapes, np.int16)
-        numbers = [
-            *(range(1, len(self.shapes) + 1) if self.names else [1] * len(self.shapes)),
-            *[0] * len(self.holes),
-        ]
-        for number, region in zip(numbers, self.shapes + self.holes, strict=True):
-            columns, rows = (
-                slice(np.searchsorted(axis, low), np.searchsorted(axis, high, "right"))
-                for axis, low, high in zip((x, y), *region.bounds(), strict=True)
-            )
-            cells[rows, columns][region.contains(x[columns], y[rows, None])] = number
-        if (
-            missing := np.flatnonzero(
-                np.bincount(cells.ravel(), minlength=len(self.names) + 2)[1 : max(1, len(self.names)) + 1]
-                == 0
-            )
-        ).size:
-            name = self.names[missing[0]] if self.names else "the arena"
-            raise InputError(
-                f"{name} covers nothing of the {shape[1] * step:.0f} x {shape[0] * step:.0f} px frame"
-            )
+        """The arena's number, or `OUTSIDE`, for each of (rows, columns) cells of `step` pixels."""
+        cells = np.full(shape, OUTSIDE if self.shapes else 1, np.int16)
+        for number, region in enumerate(self.shapes, start=1):
+            _fill(cells, step, region, number if self.names else 1)
+        for hole in self.holes:
+            _fill(cells, step, hole, OUTSIDE)
+        self._check_each_is_in_view(cells, step)
         return cells
+
+    def _check_each_is_in_view(self, cells: np.ndarray, step: float) -> None:
+        cell_counts = np.bincount(cells.ravel(), minlength=self.count + 1)
+        for number, name in enumerate(self.names or ["the arena"], start=1):
+            if cell_counts[number] == 0:
+                rows, columns = cells.shape
+                raise InputError(
+                    f"{name} covers nothing of the {columns * step:.0f} x {rows * step:.0f} px frame"
+                )
+
+
+def _fill(cells: np.ndarray, step: float, region: Shape, number: int) -> None:
+    """Set the cells whose centres lie in the region. Only those in the box around it are tested."""
+    row_count, column_count = cells.shape
+    x = to_pixels(np.arange(column_count), step)
+    y = to_pixels(np.arange(row_count), step)
+    (left, top), (right, bottom) = region.bounds()
+    columns = slice(np.searchsorted(x, left), np.searchsorted(x, right, side="right"))
+    rows = slice(np.searchsorted(y, top), np.searchsorted(y, bottom, side="right"))
+    box = cells[rows, columns]
+    box[region.contains(x[columns], y[rows, None])] = number
 
 
 def split_shapes(texts: Sequence[str]) -> list[str]:
-    """One text per shape. A sheet's cell may hold several, with semicolons or on lines of their own."""
+    """Give one text per shape. A sheet's cell may hold several, with semicolons or on lines of their own."""
     shapes: list[str] = []
     for text in texts:
         pieces = _BETWEEN_SHAPES.split(text)
         # A separator counts only after a whole shape, and not within a name.
-        several = all(re.search(_KIND, piece, re.IGNORECASE) for piece in pieces) and len(pieces) > 1
-        shapes += [piece.strip() for piece in pieces] if several else [text]
+        if len(pieces) > 1 and all(_ANY_SHAPE.search(piece) for piece in pieces):
+            shapes += [piece.strip() for piece in pieces]
+        else:
+            shapes.append(text)
     return shapes
 
 
 def named_shapes(texts: Sequence[str]) -> dict[str, Shape]:
-    """From texts of the form NAME=SHAPE."""
+    """Read texts of the form NAME=SHAPE."""
     named: dict[str, Shape] = {}
     for text in texts:
-        name, _, shape = (part.strip() for part in text.rpartition("="))
+        name, _, shape_text = text.rpartition("=")
+        name = name.strip()
         if _NAMED_SHAPE.search(name):
             raise InputError(f"{text!r} holds several shapes; put a semicolon between them")
         if not name or name in named:
             raise InputError(f"{text!r} must be NAME=SHAPE, with a name of its own")
-        named[name] = Shape.parse(shape)
+        named[name] = Shape.parse(shape_text.strip())
     return named
 
 
-def _wells(text: str) -> list[str]:
-    """Square cells, named A1, A2, ..., between the centres of the first well and the last."""
-    found = re.fullmatch(r"\s*(\d+)\s*x\s*(\d+)" + r"[\s:,;]+(\d+\.?\d*)" * 4 + r"\s*", text.lower())
-    rows, columns, *corners = map(float, found.groups()) if found else (0, 0)
-    if not (1 <= rows <= MOST_ROWS and 1 <= columns <= MOST_COLUMNS and rows * columns > 1):
-        raise InputError(
-            f"{text!r} is not a plate; write ROWSxCOLUMNS:X,Y,X,Y, with the first and last centres"
-        )
-    first, counts = np.array(corners[:2]), np.array([columns, rows])
-    pitch = (corners[2:] - first) / np.maximum(counts - 1, 1)
-    half_x, half_y = np.where(counts > 1, np.abs(pitch), np.abs(pitch).max()) / 2
-    wells = []
-    for row, column in np.ndindex(int(rows), int(columns)):
-        x, y = first + pitch * (column, row)
-        name = f"{chr(ord('A') + row)}{column + 1}"
-        wells.append(f"{name}=rectangle:{x - half_x},{y - half_y},{x + half_x},{y + half_y}")
-    return wells
+def _well_regions(text: str) -> list[str]:
+    """A plate's wells as NAME=SHAPE texts: rectangles that touch each other, named A1, A2 and so on."""
+    rows, columns, first_centre, last_centre = _parse_plate(text)
+    counts = np.array([columns, rows])
+    pitch = (last_centre - first_centre) / np.maximum(counts - 1, 1)
+    # A single row or column has no pitch across it, so its wells are taken to be square.
+    well_size = np.where(counts > 1, np.abs(pitch), np.abs(pitch).max())
+
+    regions = []
+    for row, column in np.ndindex(rows, columns):
+        centre = first_centre + pitch * (column, row)
+        left, top = centre - well_size / 2
+        right, bottom = centre + well_size / 2
+        regions.append(f"{ascii_uppercase[row]}{column + 1}=rectangle:{left},{top},{right},{bottom}")
+    return regions
+
+
+def _parse_plate(text: str) -> tuple[int, int, np.ndarray, np.ndarray]:
+    """The rows, the columns, and the centres (x, y) of the first well and the last."""
+    match = _PLATE.fullmatch(text.lower())
+    if match:
+        rows, columns, first_x, first_y, last_x, last_y = map(float, match.groups())
+        if 1 <= rows <= MAX_PLATE_ROWS and 1 <= columns <= MAX_PLATE_COLUMNS and rows * columns > 1:
+            return int(rows), int(columns), np.array([first_x, first_y]), np.array([last_x, last_y])
+    raise InputError(f"{text!r} is not a plate; write ROWSxCOLUMNS:X,Y,X,Y, with the first and last centres")

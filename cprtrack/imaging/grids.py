@@ -28,6 +28,17 @@ def to_cells(pixels: Coordinate, step: float) -> Coordinate:
 
 
 @helper
+def to_rough_cells(pixels: float, step: float) -> float:
+    """`to_cells` to within a cell, which is enough to choose a window that is then placed exactly."""
+    return pixels / step
+
+
+def grid_shape(image_shape: tuple[int, ...], step: int) -> tuple[int, int]:
+    """The rows and columns of whole cells in an image. A remainder at the right and bottom is left out."""
+    return max(1, image_shape[0] // step), max(1, image_shape[1] // step)
+
+
+@helper
 def label_at(labels: np.ndarray, step: float, x: float, y: float) -> int:
     """The `Foreground` label at a place in the frame; 0 beyond its edge."""
     # Adding a half and cutting off the fraction rounds to the nearest cell.
@@ -64,6 +75,6 @@ def cells_near(
 @helper
 def _cells_within(centre_px: float, reach_px: float, step: int, cell_count: int, stride: int) -> range:
     """The cells along one axis of a search window, whose ends need only be right to within a cell."""
-    centre = centre_px / step
+    centre = to_rough_cells(centre_px, step)
     reach = reach_px / step
     return range(max(0, int(centre - reach)), min(cell_count, int(centre + reach)), stride)

@@ -3,14 +3,19 @@
 import cv2
 import numpy as np
 
+from cprtrack.imaging.grids import grid_shape, to_pixels, to_rough_cells
 from cprtrack.records import Frame, Patches
 
 BODY_PX = 64  # larger animals are shrunk to about this length, which averages out noise and bedding
-FINDER_BODY_PX = 20
-SIDE = 2.5  # body lengths
+FINDER_BODY_PX = 20  # the same for the finder, which searches whole frames
+SIDE = 2.5  # of a patch, in body lengths
+
+# The columns of `Patches.placement`.
+_LEFT, _TOP, _STEP = range(3)
 
 
 def shrink_factor(length_px: float, body_px: float = BODY_PX) -> int:
+    """The whole factor that shrinks an animal of `length_px` to about `body_px`."""
     return max(1, round(length_px / body_px))
 
 
@@ -18,40 +23,58 @@ def shrink(image: np.ndarray, step: int) -> np.ndarray:
     """Average squares of `step` pixels. A remainder at the right and bottom is dropped."""
     if step == 1:
         return image
-    rows, columns = max(1, image.shape[0] // step), max(1, image.shape[1] // step)
-    return cv2.resize(image[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA)
+    rows, columns = grid_shape(image.shape, step)
+    whole_cells = image[: rows * step, : columns * step]
+    return cv2.resize(whole_cells, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def cut(frame: Frame, centres: np.ndarray, length_px: float, side: float = SIDE) -> Patches:
-    """A patch around each centre (n, 2). Beyond the frame, its edge is repeated."""
+    """Cut a patch of `side` body lengths around each centre (n, 2).
+
+    Beyond the frame, its edge is repeated. A centre outside the frame is moved to the nearest edge.
+    """
     step = shrink_factor(length_px)
     size = int(side * length_px / step) + 1
-    rows, columns = max(1, frame.image.shape[0] // step), max(1, frame.image.shape[1] // step)
-    images, placement = (
-        np.empty((len(centres), size, size), np.uint8),
-        np.empty((len(centres), 3), np.float32),
-    )
+    rows, columns = grid_shape(frame.image.shape, step)
+    images = np.empty((len(centres), size, size), np.uint8)
+    placement = np.empty((len(centres), 3), np.float32)
+
+    # A patch's pixels are cells of the frame, and all the edges here are counted in cells.
     for index, (x, y) in enumerate(centres.tolist()):
-        left = min(max(int(x / step), 0), columns - 1) - size // 2
-        top = min(max(int(y / step), 0), rows - 1) - size // 2
-        x0, y0, x1, y1 = max(left, 0), max(top, 0), min(left + size, columns), min(top + size, rows)
-        inside = shrink(frame.image[y0 * step : y1 * step, x0 * step : x1 * step], step)
-        margins = y0 - top, top + size - y1, x0 - left, left + size - x1
-        cv2.copyMakeBorder(inside, *margins, cv2.BORDER_REPLICATE, images[index])
-        placement[index] = left * step + (step - 1) / 2, top * step + (step - 1) / 2, step
-    return Patches(
-        frame.grey(images.reshape(len(images), -1)).reshape(images.shape) if len(images) else images,
-        placement,
-    )
+        centre_column = min(max(int(to_rough_cells(x, step)), 0), columns - 1)
+        centre_row = min(max(int(to_rough_cells(y, step)), 0), rows - 1)
+        left = centre_column - size // 2
+        top = centre_row - size // 2
+        right = left + size
+        bottom = top + size
+
+        seen_left = max(left, 0)
+        seen_top = max(top, 0)
+        seen_right = min(right, columns)
+        seen_bottom = min(bottom, rows)
+        seen = frame.image[seen_top * step : seen_bottom * step, seen_left * step : seen_right * step]
+
+        margins = (seen_top - top, bottom - seen_bottom, seen_left - left, right - seen_right)
+        cv2.copyMakeBorder(shrink(seen, step), *margins, cv2.BORDER_REPLICATE, images[index])
+        placement[index] = (to_pixels(left, step), to_pixels(top, step), step)
+
+    if len(images):
+        one_row_each = images.reshape(len(images), -1)  # OpenCV would take a third axis for colours
+        images = frame.grey(one_row_each).reshape(images.shape)
+    return Patches(images, placement)
 
 
 def unplaced(images: np.ndarray) -> Patches:
-    """Patches whose poses are given in their own pixels."""
-    return Patches(images, np.tile(np.array([0, 0, 1], np.float32), (len(images), 1)))
+    """Patches of images (n, height, width) whose poses are given in their own pixels."""
+    placement = np.zeros((len(images), 3), np.float32)
+    placement[:, _STEP] = 1
+    return Patches(images, placement)
 
 
 def mirrored(patches: Patches) -> Patches:
-    """The patches of a frame whose x is negated."""
+    """The same patches as they would be in a frame whose x is negated."""
     placement = patches.placement.copy()
-    placement[:, 0] = -(placement[:, 0] + (patches.images.shape[2] - 1) * placement[:, 2])
+    last_column = patches.images.shape[2] - 1
+    right = placement[:, _LEFT] + last_column * placement[:, _STEP]
+    placement[:, _LEFT] = -right
     return Patches(np.ascontiguousarray(patches.images[..., ::-1]), placement)
