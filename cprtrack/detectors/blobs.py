@@ -1,128 +1,143 @@
-"""Kernels that compare a coarse frame with its background."""
+"""Find the connected regions (blobs) of a mask, and measure them.
+
+OpenCV's connected components are not used, because they take several times as long on our small,
+nearly empty masks.
+"""
 
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
+from cprtrack.imaging.grids import to_pixels
 
-TILE_SAMPLES = 7  # per side of a tile
-BLOB_COLUMNS = 4  # x, y, angle, size
+# The columns of the table of blobs.
+_X, _Y, _ANGLE, _SIZE = range(4)
+_COLUMN_COUNT = 4
 
-
-@kernel
-def lighting(image: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray:
-    """How much brighter than the background the image is: a median per tile, as a coarse grid."""
-    rows, columns = image.shape
-    gains = np.empty((max(1, rows // tile), max(1, columns // tile)), np.float32)
-    ratios = np.empty(TILE_SAMPLES**2, np.float32)
-    for i in range(gains.shape[0]):
-        for j in range(gains.shape[1]):
-            for n in range(len(ratios)):
-                row = int((i + (n // TILE_SAMPLES + 0.5) / TILE_SAMPLES) * rows / gains.shape[0])
-                column = int((j + (n % TILE_SAMPLES + 0.5) / TILE_SAMPLES) * columns / gains.shape[1])
-                ratios[n] = (image[row, column] + np.float32(2)) / (background[row, column] + np.float32(2))
-            for ratio in ratios:  # counting needs no branches, and beats sorting so few
-                below, equal = 0, 0
-                for other in range(len(ratios)):
-                    below += ratios[other] < ratio
-                    equal += ratios[other] == ratio
-                if below <= len(ratios) // 2 < below + equal:
-                    gains[i, j] = ratio
-                    break
-    return gains
+_BLOCK_CELLS = 64  # empty cells are passed over in blocks of this many
 
 
 @kernel
-def subtract(
-    sampled: np.ndarray,
-    greys: np.ndarray,
-    background: np.ndarray,
-    threshold: np.ndarray,
-    tile: int,
-    sign: float,
-    rate: float,
-) -> np.ndarray:
-    """1 where the image differs from the relit background towards the animal's side (`sign`).
+def find_blobs(
+    mask: np.ndarray, erode: bool, step: int, animal_cells: float, min_cells: float, max_cells: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The blobs of a uint8 mask (rows, columns) whose cells are `step` pixels wide. This may clear the mask.
 
-    Elsewhere the background moves towards the image by the share `rate`. `greys` maps the sampled values.
+    Cells that touch at a corner are connected. Blobs of fewer than `min_cells` or more than `max_cells`
+    are left out, and the others come in the order of their first cells, row by row. The results are:
+
+        labels     (rows, columns) as in `Foreground`, with each blob grown by one cell
+        positions  (n, 2) the centres, in pixels
+        angles     (n,) of the long axes
+        sizes      (n,) the areas, in units of `animal_cells`
     """
-    (rows, columns), image = sampled.shape, np.empty(sampled.shape, np.uint8)
-    for row in range(rows):
-        for column in range(columns):
-            image[row, column] = greys[sampled[row, column]]
-    gains, mask, two = lighting(image, background, tile), np.empty(image.shape, np.uint8), np.float32(2)
-    across, side, share = np.empty((len(gains), columns), np.float32), np.float32(sign), np.float32(rate)
-    for column in range(columns):
-        left, right, part = _between(column, columns, gains.shape[1])
-        for row in range(len(gains)):
-            across[row, column] = gains[row, left] + part * (gains[row, right] - gains[row, left])
-    for row in range(rows):
-        above, below, part = _between(row, rows, len(gains))
-        for column in range(columns):
-            gain = across[above, column] + part * (across[below, column] - across[above, column])
-            change = (image[row, column] + two) / gain - two - background[row, column]
-            animal = side * change > threshold[row, column]
-            mask[row, column] = animal
-            background[row, column] += np.float32(0) if animal else share * change
-    return mask
+    unvisited = _eroded(mask) if erode else mask
+    flat_unvisited = unvisited.ravel()
+    columns = mask.shape[1]
+    labels = np.zeros(mask.shape, np.int32)
+    cells = np.empty(mask.size, np.int32)  # of one blob, each as row * columns + column
+    max_blob_count = int(mask.size / max(min_cells, 1)) + 1
+    blobs = np.empty((max_blob_count, _COLUMN_COUNT))
 
+    count = 0
+    first_cell = _next_set_cell(flat_unvisited, 0)
+    while first_cell < mask.size:
+        cell_count = _collect_blob(unvisited, first_cell, cells)
+        first_cell = _next_set_cell(flat_unvisited, first_cell)
+        if not min_cells <= cell_count <= max_cells:
+            continue
+        column, row, angle = _centre_and_angle(cells, cell_count, columns)
+        blobs[count, _X] = to_pixels(column, step)
+        blobs[count, _Y] = to_pixels(row, step)
+        blobs[count, _ANGLE] = angle
+        blobs[count, _SIZE] = cell_count / animal_cells
+        count += 1
+        _mark_grown(labels, cells, cell_count, count)
 
-@helper
-def _between(cell: int, cells: int, tiles: int) -> tuple[int, int, np.float32]:
-    """The tiles whose centres a cell lies between, and how far it is towards the second."""
-    place = min(max((cell + 0.5) * tiles / cells - 0.5, 0.0), tiles - 1.0)
-    return int(place), min(int(place) + 1, tiles - 1), np.float32(place - int(place))
+    found = blobs[:count]
+    return labels, found[:, _X : _Y + 1].copy(), found[:, _ANGLE].copy(), found[:, _SIZE].copy()
 
 
 @helper
 def _eroded(mask: np.ndarray) -> np.ndarray:
-    """By a cross. Beyond the edge counts as inside."""
-    core, (rows, columns) = np.empty_like(mask), mask.shape
+    """Keep the cells whose four neighbours are set too. Beyond the edge counts as set."""
+    rows, columns = mask.shape
+    eroded = np.empty_like(mask)
     for row in range(rows):
-        own, above, below, out = mask[row], mask[max(row - 1, 0)], mask[min(row + 1, rows - 1)], core[row]
+        own = mask[row]
+        above = mask[max(row - 1, 0)]
+        below = mask[min(row + 1, rows - 1)]
+        result = eroded[row]
+        # Three plain loops, which the compiler can run on many cells at once.
         for column in range(columns):
-            out[column] = own[column] & above[column] & below[column]
+            result[column] = own[column] & above[column] & below[column]
         for column in range(columns - 1):
-            out[column] &= own[column + 1]
+            result[column] &= own[column + 1]
         for column in range(columns - 1):
-            out[column + 1] &= own[column]
-    return core
+            result[column + 1] &= own[column]
+    return eroded
 
 
-@kernel
-def label(
-    mask: np.ndarray, erode: bool, step: int, area: float, least_area: float, most_area: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The connected regions of a mask, which this may clear: labels, and the arrays of `Detections`.
+@helper
+def _next_set_cell(flat_mask: np.ndarray, start: int) -> int:
+    """The first cell from `start` on that is set, or the mask's size if there is none."""
+    # Most cells are empty. The processor can test a whole block of them at once.
+    while start + _BLOCK_CELLS <= len(flat_mask):
+        any_set = 0
+        for offset in range(_BLOCK_CELLS):
+            any_set |= flat_mask[np.uintp(start + offset)]  # an unsigned index needs no test for negatives
+        if any_set:
+            break
+        start += _BLOCK_CELLS
+    while start < len(flat_mask) and not flat_mask[start]:
+        start += 1
+    return start
 
-    Areas are in cells. The labels are grown by a cell. Regions of too few or too many cells are left out.
-    """
-    core = _eroded(mask) if erode else mask
-    rows, columns = core.shape
-    labels, queue, flat = np.zeros((rows, columns), np.int32), np.empty(core.size, np.int32), core.ravel()
-    blobs = np.empty((int(core.size / max(least_area, 1)) + 1, BLOB_COLUMNS))
-    count = 0
-    for start in range(core.size):
-        if not flat[start]:
-            continue
-        flat[start], queue[0], done, size = 0, start, 0, 1
-        x = y = xx = yy = xy = 0.0
-        while done < size:
-            row, column = divmod(queue[done], columns)
-            x, y, xx, yy, xy = x + column, y + row, xx + column * column, yy + row * row, xy + column * row
-            done += 1
-            for i in range(max(row - 1, 0), min(row + 2, rows)):
-                for j in range(max(column - 1, 0), min(column + 2, columns)):
-                    if core[i, j]:
-                        core[i, j], queue[size] = 0, i * columns + j
-                        size += 1
-        if not least_area <= size <= most_area:
-            continue
-        angle = np.arctan2(2 * (xy - x * y / size), xx - yy - (x * x - y * y) / size) / 2
-        blobs[count] = (x / size + 0.5) * step - 0.5, (y / size + 0.5) * step - 0.5, angle, size / area
-        count += 1
-        for cell in queue[:size]:
-            row, column = divmod(cell, columns)
-            for i in range(max(row - 1, 0), min(row + 2, rows)):
-                for j in range(max(column - 1, 0), min(column + 2, columns)):
-                    labels[i, j] = count
-    return labels, blobs[:count, :2].copy(), blobs[:count, 2].copy(), blobs[:count, 3].copy()
+
+@helper
+def _collect_blob(unvisited: np.ndarray, first_cell: int, cells: np.ndarray) -> int:
+    """Put every cell connected to `first_cell` in `cells`, clear them in the mask, and return their count."""
+    rows, columns = unvisited.shape
+    row, column = divmod(first_cell, columns)
+    unvisited[row, column] = 0
+    cells[0] = first_cell
+    count = 1
+    searched = 0  # how many of the cells have had their neighbours looked at
+    while searched < count:
+        row, column = divmod(cells[searched], columns)
+        searched += 1
+        for near_row in range(max(row - 1, 0), min(row + 2, rows)):
+            for near_column in range(max(column - 1, 0), min(column + 2, columns)):
+                if unvisited[near_row, near_column]:
+                    unvisited[near_row, near_column] = 0
+                    cells[count] = near_row * columns + near_column
+                    count += 1
+    return count
+
+
+@helper
+def _centre_and_angle(cells: np.ndarray, count: int, columns: int) -> tuple[float, float, float]:
+    """The mean column and row of the first `count` cells, and the angle of their long axis."""
+    sum_x = sum_y = sum_xx = sum_yy = sum_xy = 0.0
+    for index in range(count):
+        y, x = divmod(cells[index], columns)
+        sum_x += x
+        sum_y += y
+        sum_xx += x * x
+        sum_yy += y * y
+        sum_xy += x * y
+    # These are second moments about the centre. The long axis is the direction of their greatest spread.
+    moment_xy = sum_xy - sum_x * sum_y / count
+    moment_xx_less_yy = sum_xx - sum_yy - (sum_x * sum_x - sum_y * sum_y) / count
+    angle = np.arctan2(2 * moment_xy, moment_xx_less_yy) / 2
+    return sum_x / count, sum_y / count, angle
+
+
+@helper
+def _mark_grown(labels: np.ndarray, cells: np.ndarray, count: int, label: int) -> None:
+    """Give this label to the first `count` cells and to their neighbours."""
+    rows, columns = labels.shape
+    for index in range(count):
+        row, column = divmod(cells[index], columns)
+        for near_row in range(max(row - 1, 0), min(row + 2, rows)):
+            for near_column in range(max(column - 1, 0), min(column + 2, columns)):
+                labels[near_row, near_column] = label

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cprtrack.detectors.blobs import lighting
+from cprtrack.detectors.subtraction import lighting
 from cprtrack.imaging.arenas import Arenas
 from cprtrack.imaging.patches import shrink
 from cprtrack.records import Frame
