@@ -5,9 +5,14 @@ from typing import Literal
 
 from cprtrack.pose.species import DEFAULT_SPECIES, SPECIES, Build
 
+WALL_SHARE = 0.07  # the walls' width, as a share of the frame's shorter side
+SHELTER_SIDE_LENGTHS = 2.2
+
 
 @dataclass(frozen=True)
 class Scenario:
+    """The settings of a `Simulation`. By default it shows one dark mouse on a plain floor."""
+
     species: str = DEFAULT_SPECIES.name
     animals: int = 1
     seconds: float = 20.0
@@ -16,10 +21,10 @@ class Scenario:
     length_px: float = 60.0
     seed: int = 0
     sociability: float = 0.0  # 0 ignores the others; 1 seeks them out
-    noise: float = 4.0  # grey levels
+    noise: float = 4.0  # the camera's standard deviation, in grey levels
     light_animals: bool = False
     floor: Literal["plain", "bedding", "grid"] = "plain"
-    light: Literal["steady", "drifting", "switched"] = "steady"  # always uneven
+    light: Literal["steady", "drifting", "switched"] = "steady"  # over time; it is always uneven
     sitting: float = 0.0  # the share of the recording, from its start, for which the animals stay put
     reflections: bool = False  # in the walls
     droppings: bool = False
@@ -38,10 +43,11 @@ class Scenario:
 
     @property
     def wall_px(self) -> int:
-        return round(0.07 * min(self.size))
+        return round(WALL_SHARE * min(self.size))
 
     @property
     def shelter_box(self) -> tuple[int, int, int, int]:
-        """Left, top, right, bottom."""
-        side = round(2.2 * self.length_px)
-        return self.wall_px, self.wall_px, self.wall_px + side, self.wall_px + side
+        """Left, top, right and bottom of the roof, which is in the floor's top-left corner."""
+        near = self.wall_px
+        far = near + round(SHELTER_SIDE_LENGTHS * self.length_px)
+        return near, near, far, far
