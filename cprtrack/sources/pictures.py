@@ -66,6 +66,15 @@ def colour_picture(decoded: av.VideoFrame) -> np.ndarray:
     return converted.to_ndarray(copy=True)
 
 
+def is_tagged_as_mirrored(decoded: av.VideoFrame) -> bool:
+    """Whether players show it mirrored, which is the same as upside down and then turned by its rotation."""
+    tag = decoded.side_data.get("DISPLAYMATRIX")
+    if tag is None:
+        return False
+    matrix = np.frombuffer(bytes(tag), np.int32).reshape(3, 3)
+    return bool(np.linalg.det(matrix[:2, :2]) < 0)
+
+
 def pixel_aspect_of(stream: av.VideoStream) -> float:
     """A pixel's width over its height. A stream that does not say has square pixels."""
     return float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)

@@ -29,6 +29,7 @@ from cprtrack.sources.pictures import (
     grey_plane,
     has_colour,
     is_16_bit_grey,
+    is_tagged_as_mirrored,
     pixel_aspect_of,
 )
 
@@ -69,6 +70,7 @@ class VideoFile:
         quarter_turns = round(first.rotation / QUARTER_TURN_DEGREES) % len(_ROTATION_BY_QUARTER_TURNS)
         is_sideways = quarter_turns % 2 == 1
         self._rotation = _ROTATION_BY_QUARTER_TURNS[quarter_turns]
+        self._is_mirrored = is_tagged_as_mirrored(first)
         self.pixel_aspect = 1 / stored_aspect if is_sideways else stored_aspect
 
         self._stored_size = (first.width, first.height)
@@ -231,6 +233,8 @@ class VideoFile:
         return self._upright(colour_picture(decoded))
 
     def _upright(self, image: np.ndarray) -> np.ndarray:
+        if self._is_mirrored:
+            image = cv2.flip(image, 0)  # about the x axis
         if self._rotation is None:
             return image
         return cv2.rotate(image, self._rotation)

@@ -64,6 +64,19 @@ def test_colour_is_upright_and_has_the_full_range(tmp_path, name, options):
     assert_gives_colour(open_source(path), tolerance=6)  # compression alone moves colours by up to 5
 
 
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_a_mirror_tag_is_followed_as_players_do(tmp_path, rotation):
+    stored = np.random.default_rng(0).integers(0, 256, (32, 48), np.uint8)
+    with av.open(str(tmp_path / "a.mov"), "w") as container:
+        stream = container.add_stream("png", 30, width=48, height=32, pix_fmt="gray")
+        stream.set_display_rotation(rotation, hflip=True)  # turned, and then mirrored
+        for _ in range(3):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(stored, "gray")))
+        container.mux(stream.encode())
+    shown = np.fliplr(np.rot90(stored, rotation // 90))
+    assert np.array_equal(next(open_source(tmp_path / "a.mov").frames()).grey(), shown)
+
+
 @pytest.mark.parametrize("pixels", ["gray", "gray16le"])
 def test_grey_video_offers_no_colour(tmp_path, pixels):
     assert_is_grey(open_source(encode(tmp_path / "a.mkv", codec="ffv1", pixels=pixels)))
