@@ -112,7 +112,7 @@ def test_a_selector_that_drops_the_patches_is_told_so(mouse_model):
         def select(self, candidates):
             return [replace(poses, patches=None) for poses in super().select(candidates)]
 
-    with pytest.raises((InputError, ValueError), match="patches"):
+    with pytest.raises(InputError, match="patches"):
         testing.check_stage("selector", Careless, model=mouse_model)
 
 

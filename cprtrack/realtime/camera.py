@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import av
@@ -17,7 +18,7 @@ from cprtrack.realtime.connection import Address, Arrival, Connection
 from cprtrack.records import Frame
 from cprtrack.sources import open_source
 from cprtrack.sources.common import check_size, white_level
-from cprtrack.sources.pictures import as_16_bits, grey_plane, is_16_bit_grey
+from cprtrack.sources.pictures import as_16_bits, colour_picture, grey_plane, has_colour, is_16_bit_grey
 
 RETRY_S = 0.25  # between two attempts to reach a camera that was lost
 MACOS_FPS = 30  # AVFoundation refuses FFmpeg's default of 29.97
@@ -169,6 +170,7 @@ class _FrameSequence:
         elif image.shape != self._first_shape:
             raise InputError("its picture has another size")
         time_s = arrival.arrived_at - self._first_arrived_at
-        frame = Frame(self._count, time_s, image, limited_range, arrival.pixel_aspect)
+        read_colour = partial(colour_picture, arrival.picture) if has_colour(arrival.picture) else None
+        frame = Frame(self._count, time_s, image, limited_range, arrival.pixel_aspect, read_colour)
         self._count += 1
         return frame

@@ -3,6 +3,7 @@ from support import measured, tracked
 
 from cprtrack.pose.algebra import X
 from cprtrack.simulate import Scenario, Simulation
+from cprtrack.tracking import survey
 from cprtrack.tracking.job import open_job
 
 SIMULATION = Simulation(Scenario(seed=4))
@@ -17,7 +18,11 @@ def test_a_model_follows_the_animal_to_another_resolution(mouse_model):
 
 def test_blobs_that_are_no_animal_do_not_change_a_models_size(mouse_model, monkeypatch):
     job = open_job(Simulation(LARGER), model=mouse_model)
-    monkeypatch.setattr(job, "_fit_at", lambda length_px: (-4.0 if length_px < 100 else -2.0, length_px))
+
+    def unlikely_fit(self, model, animals, length_px):
+        return survey._Fit(score=-4.0 if length_px < 100 else -2.0, length_px=length_px)
+
+    monkeypatch.setattr(survey.Survey, "_fit", unlikely_fit)
     assert job.length_px == mouse_model.length_px
 
 

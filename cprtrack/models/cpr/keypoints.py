@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cprtrack.errors import InputError
 from cprtrack.imaging.patches import mirrored
 from cprtrack.models.cpr.cascade import Cascade
 from cprtrack.models.cpr.keypoint_kernels import CONFIDENCE, combine_starts, ellipses_on_ends, jittered_starts
@@ -55,7 +56,10 @@ class KeypointModel:
     def refine(self, poses: Poses, careful: bool = False) -> Poses:
         """The refiner stage. Stills have time to be `careful`."""
         if poses.patches is None:
-            raise ValueError("keypoints need an estimator whose candidates carry patches")
+            raise InputError(
+                "the model's keypoints need patches: the estimator must cut them, and the selector pass them "
+                'on (docs/stages.md); or give refiner={"use": "none"}'
+            )
         if careful:
             points = self.search(poses.patches, poses.poses, poses.confidence)
         else:
