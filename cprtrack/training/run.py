@@ -25,28 +25,35 @@ def train(
     overwrite: bool = False,
     **changes: Any,
 ) -> Model:
-    """`method` is cpr, voting or voting+cpr. `axis` names head and tail where the points' names do not tell.
+    """Train a model on labelled stills, and save it if an `output` is given.
 
-    `changes` are fields of `TrainingSettings`, such as `seed`. The model's `notes` have its held-out error.
+    `method` is cpr, voting or voting+cpr. `axis` names the head and the tail, where the points' names do
+    not tell. `changes` are fields of `TrainingSettings`, such as `seed`.
+
+    The model's `notes` have its error on labels that were held out.
     """
 
-    def trained() -> Model:
-        read = read_labels(labels)
-        return learn(from_labels(read, axis), method, settings_for(preset, read.crowded, **changes))
+    def trained_model() -> Model:
+        labelled = read_labels(labels)
+        examples = from_labels(labelled, axis)
+        settings = settings_for(preset, labelled.crowded, **changes)
+        return learn(examples, method, settings)
 
     if output is None:
-        return trained()
+        return trained_model()
+    # The output is claimed first, so that a file that cannot be written is refused before the work is done.
     with claimed(Path(output), ".npz", overwrite) as staged:
-        model = trained()
+        model = trained_model()
         save_model(model, staged(Path(output)))
     return model
 
 
 def learn(examples: Examples, method: str, settings: TrainingSettings, rehearse: bool = True) -> Model:
-    """Without `rehearse`, CPR is not calibrated, and takes half the work."""
+    """Train a model on examples. Without `rehearse`, CPR is not calibrated, and takes half the work."""
     if method not in METHODS:
         raise InputError(f"no method is called {method!r}; use {', '.join(METHODS)}")
-    return Model(
-        (train_model if rehearse else fit)(examples, settings) if "cpr" in method else None,
-        fit_voter(examples, settings) if "voting" in method else None,
-    )
+    cpr = None
+    if "cpr" in method:
+        cpr = train_model(examples, settings) if rehearse else fit(examples, settings)
+    voter = fit_voter(examples, settings) if "voting" in method else None
+    return Model(cpr, voter)

@@ -21,9 +21,11 @@ from cprtrack.pose.species import Build, Species
 from cprtrack.simulate import animals as simulated
 from cprtrack.stages import Source
 from cprtrack.training.calibration import train_model
-from cprtrack.training.examples import Example, Examples, with_mask
+from cprtrack.training.crops import Example
+from cprtrack.training.examples import Examples
 from cprtrack.training.fit import fit
-from cprtrack.training.held_out import logistic
+from cprtrack.training.logistic_regression import logistic
+from cprtrack.training.masks import with_mask
 from cprtrack.training.sightings import Sighting, collect
 
 MIN_LENGTH_PX = 14

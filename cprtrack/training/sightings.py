@@ -15,7 +15,7 @@ from cprtrack.pose.algebra import as_complex, as_points
 from cprtrack.pose.species import Build, Species
 from cprtrack.records import Detections, Frame
 from cprtrack.stages import Source
-from cprtrack.training.examples import Example, crop, empty_crops
+from cprtrack.training.crops import Example, crop, empty_crops
 from cprtrack.training.silhouettes import Outline, read_fish, read_mouse
 
 PLACES, RUN = 160, 3

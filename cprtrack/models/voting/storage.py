@@ -1,4 +1,7 @@
-"""Voting's share of a model file. The trees are grown again on loading, which takes about a second."""
+"""Voting's share of a model file.
+
+The search trees are not stored. They are built again after loading, which takes about a second.
+"""
 
 from typing import Annotated, Any
 
@@ -6,15 +9,25 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from cprtrack.models.voting.database import Database
-from cprtrack.models.voting.voter import Voter
+from cprtrack.models.voting.voter import POINT_CALIBRATION_TERMS, Voter
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.skeleton import Skeleton
 
 Positive = Annotated[float, Meta(gt=0)]
-_ARRAYS = ("seats", "turns", "owners", "shapes", "log_aspects")
+
+# The name in the file of each array of a `Database`. Each descriptor adds NAME.rows and NAME.basis.
+_STORED_NAMES = {
+    "body_places": "votes.seats",
+    "relative_axes": "votes.turns",
+    "pose_indices": "votes.owners",
+    "shapes": "votes.shapes",
+    "log_aspects": "votes.log_aspects",
+}
 
 
 class Header(Struct):
+    """The small fields of a `Voter`, which go in the file's header."""
+
     mix: Annotated[dict[str, Positive], Meta(min_length=1)]
     point_calibration: list[tuple[float, float, float]]
     scale: Positive
@@ -25,24 +38,48 @@ class Header(Struct):
 
 
 def take_apart(voter: Voter) -> tuple[Header, dict[str, np.ndarray]]:
-    arrays = {f"votes.{name}": getattr(voter.database, name) for name in _ARRAYS}
+    """A voter's header, and its arrays by their names in the file."""
+    database = voter.database
+    arrays = {stored_name: getattr(database, field) for field, stored_name in _STORED_NAMES.items()}
     for name in voter.mix:
-        arrays |= {
-            f"{name}.rows": voter.database.descriptors[name],
-            f"{name}.basis": voter.database.bases[name],
-        }
-    learned = voter.mix, voter.point_calibration.tolist(), voter.scale, voter.growth, voter.calibration
-    return Header(*learned, voter.upright, voter.notes), arrays
+        arrays[f"{name}.rows"] = database.descriptors[name]
+        arrays[f"{name}.basis"] = database.bases[name]
+    header = Header(
+        mix=voter.mix,
+        point_calibration=voter.point_calibration.tolist(),
+        scale=voter.scale,
+        growth=voter.growth,
+        calibration=voter.calibration,
+        upright=voter.upright,
+        notes=voter.notes,
+    )
+    return header, arrays
 
 
 def put_together(
     header: Header, stored: Any, body: Body, typical: np.ndarray, skeleton: Skeleton | None
 ) -> Voter:
-    count, weights = len(skeleton.names) if skeleton else 0, np.reshape(header.point_calibration, (-1, 3))
-    rows, bases = ({name: stored[f"{name}.{kind}"] for name in header.mix} for kind in ("rows", "basis"))
-    database = Database(**{name: stored[f"votes.{name}"] for name in _ARRAYS}, descriptors=rows, bases=bases)
-    database.check(len(body.parts) + 1 + count)
-    if len(weights) != count:
+    """The inverse of `take_apart`. Raises ValueError if the pieces do not fit together."""
+    database = Database(
+        descriptors={name: stored[f"{name}.rows"] for name in header.mix},
+        bases={name: stored[f"{name}.basis"] for name in header.mix},
+        **{field: stored[stored_name] for field, stored_name in _STORED_NAMES.items()},
+    )
+    joint_count = len(body.parts) + 1
+    point_count = len(skeleton.names) if skeleton else 0
+    database.check(joint_count + point_count)
+    if len(header.point_calibration) != point_count:
         raise ValueError("its keypoints do not fit its skeleton")
-    learned = header.mix, weights, header.scale, header.growth, header.calibration
-    return Voter(database, body, skeleton, typical, *learned, header.upright, header.notes)
+    return Voter(
+        database=database,
+        body=body,
+        skeleton=skeleton,
+        typical=typical,
+        mix=header.mix,
+        point_calibration=np.reshape(header.point_calibration, (-1, POINT_CALIBRATION_TERMS)),
+        scale=header.scale,
+        growth=header.growth,
+        calibration=header.calibration,
+        upright=header.upright,
+        notes=header.notes,
+    )
