@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cprtrack.imaging.grids import to_pixels
+from cprtrack.imaging.grids import to_cells, to_pixels
 from cprtrack.imaging.patches import SIDE, shrink, shrink_factor
 from cprtrack.models.voting.database import Database, Votes
 from cprtrack.models.voting.density import HEAD, TAIL, climb, peaks, place_parts
@@ -73,7 +73,7 @@ class Voter:
             starts = peaks(votes, length_px, PEAKS_PER_ANIMAL * animals)
             modes = self.modes(votes, starts, MODES_PER_ANIMAL * animals)
             # A mode in the margin is left to the tile that holds its centre.
-            cells = modes.poses[:, :2] / step
+            cells = np.rint(to_cells(modes.poses[:, :2], step))
             in_tile = (cells // TILE_PX * TILE_PX == (left, top)).all(axis=1)
             by_tile.append(modes.at(in_tile))
         return Modes(*map(np.concatenate, zip(*by_tile, strict=True)))
