@@ -5,7 +5,7 @@ import pytest
 from support import measured, tracked
 
 import cprtrack
-from cprtrack.pose.algebra import wrap
+from cprtrack.pose.algebra import ANGLE, wrap
 from cprtrack.simulate import Scenario, Simulation
 
 HAZARDS = {
@@ -26,31 +26,35 @@ HAZARDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hazard", HAZARDS)
-def test_no_labels_and_no_settings(hazard, tmp_path):
+def test_a_mouse_is_tracked_with_no_labels_and_no_settings(hazard, tmp_path):
     simulation = Simulation(Scenario(seed=21, **HAZARDS[hazard]))
     results = tracked(simulation.save(tmp_path / "video.mp4"))
-    error, visible = (measured(results) - simulation.poses)[:, 0], simulation.visible[:, 0]
-    assert np.mean(np.linalg.norm(error[visible == 1, :2], axis=-1) < 15) >= 0.99
-    assert np.mean(np.abs(wrap(error[visible == 1, 2])) < np.pi / 4) >= 0.95
+    visible = simulation.visible[:, 0]
+    errors = (measured(results) - simulation.poses)[visible == 1, 0]
+    assert np.mean(np.linalg.norm(errors[:, :2], axis=-1) < 15) >= 0.99
+    assert np.mean(np.abs(wrap(errors[:, ANGLE])) < np.pi / 4) >= 0.95
     assert all(np.isnan(results[index].poses).all() for index in np.flatnonzero(visible == 0))
 
 
+@pytest.mark.slow
 def test_a_fish_gets_a_midline(tmp_path):
     simulation = Simulation(Scenario("fish", seed=22, length_px=60))
-    points = np.array(
-        [r.points[0, :, :2] for r in tracked(simulation.save(tmp_path / "v.mp4"), species="fish")]
-    )
+    results = tracked(simulation.save(tmp_path / "video.mp4"), species="fish")
+    points = np.array([result.points[0, :, :2] for result in results])
     errors = np.median(np.linalg.norm(points - simulation.points[:, 0], axis=-1), axis=0)
-    assert errors[0] < 2 and errors.max() < 5
+    assert errors[0] < 2  # the snout
+    assert errors.max() < 5
 
 
+@pytest.mark.slow
 def test_a_short_video_starts_from_the_simulator_and_says_so(caplog):
     simulation = Simulation(Scenario(seconds=2, seed=23))
     with caplog.at_level(logging.INFO, "cprtrack"):
         poses = measured(tracked(simulation))
     assert "simulated mouse" in caplog.text
-    assert (np.abs(wrap(poses - simulation.poses)[..., 2]) < 0.5).all()
+    assert (np.abs(wrap(poses - simulation.poses)[..., ANGLE]) < 0.5).all()
 
 
 def test_what_cannot_be_learned_is_refused_with_the_cause():
