@@ -22,6 +22,7 @@ def test_three_parts_are_voted_for():
     assert np.mean(model.body.distance(unseen.poses[::20], found) < FAILURE_DISTANCE) > 0.7
 
 
+@pytest.mark.slow
 def test_evaluate_takes_the_method(monkeypatch):
     monkeypatch.setattr("cprtrack.training.reference_patches.WANTED_VIEWS", 200)
     monkeypatch.setattr("cprtrack.training.fit_voter.TRIAL_PATCHES", 20)

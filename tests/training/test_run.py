@@ -45,6 +45,7 @@ def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(monkeypatch):
     assert trained_bytes(seed=3) == first
 
 
+@pytest.mark.slow
 def test_the_papers_preset_is_one_fern_and_one_parameter_a_phase():
     model = cprtrack.train(SEEN.labels(150, points=False), preset="paper")
     cascade = model.cpr.cascade
