@@ -24,4 +24,7 @@ For both methods
     held_out             chooses the labels to hold out, and reports the error on them
     truth                compares poses with a patch's labelled animals
     logistic_regression  turns scores into log odds
+
+Without labels
+    from_video           makes its own examples from a video, and trains CPR on them
 """

@@ -16,7 +16,7 @@ from cprtrack.pose.species import Build, Species
 from cprtrack.records import Detections, Frame
 from cprtrack.stages import Source
 from cprtrack.training.crops import Example, crop, empty_crops
-from cprtrack.training.silhouettes import Outline, read_fish, read_mouse
+from cprtrack.training.from_video.silhouettes import Outline, read_fish, read_mouse
 
 PLACES, RUN = 160, 3
 MOST_PIXELS = 1.5e9  # sampled: large frames get fewer places

@@ -24,9 +24,9 @@ from cprtrack.training.calibration import train_model
 from cprtrack.training.crops import Example
 from cprtrack.training.examples import Examples
 from cprtrack.training.fit import fit
+from cprtrack.training.from_video.sightings import Sighting, collect
 from cprtrack.training.logistic_regression import logistic
 from cprtrack.training.masks import with_mask
-from cprtrack.training.sightings import Sighting, collect
 
 MIN_LENGTH_PX = 14
 ENOUGH_POSTURES = 40  # with fewer, simulated animals make up the rest
