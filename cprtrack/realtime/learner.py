@@ -15,7 +15,7 @@ from cprtrack.records import Frame
 from cprtrack.sources.common import spread
 from cprtrack.tracking.assembly import assemble
 from cprtrack.tracking.job import Job
-from cprtrack.training.sightings import RUN
+from cprtrack.training.from_video.sightings import RUN
 
 # The frames are remembered in short runs, from which learning sees how the animals move.
 MIN_RUNS = 8

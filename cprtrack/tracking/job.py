@@ -186,7 +186,9 @@ class Job:
             ) from None
 
     def _learn_model(self) -> Model:
-        from cprtrack.training.self_training import self_train  # slow to import, and often not needed
+        from cprtrack.training.from_video.self_training import (
+            self_train,
+        )  # slow to import, and often not needed
 
         scene = self.moving_scene
         if scene is None:
