@@ -83,12 +83,15 @@ def climb(votes: Votes, starts: np.ndarray, growth: float, scale: float) -> tupl
             for vote in nearby:
                 agreement = _agreement(votes, vote, head, tail, growth, scale)
                 if agreement > 0:
-                    ahead = 0.5 - votes.body_places[vote]
-                    behind = 0.5 + votes.body_places[vote]
+                    body_place = votes.body_places[vote]
+                    place = votes.places[vote]
+                    axis = votes.axes[vote]
+                    ahead = 0.5 - body_place
+                    behind = 0.5 + body_place
                     head_weight = agreement / _variance(ahead, growth, scale)
                     tail_weight = agreement / _variance(behind, growth, scale)
-                    head_sum += head_weight * (votes.places[vote] + votes.axes[vote] * ahead)
-                    tail_sum += tail_weight * (votes.places[vote] - votes.axes[vote] * behind)
+                    head_sum += head_weight * (place + axis * ahead)
+                    tail_sum += tail_weight * (place - axis * behind)
                     head_weight_sum += head_weight
                     tail_weight_sum += tail_weight
                     density += agreement
@@ -177,11 +180,12 @@ def _nearby_votes(votes: Votes, head: complex, tail: complex) -> np.ndarray:
 @helper
 def _agreement(votes: Votes, vote: int, head: complex, tail: complex, growth: float, scale: float) -> float:
     """One vote's density at a mode, without the Gaussian's normalising factor."""
+    body_place = votes.body_places[vote]
     place = votes.places[vote]
     axis = votes.axes[vote]
     # How far the head lies ahead of the patch, and the tail behind it, in the body's frame.
-    ahead = 0.5 - votes.body_places[vote]
-    behind = 0.5 + votes.body_places[vote]
+    ahead = 0.5 - body_place
+    behind = 0.5 + body_place
     head_misfit = _squared_length(place + axis * ahead - head) / _variance(ahead, growth, scale)
     tail_misfit = _squared_length(place - axis * behind - tail) / _variance(behind, growth, scale)
     exponent = (head_misfit + tail_misfit) / (2 * WHOLE_BODY_WIDENING**2 * _squared_length(axis))
