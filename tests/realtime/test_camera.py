@@ -183,6 +183,14 @@ def test_twelve_bits_in_sixteen_span_all_greys(monkeypatch):
     assert [frame.grey()[0, 0] for frame in take("0", 3)] == [100, 255, 128]
 
 
+def test_a_cameras_frames_have_their_colour(monkeypatch):
+    orange = np.full((HEIGHT, WIDTH, 3), (0, 128, 255), np.uint8)
+    plug_in(monkeypatch, "dshow", {"@device_1": "Rig Cam"})
+    monkeypatch.setattr(av, "open", lambda *given, **options: FakeDriver([orange], "bgr24"))
+    (frame,) = take("0", 1)
+    assert np.array_equal(frame.colour(), orange)
+
+
 def h264_packets(count):
     """Noisy frames with a key frame every 30. Frame i has a mean grey of 24 + 2 i."""
     rng = np.random.default_rng(0)
