@@ -21,8 +21,8 @@ from cprtrack.records import Patches
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.training.augment import Augmenter
 from cprtrack.training.examples import from_labels
-from cprtrack.training.fit import fit_cascade
-from cprtrack.training.starts import in_disc, initial_poses
+from cprtrack.training.fit_cpr import fit_cascade
+from cprtrack.training.random_starts import in_disc, initial_poses
 
 SEEDS = 3
 RESTARTS = 16

@@ -83,10 +83,10 @@ def cast_votes(name: str, path: Path) -> VotedSet:
     split = read_split(name, path)
     training = from_labels(split.training)
     test = from_labels(split.test)
-    used, spared = held_out.spare(training)
+    used, spared = held_out.split(training)
     settings = TrainingSettings()
     rng = np.random.default_rng(0)
-    voter = fit_voter.unlearned(training, views_of(used, settings, 1, rng), settings)
+    voter = fit_voter.untuned_voter(training, views_of(used, settings, 1, rng), settings)
     tuning_settings = TrainingSettings(augment=name != "faces", neighbours=False)
     tuning_batch = Augmenter(spared, tuning_settings, rng).batch(TUNING_PATCHES)
     test_batch = Augmenter(test, TrainingSettings(augment=False), rng).batch(len(test.animals))
@@ -112,7 +112,7 @@ def methods(options: Options) -> None:
         print_row(name, "plain ISM", *errors, "", "", plain[0].scale)
 
         learned = [fit_voter.with_best_scale(each, tuning) for each in single_voters]
-        mixed = fit_voter.learned(voter, tuning)
+        mixed = fit_voter.with_best_scale_and_mix(voter, tuning)
         errors = [error_percent(each, test) for each in (*learned, mixed)]
         weights = " ".join(f"{weight:.2f}" for weight in mixed.mix.values())
         print_row(name, "learned", *errors, weights, mixed.scale)
@@ -134,7 +134,7 @@ def curves(options: Options) -> None:
     figure, axes = plt.subplots(2, len(DATA_SETS), figsize=FIGURE_INCHES, layout="constrained")
     for (name, path), (upper, lower) in zip(DATA_SETS.items(), axes.T, strict=True):
         voter, tuning, test = cast_votes(name, real_data(options, path))
-        voter = fit_voter.learned(voter, tuning)
+        voter = fit_voter.with_best_scale_and_mix(voter, tuning)
         upper.set_title(name)
         by_mix = plot_mixes(upper, voter, test)
         by_scale = plot_scales(lower, voter, test)

@@ -23,6 +23,7 @@ LIMITED_SPAN = 219
 WHITE = 255
 
 NO_CANDIDATE = -1  # for `Candidates.choose`
+PLACEMENT_STEP = 2  # the column of `Patches.placement` that follows x and y
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,10 @@ from scipy.optimize import linear_sum_assignment
 
 from cprtrack._util.threads import map_on_threads
 from cprtrack.errors import InputError
-from cprtrack.imaging.drawing import Colour, close_up, draw_points, draw_pose, in_colour, sheet, write
+from cprtrack.imaging.drawing import Colour, close_up, draw_points, draw_pose, draw_text, in_colour, sheet
 from cprtrack.labels.files import LabelInput, read_labels
 from cprtrack.labels.model import Labels, Still
-from cprtrack.models.cpr.keypoints import TOLERANCE
+from cprtrack.models.cpr.keypoints import POINT_TOLERANCE_LENGTHS
 from cprtrack.models.cpr.settings import TrainingSettings, settings_for
 from cprtrack.models.model import Model
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
@@ -104,7 +104,7 @@ class Evaluation:
         errors_px_of = {"centre": np.array([outcome.centre_error_px for outcome in self.outcomes])}
         point_errors_px = np.array([outcome.errors_px for outcome in self.outcomes])  # (animals, N)
         errors_px_of.update(zip(self.names, point_errors_px.T, strict=True))
-        tolerances_px = TOLERANCE * np.array([outcome.length_px for outcome in self.outcomes])
+        tolerances_px = POINT_TOLERANCE_LENGTHS * np.array([outcome.length_px for outcome in self.outcomes])
 
         width = max(len(name) for name in errors_px_of)
         lines = [f"{'':{width}}  mean px  median px  within a tenth of a body"]
@@ -130,7 +130,7 @@ class Evaluation:
         draw(outcome.pose, outcome.points, ESTIMATE_COLOUR)
         tile = close_up(picture, outcome.truth[:2], TILE_SIDE_LENGTHS * outcome.length_px, TILE_PX)
         caption = f"{outcome.distance:.1f}  ...{outcome.still.where[-MAX_CAPTION_CHARACTERS:]}"
-        write(tile, caption, size=CAPTION_FONT_SCALE)
+        draw_text(tile, caption, size=CAPTION_FONT_SCALE)
         return tile
 
 
@@ -156,7 +156,7 @@ def evaluate(
 
     def test_fold(fold: int) -> list[Outcome]:
         training_examples = examples.of_stills(np.flatnonzero(fold_of_still != fold))
-        model = learn(training_examples, method, settings, rehearse=False)
+        model = learn(training_examples, method, settings, calibrate=False)
         fold_outcomes = []
         for index in np.flatnonzero(fold_of_still == fold):
             fold_outcomes += _test_still(model, labelled.stills[index], truths_of_still[index])

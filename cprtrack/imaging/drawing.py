@@ -57,7 +57,7 @@ def draw_poses(picture: np.ndarray, body: Body, poses: Poses) -> None:
         if len(poses.poses) > 1:
             place = pose[:2] + NUMBER_OFFSET_LENGTHS * length_px
             size = max(MIN_TEXT_SIZE, length_px / BODY_PX_AT_FULL_TEXT_SIZE)
-            write(picture, str(animal), place, colour, size)
+            draw_text(picture, str(animal), place, colour, size)
 
 
 def draw_pose(picture: np.ndarray, body: Body, pose: np.ndarray, colour: Colour) -> None:
@@ -111,7 +111,7 @@ def _fixed_point(points: np.ndarray) -> np.ndarray:
     return np.rint(limited * 2**_FRACTION_BITS).astype(np.int32)
 
 
-def write(
+def draw_text(
     picture: np.ndarray,
     text: str,
     at: Sequence[float] | np.ndarray = TEXT_TOP_LEFT_PX,

@@ -8,7 +8,7 @@ from cprtrack.records import Frame, Patches
 
 BODY_PX = 64  # larger animals are shrunk to about this length, which averages out noise and bedding
 FINDER_BODY_PX = 20  # the same for the finder, which searches whole frames
-SIDE = 2.5  # of a patch, in body lengths
+PATCH_SIDE_LENGTHS = 2.5  # of a patch, in body lengths
 
 # The columns of `Patches.placement`.
 _LEFT, _TOP, _STEP = range(3)
@@ -28,7 +28,7 @@ def shrink(image: np.ndarray, step: int) -> np.ndarray:
     return cv2.resize(whole_cells, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
-def cut(frame: Frame, centres: np.ndarray, length_px: float, side: float = SIDE) -> Patches:
+def cut(frame: Frame, centres: np.ndarray, length_px: float, side: float = PATCH_SIDE_LENGTHS) -> Patches:
     """Cut a patch of `side` body lengths around each centre (n, 2).
 
     Beyond the frame, its edge is repeated. A centre outside the frame is moved to the nearest edge.

@@ -18,6 +18,7 @@ from cprtrack.pose.algebra import (
     as_points,
     axis,
     between,
+    from_ends,
     has_bends,
     wrap,
 )
@@ -162,3 +163,10 @@ def three_part_from(joints: np.ndarray, aspect: np.ndarray | float) -> np.ndarra
         tail_bend,
     ]
     return np.stack(np.broadcast_arrays(*columns), axis=-1)
+
+
+def pose_through(joints: np.ndarray, aspects: np.ndarray | float) -> np.ndarray:
+    """The poses (n, D) that have these midlines (n, joints, 2): the inverse of `Body.midline`."""
+    if joints.shape[1] == 2:
+        return from_ends(joints[:, 0], joints[:, 1], aspects)
+    return three_part_from(joints, aspects)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from cprtrack.imaging.arenas import Shape
-from cprtrack.imaging.drawing import colour_of, draw_pose, draw_poses, in_colour, write
+from cprtrack.imaging.drawing import colour_of, draw_pose, draw_poses, draw_text, in_colour
 from cprtrack.imaging.grids import to_cells
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import Body
@@ -81,7 +81,7 @@ class Painter:
         for name, shape in self.zones.items():
             outline = to_cells(shape.outline(), step)
             cv2.polylines(picture, [_rounded(outline)], True, ZONE_COLOUR, lineType=cv2.LINE_AA)
-            write(picture, name, outline.mean(axis=0), ZONE_COLOUR)
+            draw_text(picture, name, outline.mean(axis=0), ZONE_COLOUR)
 
     def _draw_trails(self, picture: np.ndarray, step: int) -> None:
         if not self._recent_positions:
@@ -124,6 +124,6 @@ def _with_footer(picture: np.ndarray, status: str) -> np.ndarray:
         right=max(0, MIN_FOOTER_WIDTH_PX - width),
         borderType=cv2.BORDER_CONSTANT,
     )
-    write(padded, status, (TEXT_LEFT_PX, height + STATUS_BASELINE_PX), size=STATUS_FONT_SCALE)
-    write(padded, KEYS, (TEXT_LEFT_PX, height + KEYS_BASELINE_PX), KEYS_COLOUR, KEYS_FONT_SCALE)
+    draw_text(padded, status, (TEXT_LEFT_PX, height + STATUS_BASELINE_PX), size=STATUS_FONT_SCALE)
+    draw_text(padded, KEYS, (TEXT_LEFT_PX, height + KEYS_BASELINE_PX), KEYS_COLOUR, KEYS_FONT_SCALE)
     return padded

@@ -38,7 +38,6 @@ KINDS = {
     # Fish yield less, since they can also pass over each other.
     Build.SWIMMER: Kind(fish_figure, FishGait, yielding_per_s=1.5, shadow_offset_lengths=0.06),
 }
-FIGURES = {build: kind.figure for build, kind in KINDS.items()}
 
 
 def paint(

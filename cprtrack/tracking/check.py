@@ -11,7 +11,7 @@ from cprtrack._util.files import write_whole
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene
 from cprtrack.errors import InputError
-from cprtrack.imaging.drawing import draw_poses, in_colour, png, sheet, write
+from cprtrack.imaging.drawing import draw_poses, draw_text, in_colour, png, sheet
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import Detections, Frame
 from cprtrack.sources import Video
@@ -122,7 +122,7 @@ def _tile(job: Job, picture: np.ndarray, title: str) -> np.ndarray:
     if job.arenas is not None:
         outside = job.arenas.grid(tile.shape[:2], 1 / scale) == 0
         _tint(tile, outside, OUTSIDE_COLOUR, OUTSIDE_OPACITY)
-    write(tile, title)
+    draw_text(tile, title)
     return tile
 
 

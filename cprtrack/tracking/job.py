@@ -186,9 +186,8 @@ class Job:
             ) from None
 
     def _learn_model(self) -> Model:
-        from cprtrack.training.from_video.self_training import (
-            self_train,
-        )  # slow to import, and often not needed
+        # This is slow to import, and often not needed.
+        from cprtrack.training.from_video.self_training import self_train
 
         scene = self.moving_scene
         if scene is None:

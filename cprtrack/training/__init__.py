@@ -11,9 +11,9 @@ Training patches, many from each example
     image_effects        adds cables, walls, covers, noise and other light
 
 CPR
-    fit                  trains the pose cascade, the verifier and the finder
+    fit_cpr              trains the pose cascade, the verifier and the finder
     fit_keypoints        trains the keypoints' cascade and verifier
-    starts               the random poses that those start from
+    random_starts        the random poses that those start from
     calibration          trains a model, and calibrates its confidence on held-out labels
 
 Voting

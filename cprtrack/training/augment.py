@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cprtrack.imaging.patches import SIDE, unplaced
+from cprtrack.imaging.patches import PATCH_SIDE_LENGTHS, unplaced
 from cprtrack.models.cpr.settings import TrainingSettings
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, Y, to_body
 from cprtrack.records import Patches
@@ -90,7 +90,7 @@ class Augmenter:
             self._adds_neighbours = any(len(example.poses) > 1 for example in examples.animals)
 
         self._length = float(np.median([example.length for example in examples.animals]))
-        self._side = int(SIDE * self._length) + 1
+        self._side = int(PATCH_SIDE_LENGTHS * self._length) + 1
         self._animal_grey, floor_grey = _typical_greys(examples)
         # Of two images, this keeps each pixel that lies further towards the animal's side of the floor.
         self._overlay = np.minimum if self._animal_grey < floor_grey else np.maximum
@@ -168,7 +168,7 @@ class Augmenter:
     def _bend_spread(self) -> float:
         if self._upright:
             return 0
-        return ELLIPSE_BEND_SPREAD if len(self.examples.body.parts) == 1 else JOINTED_BEND_SPREAD
+        return JOINTED_BEND_SPREAD if self.examples.body.bends else ELLIPSE_BEND_SPREAD
 
     def _warped_points(self, example: Example, warp: Warp) -> np.ndarray:
         """The example's points (N, 2) in the patch. In a mirror, left and right exchange their names."""

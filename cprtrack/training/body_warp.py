@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cprtrack.models.voting.voter import pose_through
 from cprtrack.pose.algebra import LOG_ASPECT, as_complex, as_points
-from cprtrack.pose.bodies import Body
+from cprtrack.pose.bodies import Body, pose_through
 
 
 @dataclass(frozen=True)

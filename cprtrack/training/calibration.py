@@ -12,7 +12,7 @@ import numpy as np
 
 from cprtrack._util.threads import run_both
 from cprtrack.models.cpr import search
-from cprtrack.models.cpr.keypoints import TOLERANCE, KeypointModel
+from cprtrack.models.cpr.keypoints import POINT_TOLERANCE_LENGTHS, KeypointModel
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.cpr.settings import TrainingSettings
 from cprtrack.pose.algebra import LOG_LENGTH
@@ -21,9 +21,9 @@ from cprtrack.records import Patches, calibrated
 from cprtrack.training import held_out
 from cprtrack.training.augment import Augmenter, Batch
 from cprtrack.training.examples import Examples
-from cprtrack.training.fit import fit
+from cprtrack.training.fit_cpr import fit
 from cprtrack.training.logistic_regression import platt_scaling, point_weights
-from cprtrack.training.starts import search_starts
+from cprtrack.training.random_starts import search_starts
 from cprtrack.training.truth import distances_to_animals, is_on_neighbour
 
 # How many patches the calibration model is tried on.
@@ -65,7 +65,7 @@ class _HeldOutTrials:
 def train_model(examples: Examples, settings: TrainingSettings) -> CprModel:
     """A calibrated model, with its held-out error in its notes. With too few stills, it has neither."""
     notes = {"animals": len(examples.animals), "settings": msgspec.to_builtins(settings)}
-    split = held_out.spare(examples)
+    split = held_out.split(examples)
     if split is None:
         return replace(fit(examples, settings), notes=notes)
 
@@ -162,5 +162,5 @@ def _with_point_calibration(
     ):
         features = np.dstack([constant, pose_log_odds, terms])
         prior = usual[0]  # before calibration, all the points have the same weights
-        weights.append(point_weights(features, errors, TOLERANCE, prior))
+        weights.append(point_weights(features, errors, POINT_TOLERANCE_LENGTHS, prior))
     return replace(keypoints, calibration=np.array(weights))

@@ -8,7 +8,7 @@ import numpy as np
 from cprtrack.imaging.grids import to_cells, to_pixels
 from cprtrack.imaging.patches import cut, shrink, shrink_factor
 from cprtrack.pose.algebra import BASE, LOG_LENGTH
-from cprtrack.records import Frame
+from cprtrack.records import PLACEMENT_STEP, Frame
 
 CROP_SIDE = 3.0  # body lengths: room to turn, shift and shrink a patch
 
@@ -37,7 +37,7 @@ def crop(
     """The example around `centre`, of poses (animals, D) and points (N, 2) in the frame's pixels."""
     patches = cut(frame, centre[None, :2], length_px, CROP_SIDE)
     origin = patches.placement[0, :2]
-    step = int(patches.placement[0, 2])
+    step = int(patches.placement[0, PLACEMENT_STEP])
     distances_px = np.linalg.norm(poses[:, :2] - centre[:2], axis=-1)
     nearby = poses[distances_px < CROP_SIDE * length_px]
     nearby[:, :2] = (nearby[:, :2] - origin) / step

@@ -11,7 +11,7 @@ import numpy as np
 from cprtrack.imaging.patches import unplaced
 from cprtrack.models.cpr import search
 from cprtrack.models.cpr.cascade import Cascade
-from cprtrack.models.cpr.keypoints import TOLERANCE, KeypointModel
+from cprtrack.models.cpr.keypoints import POINT_TOLERANCE_LENGTHS, KeypointModel
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.cpr.settings import CascadeSettings
 from cprtrack.models.cpr.training import train_cascade, train_scorer
@@ -19,7 +19,7 @@ from cprtrack.pose.algebra import BASE, LOG_ASPECT, X, compose, to_body, to_imag
 from cprtrack.pose.bodies import FAILURE_DISTANCE, keypoint_body, turned_round
 from cprtrack.training.augment import Batch
 from cprtrack.training.examples import Examples
-from cprtrack.training.starts import scattered, verifier_starts
+from cprtrack.training.random_starts import scattered, verifier_starts
 from cprtrack.training.truth import distances_to_animals, softly_within
 
 START_SIGMAS = (0.7, 1.0, 1.8)  # the spread of a start around the truth, in the body's sigmas: one of these
@@ -114,7 +114,7 @@ def fit_point_verifier(
     is_empty = np.isnan(batch.own_poses[:, X])
     errors[is_empty] = np.inf
 
-    targets = softly_within(errors, TOLERANCE)
+    targets = softly_within(errors, POINT_TOLERANCE_LENGTHS)
     return train_scorer(keypoints.cascade.body, batch.patches, keypoint_poses, targets, settings, rng)
 
 

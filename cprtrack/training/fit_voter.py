@@ -12,7 +12,7 @@ import numpy as np
 
 from cprtrack._util.threads import map_on_threads
 from cprtrack.errors import InputError
-from cprtrack.models.cpr.keypoints import TOLERANCE
+from cprtrack.models.cpr.keypoints import POINT_TOLERANCE_LENGTHS
 from cprtrack.models.cpr.settings import TrainingSettings
 from cprtrack.models.voting.database import Votes
 from cprtrack.models.voting.density import peaks
@@ -105,15 +105,15 @@ def fit_voter(examples: Examples, settings: TrainingSettings) -> Voter:
     """A calibrated voter, with its held-out error in its notes. With too few stills, it keeps defaults."""
     rng = np.random.default_rng(settings.seed)
     notes = {"animals": len(examples.animals)}
-    split = held_out.spare(examples)
+    split = held_out.split(examples)
     if split is None:
         views = views_of(examples, settings, 1, rng)
-        return replace(unlearned(examples, views, settings), notes=notes)
+        return replace(untuned_voter(examples, views, settings), notes=notes)
 
     used, spared = split
     used_views = views_of(used, settings, len(used.animals) / len(examples.animals), rng)
     spared_views = views_of(spared, settings, len(spared.animals) / len(examples.animals), rng)
-    voter = unlearned(examples, used_views, settings)
+    voter = untuned_voter(examples, used_views, settings)
 
     augmenter = Augmenter(spared, msgspec.structs.replace(settings, augment=False), rng)
     plain = Trial.of(voter, augmenter.batch(min(len(spared.animals), TRIAL_PATCHES)))
@@ -122,7 +122,7 @@ def fit_voter(examples: Examples, settings: TrainingSettings) -> Voter:
 
     # A few stills, as they are, would give settings that suit only them.
     has_enough_plain = len(plain.votes) >= TRIAL_PATCHES // 2
-    voter = learned(voter, plain if has_enough_plain else varied)
+    voter = with_best_scale_and_mix(voter, plain if has_enough_plain else varied)
     voter = _with_pose_calibration(voter, varied)
     if voter.skeleton:
         voter = _with_point_calibration(voter, varied)
@@ -137,7 +137,7 @@ def fit_voter(examples: Examples, settings: TrainingSettings) -> Voter:
     return replace(voter, database=database, mix=mix, notes=notes | {"held_out": summary})
 
 
-def unlearned(examples: Examples, views: list[View], settings: TrainingSettings) -> Voter:
+def untuned_voter(examples: Examples, views: list[View], settings: TrainingSettings) -> Voter:
     """A voter of these views, with an equal mix, and the default scale and calibration."""
     if sum(view.on_body.sum() for view in views) < MIN_PATCHES_ON_BODIES:
         raise InputError("the labelled animals show too few local features to vote; use --method cpr")
@@ -154,7 +154,7 @@ def unlearned(examples: Examples, views: list[View], settings: TrainingSettings)
     )
 
 
-def learned(voter: Voter, trial: Trial) -> Voter:
+def with_best_scale_and_mix(voter: Voter, trial: Trial) -> Voter:
     """The voter with the scale, and then the mix, that do best in the trial."""
     voter = with_best_scale(voter, trial)
     candidates = [replace(voter, mix=mix) for mix in mixes(list(voter.mix))]
@@ -196,5 +196,5 @@ def _with_point_calibration(voter: Voter, trial: Trial) -> Voter:
     log_support = found.points[..., LOG_SUPPORT]
     features = np.stack(np.broadcast_arrays(1.0, pose_log_odds, log_support), axis=-1)
     prior = np.array(USUAL_POINT_CALIBRATION)
-    weights = point_weights(features, trial.point_errors(found), TOLERANCE, prior)
+    weights = point_weights(features, trial.point_errors(found), POINT_TOLERANCE_LENGTHS, prior)
     return replace(voter, point_calibration=weights)

@@ -14,7 +14,7 @@ MAX_BLOCKS = 3
 MIN_STILLS_PER_BLOCK = 5  # with fewer stills in all, none can be spared
 
 
-def spare(examples: Examples) -> tuple[Examples, Examples] | None:
+def split(examples: Examples) -> tuple[Examples, Examples] | None:
     """The examples to train on and those held out; None if there are too few."""
     stills = np.unique([example.still for example in examples.animals])
     block_count = min(MAX_BLOCKS, len(stills) // MIN_STILLS_PER_BLOCK)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from cprtrack.pose.algebra import BASE, LOG_ASPECT, LOG_LENGTH, to_image
+from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, to_image
 from cprtrack.pose.bodies import Body
 from cprtrack.training.crops import Example
 
@@ -46,7 +46,7 @@ def with_mask(example: Example, body: Body) -> Example:
     band = np.zeros_like(example.image)
     cv2.polylines(band, [midline], False, OPAQUE, max(1, round(MASK_BAND_WIDTHS * width)))
 
-    min_likeness = MIN_MASK_LIKENESS if body.columns == BASE else MIN_JOINTED_MASK_LIKENESS
+    min_likeness = MIN_JOINTED_MASK_LIKENESS if body.bends else MIN_MASK_LIKENESS
     opacity = np.clip((_likeness(example) - min_likeness) / (MASK_SOFTNESS + min_likeness), 0, 1)
     mask = (opacity * band).astype(np.uint8)
     return replace(example, mask=cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _HOLE_FILLER))

@@ -11,7 +11,7 @@ from cprtrack.models.model import METHODS, Model
 from cprtrack.models.storage import save_model
 from cprtrack.training.calibration import train_model
 from cprtrack.training.examples import Examples, from_labels
-from cprtrack.training.fit import fit
+from cprtrack.training.fit_cpr import fit
 from cprtrack.training.fit_voter import fit_voter
 
 
@@ -48,12 +48,12 @@ def train(
     return model
 
 
-def learn(examples: Examples, method: str, settings: TrainingSettings, rehearse: bool = True) -> Model:
-    """Train a model on examples. Without `rehearse`, CPR is not calibrated, and takes half the work."""
+def learn(examples: Examples, method: str, settings: TrainingSettings, calibrate: bool = True) -> Model:
+    """Train a model on examples. Without `calibrate`, CPR is not calibrated, and takes half the work."""
     if method not in METHODS:
         raise InputError(f"no method is called {method!r}; use {', '.join(METHODS)}")
     cpr = None
     if "cpr" in method:
-        cpr = train_model(examples, settings) if rehearse else fit(examples, settings)
+        cpr = train_model(examples, settings) if calibrate else fit(examples, settings)
     voter = fit_voter(examples, settings) if "voting" in method else None
     return Model(cpr, voter)

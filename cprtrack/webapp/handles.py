@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, as_complex, from_ends, to_image
-from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body, three_part_from
+from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, as_complex, to_image
+from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body, pose_through
 
 NAMES = {
     ELLIPSE.name: ("head", "tail", "side"),
@@ -23,11 +23,7 @@ def poses_of(body: Body, handles: np.ndarray) -> np.ndarray:
     """The inverse of `handles_of`."""
     midline = handles[:, :-1]
     side = handles[:, -1]
-    if len(body.parts) == 1:
-        head, tail = midline.swapaxes(0, 1)
-        poses = from_ends(head, tail, aspect=1.0)
-    else:
-        poses = three_part_from(midline, aspect=1.0)
+    poses = pose_through(midline, aspects=1.0)
     # Only the side handle's distance from the body's axis counts, and not its place along that axis.
     centre_to_side = as_complex(side) - as_complex(poses)
     across_px = (centre_to_side * np.exp(-1j * poses[:, ANGLE])).imag

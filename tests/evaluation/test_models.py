@@ -77,3 +77,13 @@ def test_a_missed_animal_counts_as_a_failure_and_an_unlabelled_point_does_not():
     assert centre_row.split() == ["centre", "0.00", "0.00", "66.7%"]
     assert snout_row.split() == ["snout", "5.00", "5.00", "50.0%"]
     assert evaluation.worst().shape == (320, 1280, 3)
+
+
+def test_folds_keep_neighbours_and_recordings_together():
+    labels = Simulation(Scenario(seconds=20, seed=7)).labels(8)
+    folds, _ = split_into(labels, 4)
+    assert folds.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+
+    alternating = [replace(still, recording="ab"[index % 2]) for index, still in enumerate(labels.stills)]
+    folds, _ = split_into(replace(labels, stills=tuple(alternating)), 4)
+    assert folds.tolist() == [0, 1] * 4

@@ -32,3 +32,12 @@ def test_patches_of_limited_range_video_have_the_full_range():
 def test_mirroring_negates_x():
     patches = mirrored(cut(Frame(0, 0, RAMP), np.array([[120.0, 120.0]]), 190, side=1))
     np.testing.assert_array_equal(patches.images[0, 0], -x_of_each_column(patches))
+
+
+@pytest.mark.parametrize("centre", [(0, 0), (199, 50), (-500, 900), (100, 100)])
+def test_patches_keep_their_place_at_the_edge(centre):
+    ramp = np.tile(np.arange(200, dtype=np.uint8), (160, 1))  # each pixel's grey level is its x
+    patches = cut(Frame(0, 0, ramp), np.array([centre], float), 190)
+    left, _, step = patches.placement[0]
+    expected = np.clip(left + step * np.arange(patches.images.shape[1]), 1, 196)
+    np.testing.assert_allclose(patches.images[0, 5], expected, atol=0.5)

@@ -5,7 +5,7 @@ from support import TINY
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.training import calibration
 from cprtrack.training.examples import from_labels
-from cprtrack.training.fit import fit
+from cprtrack.training.fit_cpr import fit
 
 
 def test_with_one_thread_allowed_both_models_are_trained_on_the_callers(monkeypatch):

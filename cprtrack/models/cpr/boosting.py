@@ -14,7 +14,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.models.cpr.kernels import BINS
-from cprtrack.models.cpr.lanes import WIDTH, Lanes, load, load_row, lookup, store, store_row, zeros
+from cprtrack.models.cpr.lanes import LANES, Lanes, load, load_row, lookup, store, store_row, zeros
 
 DRAW_FIRST_POINT, DRAW_SECOND_POINT, DRAW_SAMPLE = range(3)
 
@@ -129,9 +129,9 @@ def _best_test(
     gradients, _, bins = batch
     point_count = pixels.shape[1]
     bin_count, columns = totals.shape
-    passed_totals = np.empty((bin_count * columns, WIDTH), np.float32)  # of the samples that pass
-    gains = np.empty(WIDTH, np.float32)
-    thresholds = np.empty(WIDTH, np.float32)
+    passed_totals = np.empty((bin_count * columns, LANES), np.float32)  # of the samples that pass
+    gains = np.empty(LANES, np.float32)
+    thresholds = np.empty(LANES, np.float32)
     best = (0, 0, 0.0)
     best_gain = -1.0
     for draw in range(len(draws)):
@@ -152,7 +152,7 @@ def _best_test(
 
         store(gains, 0, _gain_of_split(totals, passed_totals, prior))
         store(thresholds, 0, threshold)
-        for lane in range(WIDTH):
+        for lane in range(LANES):
             if gains[lane] > best_gain:
                 best = (first_point + lane, second_point + lane, np.float64(thresholds[lane]))
                 best_gain = gains[lane]
@@ -204,7 +204,7 @@ def _add_fern(
 ) -> None:
     """Add one fern's outputs to `fitted`, for all samples. Here the lanes are 16 samples."""
     outputs, sample_count = fitted.shape
-    for sample in range(0, sample_count, WIDTH):
+    for sample in range(0, sample_count, LANES):
         bin_number = zeros()
         for test in range(len(pairs)):
             # In plain Python, the product would overflow the 16 bits of `pairs` without `int`.

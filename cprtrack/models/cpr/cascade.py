@@ -7,7 +7,7 @@ import numpy as np
 
 from cprtrack._util.threads import by_rows
 from cprtrack.models.cpr.kernels import BINS, MAX_DEPTH, CascadeTables, run_cascade
-from cprtrack.models.cpr.lanes import WIDTH, aligned_rows
+from cprtrack.models.cpr.lanes import LANES, aligned_rows
 from cprtrack.models.cpr.pixels import POINT_FIELDS, POINT_PART
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Patches
@@ -91,6 +91,6 @@ class Cascade:
             points_used[phase] = len(used)
 
         by_output = self.leaves.swapaxes(1, 2)
-        leaves = aligned_rows(by_output.size // WIDTH).reshape(by_output.shape)
+        leaves = aligned_rows(by_output.size // LANES).reshape(by_output.shape)
         leaves[...] = by_output
         return CascadeTables(self.body.part_table, points, points_used, pairs, self.thresholds, leaves)

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
-from cprtrack.models.cpr.lanes import WIDTH, Lanes, aligned_rows, load_row, lookup, store_row, zeros
+from cprtrack.models.cpr.lanes import LANES, Lanes, aligned_rows, load_row, lookup, store_row, zeros
 from cprtrack.models.cpr.pixels import FRAME_ROWS, drain_state, fill_state, place_parts, read_points
 from cprtrack.pose.algebra import X, Y
 
@@ -57,7 +57,7 @@ def run_cascade(
     pixels = aligned_rows(points.shape[1])
     bins = aligned_rows(ferns)
     for patch in range(patch_count):
-        for first in range(0, pose_count, WIDTH):
+        for first in range(0, pose_count, LANES):
             state[:] = 0
             fill_state(state, poses, placement, patch, first)
             for phase in range(phases):

@@ -13,13 +13,13 @@ from cprtrack.errors import InputError
 from cprtrack.imaging.patches import mirrored
 from cprtrack.models.cpr.cascade import Cascade
 from cprtrack.models.cpr.keypoint_kernels import CONFIDENCE, combine_starts, ellipses_on_ends, jittered_starts
-from cprtrack.models.cpr.lanes import WIDTH
+from cprtrack.models.cpr.lanes import LANES
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, X, has_bends
 from cprtrack.pose.bodies import three_part_from
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches, Poses
 
-TOLERANCE = 0.1  # body lengths: a point this close to its label is right
+POINT_TOLERANCE_LENGTHS = 0.1  # body lengths: a point this close to its label is right
 MIN_CONFIDENCE_TO_SKIP_VERIFIER = 0.9  # of a pose in video; the verifier checks the points of the others
 
 # The standard deviations of the starts: x and y in body lengths, angle, log length. They are empirical.
@@ -37,7 +37,7 @@ def _fixed_jitter(count: int, sigmas: tuple[float, ...]) -> np.ndarray:
     return np.concatenate([half, -half])
 
 
-_NEAR_JITTER = _fixed_jitter(WIDTH, NEAR_JITTER_SIGMAS)
+_NEAR_JITTER = _fixed_jitter(LANES, NEAR_JITTER_SIGMAS)
 _WIDE_JITTER = _fixed_jitter(WIDE_STARTS, WIDE_JITTER_SIGMAS)
 _NO_JITTER = np.zeros_like(_NEAR_JITTER[:1])
 _NO_SCORES = np.empty((0, 0, 0), np.float32)

@@ -22,17 +22,17 @@ import numpy as np
 
 from cprtrack._util.compiling import helper
 from cprtrack.models.cpr import lanes_llvm
-from cprtrack.models.cpr.lanes_llvm import WIDTH, compiled_as
+from cprtrack.models.cpr.lanes_llvm import LANES, compiled_as
 
-Lanes = np.ndarray  # (WIDTH,) float32 in Python; a vector register in compiled code
+Lanes = np.ndarray  # (LANES,) float32 in Python; a vector register in compiled code
 
 FLOAT32_BYTES = 4
-_LANE_NUMBERS = np.arange(WIDTH)
+_LANE_NUMBERS = np.arange(LANES)
 
 
 @compiled_as(lanes_llvm.zeros)
 def zeros() -> Lanes:
-    return np.zeros(WIDTH, np.float32)
+    return np.zeros(LANES, np.float32)
 
 
 @compiled_as(lanes_llvm.nearest)
@@ -74,13 +74,13 @@ def store(array: np.ndarray, offset: int, values: Lanes) -> None:
 @compiled_as(lanes_llvm.load_row)
 def load_row(array: np.ndarray, row: int) -> Lanes:
     """One row of a float32 array (rows, 16)."""
-    return load(array, int(row) * WIDTH)
+    return load(array, int(row) * LANES)
 
 
 @compiled_as(lanes_llvm.store_row, returns_lanes=False)
 def store_row(array: np.ndarray, row: int, values: Lanes) -> None:
     """Write one row of a float32 array (rows, 16)."""
-    store(array, int(row) * WIDTH, values)
+    store(array, int(row) * LANES, values)
 
 
 @compiled_as(lanes_llvm.gather)
@@ -92,13 +92,13 @@ def gather(array: np.ndarray, offset: int, indices: Lanes) -> Lanes:
 @compiled_as(lanes_llvm.lookup)
 def lookup(array: np.ndarray, offset: int, indices: Lanes) -> Lanes:
     """The elements at `indices` of the table of 32 float32 numbers that begins at `offset`."""
-    table = np.concatenate([load(array, offset), load(array, offset + WIDTH)])
+    table = np.concatenate([load(array, offset), load(array, offset + LANES)])
     return table[indices.astype(np.intp)]
 
 
 @helper
 def aligned_rows(count: int) -> np.ndarray:
     """Zeros (count, 16) whose rows each fill one cache line. A load across two lines takes twice as long."""
-    spare = np.zeros((count + 1) * WIDTH, np.float32)
-    first = -(spare.ctypes.data // FLOAT32_BYTES) % WIDTH
-    return spare[first : first + count * WIDTH].reshape(count, WIDTH)
+    spare = np.zeros((count + 1) * LANES, np.float32)
+    first = -(spare.ctypes.data // FLOAT32_BYTES) % LANES
+    return spare[first : first + count * LANES].reshape(count, LANES)

@@ -17,14 +17,14 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from cprtrack._util.compiling import Function
 
-WIDTH = 16  # lanes
+LANES = 16  # lanes
 
 _BYTE = ir.IntType(8)
 _INT = ir.IntType(32)
 _LONG = ir.IntType(64)
-_BYTES = ir.VectorType(_BYTE, WIDTH)
-_INTS = ir.VectorType(_INT, WIDTH)
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_BYTES = ir.VectorType(_BYTE, LANES)
+_INTS = ir.VectorType(_INT, LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _ALLOW_FUSING = ("contract",)  # a multiplication and an addition may become one instruction
 
 
@@ -148,7 +148,7 @@ def multiply_add(call: Call) -> Any:
 def _llvm_function(call: Call, name: str) -> Any:
     arguments = [call.lanes(position) for position in range(len(call.arguments))]
     function_type = ir.FunctionType(_FLOATS, [_FLOATS] * len(arguments))
-    function = cgutils.get_or_insert_function(call.builder.module, function_type, f"llvm.{name}.v{WIDTH}f32")
+    function = cgutils.get_or_insert_function(call.builder.module, function_type, f"llvm.{name}.v{LANES}f32")
     return call.builder.call(function, arguments)
 
 
@@ -178,11 +178,11 @@ def store(call: Call) -> None:
 
 
 def load_row(call: Call) -> Any:
-    return _read_vector(call.builder, call.address(stride=WIDTH), _FLOATS)
+    return _read_vector(call.builder, call.address(stride=LANES), _FLOATS)
 
 
 def store_row(call: Call) -> None:
-    _write_vector(call.builder, call.address(stride=WIDTH), call.lanes(2))
+    _write_vector(call.builder, call.address(stride=LANES), call.lanes(2))
 
 
 def _read_vector(builder: Any, address: Any, vector_type: Any) -> Any:
@@ -200,7 +200,7 @@ def gather(call: Call) -> Any:
     builder.store(builder.fptosi(call.lanes(2), _INTS), on_stack)
     indices = builder.bitcast(on_stack, _INT.as_pointer())
     found = _BYTES(None)
-    for lane in range(WIDTH):
+    for lane in range(LANES):
         # An atomic load keeps the index in memory. Taking it out of the register is much slower.
         index = builder.load_atomic(
             builder.gep(indices, [_INT(lane)]), "monotonic", align=_INT.width // _BYTE.width
@@ -215,9 +215,9 @@ def lookup(call: Call) -> Any:
     builder = call.builder
     start = call.address()
     indices = builder.fptosi(call.lanes(2), _INTS)
-    within_half = builder.and_(indices, _INTS([WIDTH - 1] * WIDTH))
+    within_half = builder.and_(indices, _INTS([LANES - 1] * LANES))
     answers = []
-    for half_start in (0, WIDTH):
+    for half_start in (0, LANES):
         half = _read_vector(builder, builder.gep(start, [_INT(half_start)]), _FLOATS)
         answers.append(_permute(builder, half, within_half))
     is_in_first_half = builder.icmp_signed("==", indices, within_half)
@@ -227,7 +227,7 @@ def lookup(call: Call) -> Any:
 def _permute(builder: Any, table: Any, indices: Any) -> Any:
     """`table[indices]`. LLVM recognises this loop as one instruction."""
     found = _FLOATS(None)
-    for lane in range(WIDTH):
+    for lane in range(LANES):
         element = builder.extract_element(table, builder.extract_element(indices, _INT(lane)))
         found = builder.insert_element(found, element, _INT(lane))
     return found

@@ -14,7 +14,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.models.cpr.lanes import (
-    WIDTH,
+    LANES,
     Lanes,
     aligned_rows,
     at_least,
@@ -29,6 +29,7 @@ from cprtrack.models.cpr.lanes import (
 from cprtrack.models.cpr.lanes_maths import cos_sin, exp
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, wrap
 from cprtrack.pose.bodies import PART_BEND_COLUMN, PART_JOINT, PART_SHIFT_COLUMN
+from cprtrack.records import PLACEMENT_STEP
 
 # The columns of a control point: its part, and its place from that part's joint. Forward is in body
 # lengths, and rightward in body widths.
@@ -39,15 +40,13 @@ POINT_PART, POINT_FORWARD, POINT_RIGHTWARD = range(POINT_FIELDS)
 FRAME_ROWS = 4
 JOINT_X, JOINT_Y, ALONG_X, ALONG_Y = range(FRAME_ROWS)
 
-PLACEMENT_STEP = 2  # the column of `Patches.placement`, after X and Y, with frame pixels per patch pixel
-
 
 @helper
 def fill_state(state: np.ndarray, poses: np.ndarray, placement: np.ndarray, patch: int, first: int) -> None:
     """Put a patch's 16 poses from `first` on into `state`. The last pose pads a short block."""
     step = placement[patch, PLACEMENT_STEP]
     log_step = np.log(step)
-    for lane in range(WIDTH):
+    for lane in range(LANES):
         pose = min(first + lane, poses.shape[1] - 1)
         for column in range(poses.shape[2]):
             state[column, lane] = poses[patch, pose, column]
@@ -61,7 +60,7 @@ def drain_state(state: np.ndarray, poses: np.ndarray, placement: np.ndarray, pat
     """The inverse of `fill_state`: write the block into `poses`, in the frame's pixels."""
     step = placement[patch, PLACEMENT_STEP]
     log_step = np.log(step)
-    for lane in range(min(WIDTH, poses.shape[1] - first)):
+    for lane in range(min(LANES, poses.shape[1] - first)):
         pose = first + lane
         for column in range(poses.shape[2]):
             poses[patch, pose, column] = state[column, lane]
@@ -150,11 +149,11 @@ def read_pixels(
     frames = aligned_rows(FRAME_ROWS * len(parts))
     pixels = aligned_rows(point_count)
     for patch in range(patch_count):
-        for first in range(0, pose_count, WIDTH):
+        for first in range(0, pose_count, LANES):
             fill_state(state, poses, placement, patch, first)
             _, _, aspect = place_parts(state, parts, frames)
             read_points(images, patch, frames, aspect, points, phase=0, count=point_count, pixels=pixels)
-            for lane in range(min(WIDTH, pose_count - first)):
+            for lane in range(min(LANES, pose_count - first)):
                 row = found[rows[patch, first + lane]]
                 for point in range(len(row)):
                     row[point] = np.uint8(pixels[point, lane])

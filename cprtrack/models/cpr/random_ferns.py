@@ -7,7 +7,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.models.cpr.kernels import BINS
-from cprtrack.models.cpr.lanes import WIDTH, load_row, store_row
+from cprtrack.models.cpr.lanes import LANES, load_row, store_row
 from cprtrack.records import WHITE
 
 MAX_THRESHOLD_GREYS = 0.2 * WHITE  # thresholds are drawn from minus this to this
@@ -16,7 +16,7 @@ PRIOR_SHARE = 0.01  # each bin also gets this share of the samples as pseudo-sam
 # Here the lanes hold one sample: a 1 that counts it, and then its targets. One addition sums them all.
 _COUNT = 0
 _FIRST_TARGET = 1
-MAX_OUTPUTS = WIDTH - _FIRST_TARGET
+MAX_OUTPUTS = LANES - _FIRST_TARGET
 
 
 @kernel
@@ -33,7 +33,7 @@ def best_random_fern(
     Return the fern's index and its leaves (O, 32), which are zero for the other outputs.
     """
     sample_count, outputs = targets.shape
-    samples = np.zeros((sample_count, WIDTH), np.float32)
+    samples = np.zeros((sample_count, LANES), np.float32)
     samples[:, _COUNT] = 1
     samples[:, _FIRST_TARGET : _FIRST_TARGET + outputs] = targets
     means = samples.sum(axis=0) / sample_count
@@ -43,7 +43,7 @@ def best_random_fern(
     best_gain = -1.0
     leaves = np.zeros((outputs, BINS), np.float32)
     bins = np.empty(sample_count, np.uint8)
-    sums = np.empty((BINS, WIDTH), np.float32)
+    sums = np.empty((BINS, LANES), np.float32)
     for fern in range(len(features)):
         _find_bins(pixels, features[fern], thresholds[fern], bins)
         sums[:] = 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cprtrack._util.compiling import kernel
-from cprtrack.imaging.patches import SIDE
+from cprtrack.imaging.patches import PATCH_SIDE_LENGTHS
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.cpr.pixels import PLACEMENT_STEP
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
@@ -26,7 +26,7 @@ def regress(model: CprModel, patches: Patches, starts: np.ndarray) -> tuple[np.n
     """From starts (G, K, D) to poses (G, K, D) and the verifier's scores (G, K)."""
     poses = model.cascade.run(patches, starts)
     scores = model.verifier.score(patches, poses)
-    usual_length = patches.images.shape[1] / SIDE
+    usual_length = patches.images.shape[1] / PATCH_SIDE_LENGTHS
     return poses, _charge_for_size(scores, poses, usual_length, model.typical[LOG_ASPECT], patches.placement)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cprtrack.models.cpr.boosting import boost_ferns
 from cprtrack.models.cpr.cascade import ARRAY_DTYPES, Cascade
-from cprtrack.models.cpr.lanes import WIDTH
+from cprtrack.models.cpr.lanes import LANES
 from cprtrack.models.cpr.pixels import POINT_FIELDS, read_pixels
 from cprtrack.models.cpr.random_ferns import MAX_OUTPUTS, MAX_THRESHOLD_GREYS, best_random_fern
 from cprtrack.models.cpr.settings import CascadeSettings
@@ -191,7 +191,7 @@ class _PhaseTrainer:
 
         It is fitted by least squares or, continuing from `log_odds`, by logistic loss.
         """
-        count = len(self.pixels) // WIDTH * WIDTH  # the kernel takes whole blocks of samples
+        count = len(self.pixels) // LANES * LANES  # the kernel takes whole blocks of samples
         fitted = self._shuffled(np.zeros_like(targets) if log_odds is None else log_odds)
         pairs, thresholds, leaves = boost_ferns(
             pixels=self.pixels,
@@ -209,8 +209,8 @@ class _PhaseTrainer:
 
     def _draw_candidates(self, sample_count: int) -> np.ndarray:
         """The draws (M, S, draws for each test, 3) that `boosting` describes."""
-        shape = (self.settings.ferns, self.settings.depth, ceil(self.settings.tries / WIDTH))
-        choices = len(self.points) - WIDTH + 1  # a draw also takes the 15 points after the one it names
+        shape = (self.settings.ferns, self.settings.depth, ceil(self.settings.tries / LANES))
+        choices = len(self.points) - LANES + 1  # a draw also takes the 15 points after the one it names
         first_points = self.rng.integers(choices, size=shape)
         near_points = (first_points + self.rng.geometric(NEAR_PAIR_STOP_CHANCE, shape)) % choices
         is_near = self.rng.random(shape) < NEAR_PAIR_SHARE

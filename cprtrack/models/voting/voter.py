@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cprtrack.imaging.grids import to_cells, to_pixels
-from cprtrack.imaging.patches import SIDE, shrink, shrink_factor
+from cprtrack.imaging.patches import PATCH_SIDE_LENGTHS, shrink, shrink_factor
 from cprtrack.models.voting.database import Database, Votes
 from cprtrack.models.voting.density import HEAD, TAIL, climb, peaks, place_parts
 from cprtrack.models.voting.features import find_features
 from cprtrack.pose.algebra import X, as_complex, as_points, axis, from_ends
-from cprtrack.pose.bodies import ELLIPSE, Body, three_part_from
+from cprtrack.pose.bodies import ELLIPSE, Body, pose_through
 from cprtrack.pose.compare import distinct
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Frame, Patches, Poses, calibrated
@@ -155,15 +155,8 @@ class Voter:
         image = patches.images[index]
         placement = patches.placement[index]
         _, _, step = placement.tolist()
-        length_px = len(image) / SIDE * step
+        length_px = len(image) / PATCH_SIDE_LENGTHS * step
         return self.mixed(self.cast(image, placement, length_px)), length_px
-
-
-def pose_through(joints: np.ndarray, aspects: np.ndarray) -> np.ndarray:
-    """The poses (n, D) that have these midlines (n, joints, 2): the inverse of `Body.midline`."""
-    if joints.shape[1] == 2:
-        return from_ends(joints[:, 0], joints[:, 1], aspects)
-    return three_part_from(joints, aspects)
 
 
 def _ends_of(poses: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from cprtrack.stages import Source
 from cprtrack.training.calibration import train_model
 from cprtrack.training.crops import Example
 from cprtrack.training.examples import Examples
-from cprtrack.training.fit import fit
+from cprtrack.training.fit_cpr import fit
 from cprtrack.training.from_video.sightings import Sighting, collect
 from cprtrack.training.logistic_regression import logistic
 from cprtrack.training.masks import with_mask
@@ -153,7 +153,7 @@ def _simulate(
             borderMode=cv2.BORDER_REPLICATE,
         )
         stretch = rng.uniform(0.85, 1.12) if species.build is Build.RODENT else 1.0
-        figure = simulated.FIGURES[species.build](
+        figure = simulated.KINDS[species.build].figure(
             complex(side, side) / 2,
             rng.uniform(-np.pi, np.pi),
             like.length,

@@ -7,7 +7,7 @@ import pytest
 
 from cprtrack._util.compiling import kernel
 from cprtrack.models.cpr.lanes import (
-    WIDTH,
+    LANES,
     aligned_rows,
     at_least,
     at_most,
@@ -27,14 +27,14 @@ TINY = np.finfo(np.float32).smallest_subnormal
 EDGES = np.float32(
     [0, -0.0, 0.5, -0.5, 1.5, 2.5, -2.5, 0.1, 255, 2**24, HUGE, -HUGE, TINY, np.inf, -np.inf, np.nan]
 )
-EDGES_IN_EVERY_ORDER = [np.roll(EDGES, shift) for shift in range(WIDTH)]
+EDGES_IN_EVERY_ORDER = [np.roll(EDGES, shift) for shift in range(LANES)]
 
 compile_once = cache(kernel)
 
 
 def run_both_ways(function, *arguments, rows=1):
     """What `function(result, *arguments)` writes in `result` (rows, 16), which must be the same both ways."""
-    compiled = np.full((rows, WIDTH), -7, np.float32)
+    compiled = np.full((rows, LANES), -7, np.float32)
     plain = compiled.copy()
     compile_once(function)(compiled, *arguments)
     with np.errstate(all="ignore"):
@@ -87,7 +87,7 @@ def apply_in_place(result, values):
 
 
 def test_operators_work_in_place_and_fused():
-    values = np.arange(WIDTH, dtype=np.float32)  # whole numbers, so that fusing rounds nothing differently
+    values = np.arange(LANES, dtype=np.float32)  # whole numbers, so that fusing rounds nothing differently
     in_place, fused = run_both_ways(apply_in_place, values, rows=2)
     np.testing.assert_array_equal(in_place, (values + 3) ** 2 - 1)
     np.testing.assert_array_equal(fused, values * in_place + 5)
@@ -123,8 +123,8 @@ def copy_lanes(result, source, source_offset, result_offset):
 def test_load_and_store_move_sixteen_elements_and_no_others(dtype, source_offset, result_offset):
     source = np.arange(256).astype(dtype).reshape(4, 8, 8)
     result = run_both_ways(copy_lanes, source, source_offset, result_offset, rows=2).ravel()
-    expected = np.full(2 * WIDTH, -7)
-    expected[result_offset : result_offset + WIDTH] = source_offset + np.arange(WIDTH)
+    expected = np.full(2 * LANES, -7)
+    expected[result_offset : result_offset + LANES] = source_offset + np.arange(LANES)
     np.testing.assert_array_equal(result, expected)
 
 
@@ -134,7 +134,7 @@ def copy_row(result, source, row):
 
 @pytest.mark.parametrize("row", [0, np.uint8(200), np.uint16(4999)])
 def test_a_row_number_of_a_small_type_does_not_overflow(row):
-    source = np.arange(5000 * WIDTH, dtype=np.float32).reshape(-1, WIDTH)
+    source = np.arange(5000 * LANES, dtype=np.float32).reshape(-1, LANES)
     untouched, copied = run_both_ways(copy_row, source, row, rows=2)
     np.testing.assert_array_equal(copied, source[row])
     assert (untouched == -7).all()
@@ -149,7 +149,7 @@ def test_gather_reads_any_pixel_from_the_first_to_the_last():
     images = rng.integers(256, size=(2, 300, 300), dtype=np.uint8)
     images[1, 0, 0] = 0
     images[1, -1, -1] = 255
-    indices = rng.integers(images[0].size, size=WIDTH)
+    indices = rng.integers(images[0].size, size=LANES)
     indices[:3] = [0, 0, images[0].size - 1]
     (found,) = run_both_ways(gather_all, images, images[0].size, np.float32(indices))
     np.testing.assert_array_equal(found, images[1].ravel()[indices])
@@ -165,7 +165,7 @@ def test_lookup_finds_every_entry_of_a_table(table):
     rng = np.random.default_rng(1)
     tables = np.float32(rng.normal(size=(3, 32)))
     tables[table, 8:24] = EDGES
-    indices = np.array([*rng.permutation(32).reshape(2, WIDTH), np.resize([0, 15, 16, 31], WIDTH)])
+    indices = np.array([*rng.permutation(32).reshape(2, LANES), np.resize([0, 15, 16, 31], LANES)])
     found = run_both_ways(look_up_all, tables, 32 * table, np.float32(indices), rows=3)
     np.testing.assert_array_equal(found, tables[table, indices])
 
@@ -174,7 +174,7 @@ def test_the_plain_forms_refuse_to_reach_past_the_end():
     with pytest.raises(IndexError):
         load(EDGES, 1)
     with pytest.raises(IndexError):
-        store_row(np.zeros((2, WIDTH), np.float32), 2, zeros())
+        store_row(np.zeros((2, LANES), np.float32), 2, zeros())
 
 
 def make_rows(count):
@@ -186,4 +186,4 @@ def test_aligned_rows_begin_on_a_cache_line(make):
     arrays = [make(count) for count in range(1, 20)]
     for count, rows in enumerate(arrays, start=1):
         assert rows.ctypes.data % 64 == 0
-        np.testing.assert_array_equal(rows, np.zeros((count, WIDTH), np.float32), strict=True)
+        np.testing.assert_array_equal(rows, np.zeros((count, LANES), np.float32), strict=True)

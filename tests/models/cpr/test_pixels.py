@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 from cpr_support import for_each_body, random_cascade, random_poses, smooth_image
 
-from cprtrack.imaging.patches import cut, unplaced
+from cprtrack.imaging.patches import unplaced
 from cprtrack.models.cpr.pixels import read_pixels
 from cprtrack.pose.algebra import ANGLE, X, compose
 from cprtrack.pose.bodies import ELLIPSE
-from cprtrack.records import Frame
 
 
 def pixels_at(image, body, poses, points):
@@ -36,12 +35,3 @@ def test_a_senseless_pose_reads_inside_the_image(value):
     image = np.full((9, 9), 7, np.uint8)
     poses = np.full((3, ELLIPSE.columns), value)
     assert (pixels_at(image, ELLIPSE, poses, points) == 7).all()
-
-
-@pytest.mark.parametrize("centre", [(0, 0), (199, 50), (-500, 900), (100, 100)])
-def test_patches_keep_their_place_at_the_edge(centre):
-    ramp = np.tile(np.arange(200, dtype=np.uint8), (160, 1))  # each pixel's grey level is its x
-    patches = cut(Frame(0, 0, ramp), np.array([centre], float), 190)
-    left, _, step = patches.placement[0]
-    expected = np.clip(left + step * np.arange(patches.images.shape[1]), 1, 196)
-    np.testing.assert_allclose(patches.images[0, 5], expected, atol=0.5)

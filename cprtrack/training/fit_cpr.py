@@ -8,7 +8,7 @@ import numpy as np
 from cprtrack.imaging.grids import to_pixels
 from cprtrack.imaging.patches import FINDER_BODY_PX, shrink, shrink_factor
 from cprtrack.models.cpr.cascade import Cascade
-from cprtrack.models.cpr.lanes import WIDTH
+from cprtrack.models.cpr.lanes import LANES
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.cpr.settings import CascadeSettings, TrainingSettings
 from cprtrack.models.cpr.training import train_cascade, train_scorer
@@ -18,10 +18,10 @@ from cprtrack.records import Patches
 from cprtrack.training.augment import Augmenter, Batch
 from cprtrack.training.examples import Examples
 from cprtrack.training.fit_keypoints import fit_keypoints, fit_point_verifier, label_offset_px
-from cprtrack.training.starts import in_disc, initial_poses, scattered, verifier_starts
+from cprtrack.training.random_starts import in_disc, initial_poses, scattered, verifier_starts
 from cprtrack.training.truth import distances_to_animals, softly_within
 
-POSES_PER_PATCH = WIDTH  # as many as the kernels work on at once
+POSES_PER_PATCH = LANES  # as many as the kernels work on at once
 EMPTY_PATCHES_PER_ANIMAL = 0.2  # for the verifier and the finder
 ANIMALS_PER_EMPTY_COVERED_PATCH = 10  # for the points' verifier
 
