@@ -1,23 +1,36 @@
-"""Entries to zones and exits from them, for triggers."""
+"""Follow the animals' visits to zones, frame by frame, for triggers.
+
+`cprtrack.imaging.zones` says when a visit begins and ends. A trigger is on during a visit, except while
+the animal is lost: nothing may stay switched on for an animal that nobody sees.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import exp
+from math import exp, isnan
 
 import numpy as np
 
-from cprtrack.imaging.arenas import HYSTERESIS, named_shapes
-from cprtrack.pose.algebra import LOG_LENGTH
+from cprtrack.imaging.arenas import named_shapes
+from cprtrack.imaging.zones import is_visiting
+from cprtrack.pose.algebra import LOG_LENGTH, X, Y
 
-LOST_S = 0.2  # an animal that is unseen for this long is in no zone
+LOST_S = 0.2  # the triggers of an animal that is unseen for this long turn off
+
+Visit = tuple[str, int]  # the zone's name, and the animal
 
 
 @dataclass(frozen=True)
 class ZoneEvent:
+    """`kind` is "enter", "exit" or "lost". Only "enter" turns a trigger on.
+
+    "lost" interrupts a visit. When the animal is seen again, "enter" says that the visit goes on, or
+    "exit" that it is over. So the entries that a report counts are the "enter"s that do not follow a "lost".
+    """
+
     time_s: float
     zone: str
     animal: int
-    kind: str  # "enter", "exit", or "lost": an exit because tracking was
+    kind: str
 
 
 class Zones:
@@ -25,27 +38,49 @@ class Zones:
 
     def __init__(self, texts: Sequence[str]):
         self.shapes = named_shapes(texts)
-        self._seen_s: dict[tuple[str, int], float] = {}
+        self._visits: set[Visit] = set()
+        self._last_seen_s: dict[Visit, float] = {}  # of the visits whose animal is not lost
 
     @property
-    def occupied(self) -> frozenset[tuple[str, int]]:
-        """Pairs of zone and animal."""
-        return frozenset(self._seen_s)
+    def occupied(self) -> frozenset[Visit]:
+        """The pairs of zone and animal whose trigger is on."""
+        return frozenset(self._last_seen_s)
 
     def update(self, time_s: float, poses: np.ndarray) -> list[ZoneEvent]:
-        """Take poses (A, D), NaN where absent."""
-        events, depths = [], {zone: shape.depth(*poses.T[:2]) for zone, shape in self.shapes.items()}
-        for animal, pose in enumerate(poses.tolist() if self.shapes else ()):
-            for zone in self.shapes if not np.isnan(pose[0]) else ():
-                depth, was_in = depths[zone][animal], self._seen_s.pop((zone, animal), None) is not None
-                if is_in := depth >= (-HYSTERESIS * exp(pose[LOG_LENGTH]) if was_in else 0):
-                    self._seen_s[zone, animal] = time_s
-                if is_in != was_in:
-                    events.append(ZoneEvent(time_s, zone, animal, "enter" if is_in else "exit"))
+        """Take one frame's poses (A, D), which are NaN where absent, and return what has changed."""
+        if not self.shapes:
+            return []
+        x = poses[:, X]
+        y = poses[:, Y]
+        depths_px = {zone: shape.depth(x, y).tolist() for zone, shape in self.shapes.items()}
+
+        events = []
+        for animal, pose in enumerate(poses.tolist()):
+            if isnan(pose[X]):
+                continue
+            length_px = exp(pose[LOG_LENGTH])
+            for zone in self.shapes:
+                kind = self._see((zone, animal), time_s, depths_px[zone][animal], length_px)
+                if kind is not None:
+                    events.append(ZoneEvent(time_s, zone, animal, kind))
         return events + self.expire(time_s)
 
     def expire(self, time_s: float, after_s: float = LOST_S) -> list[ZoneEvent]:
-        lost = [key for key, seen_s in self._seen_s.items() if time_s - seen_s >= after_s]
-        for key in lost:
-            del self._seen_s[key]
-        return [ZoneEvent(time_s, *key, "lost") for key in lost]
+        """Turn off the triggers of animals that have been unseen for `after_s`."""
+        lost = [visit for visit, seen_s in self._last_seen_s.items() if time_s - seen_s >= after_s]
+        for visit in lost:
+            del self._last_seen_s[visit]
+        return [ZoneEvent(time_s, zone, animal, "lost") for zone, animal in lost]
+
+    def _see(self, visit: Visit, time_s: float, depth_px: float, length_px: float) -> str | None:
+        """Note one sighting of an animal, for one zone. Return the kind of event that it causes, if any."""
+        was_visiting = visit in self._visits
+        trigger_was_on = self._last_seen_s.pop(visit, None) is not None
+        if is_visiting(depth_px, length_px, was_visiting=was_visiting):
+            self._visits.add(visit)
+            self._last_seen_s[visit] = time_s
+            return None if trigger_was_on else "enter"
+        if was_visiting:
+            self._visits.remove(visit)
+            return "exit"
+        return None
