@@ -1,95 +1,142 @@
-"""The episodes of a result that deserve a look, worst first."""
+"""The episodes of a result that deserve a look, worst first. The weights that rank them are empirical."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cprtrack.errors import InputError
-from cprtrack.records import calibrated
+from cprtrack.records import Event, calibrated
 from cprtrack.results.edits import net_effect
 from cprtrack.results.files import ResultFiles, is_partial, partial_path
-from cprtrack.results.table import Results
+from cprtrack.results.table import TIME_PRECISION_S, Results
 
 LOW_CONFIDENCE = 0.5
-LEAST_SURE = 0.01  # this share of each animal's frames is listed, however good they are
-JOIN_S = 0.5  # doubtful frames this close are one episode
-LONG_S = 0.5  # an episode of this length counts half as much as an endless one
+LEAST_SURE_SHARE = 0.01  # this share of each animal's frames is listed, however good they are
+MAX_PAUSE_S = 0.5  # doubtful frames that are this close form one episode
+HALF_WEIGHT_S = 0.5  # an episode of this length counts half as much as an endless one
+ADDED_DURATION_S = 0.05  # so that an episode of a single frame counts for something
+NOT_LOST_WEIGHT = 0.1  # an animal that is absent before it is first seen, or for good, has not been lost
+UNCALIBRATED = (1.0, 0.0)  # the slope and offset with which `calibrated` is the logistic function
 
 
 @dataclass(frozen=True)
 class Doubt:
     kind: str  # "identity", "heading", "absent", "low confidence" or "least sure"
-    first: int  # frames
+    first: int  # frame numbers, with both ends included
     last: int
-    worst: int
+    worst: int  # the frame to show
     animals: tuple[int, ...]
     severity: float  # from 0 to 1
 
 
-def runs(flags: np.ndarray) -> np.ndarray:
-    """(n, 2): the start and the stop of each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-
-
 def doubts(results: Results, count: int) -> list[Doubt]:
-    return sorted(_unsure(results, count) + _events(results), key=lambda doubt: -doubt.severity)[:count]
+    """The `count` most severe episodes."""
+    confidences = results.column("confidence")
+    absences = results.has_status("absent")
+    found = []
+    for animal in range(results.animals):
+        found += _from_confidence(results, animal, confidences[:, animal], absences[:, animal], count)
+    found += _from_events(results)
+    found.sort(key=lambda doubt: -doubt.severity)
+    return found[:count]
 
 
-def _unsure(results: Results, count: int) -> list[Doubt]:
-    """An animal that is absent before it is first seen, or for good, has not been lost."""
-    times_s, frames, found = results.times_s, results.frames, []
-    confidences, absences = results.array("confidence")[..., 0].T, results.has_status("absent").T
-    for animal, (confidence, absent) in enumerate(zip(confidences, absences, strict=True)):
-        if not len(
-            low := np.flatnonzero(confidence < max(LOW_CONFIDENCE, np.quantile(confidence, LEAST_SURE)))
-        ):
-            continue
-        starts = np.flatnonzero(np.diff(times_s[low], prepend=-np.inf) > JOIN_S)
-        first, last = low[starts], low[np.append(starts[1:], len(low)) - 1]
-        least = np.minimum.reduceat(confidence[low], starts)
-        severity = (1 - least) * _lasting(times_s[last] - times_s[first])
-        severity[absent[first] & absent[last] & ((first == 0) | (last == len(frames) - 1))] *= 0.1
-        for index in np.argsort(-severity)[:count]:
-            rows = slice(first[index], last[index] + 1)
-            kind = "low confidence" if least[index] < LOW_CONFIDENCE else "least sure"
-            places = frames[rows][[0, -1, confidence[rows].argmin()]].tolist()
-            kind = "absent" if absent[rows].mean() > 0.5 else kind
-            found.append(Doubt(kind, places[0], places[1], places[2], (animal,), float(severity[index])))
+def _from_confidence(
+    results: Results, animal: int, confidence: np.ndarray, absent: np.ndarray, count: int
+) -> list[Doubt]:
+    """One animal's `count` worst episodes of low confidence. Both arrays are (frames,)."""
+    threshold = max(LOW_CONFIDENCE, np.quantile(confidence, LEAST_SURE_SHARE))
+    doubtful = np.flatnonzero(confidence < threshold)
+    if not len(doubtful):
+        return []
+
+    times_s = results.times_s
+    pauses_s = np.diff(times_s[doubtful], prepend=-np.inf)
+    starts = np.flatnonzero(pauses_s > MAX_PAUSE_S)  # where in `doubtful` each episode starts
+    stops = np.append(starts[1:], len(doubtful))
+    firsts = doubtful[starts]
+    lasts = doubtful[stops - 1]
+
+    lowest = np.minimum.reduceat(confidence[doubtful], starts)
+    severities = (1 - lowest) * _weight_of_duration(times_s[lasts] - times_s[firsts])
+    touches_an_end = (firsts == 0) | (lasts == len(times_s) - 1)
+    severities[absent[firsts] & absent[lasts] & touches_an_end] *= NOT_LOST_WEIGHT
+
+    found = []
+    for episode in np.argsort(-severities)[:count]:
+        rows = slice(firsts[episode], lasts[episode] + 1)
+        frames = results.frames[rows]
+        doubt = Doubt(
+            kind=_kind_of_episode(lowest[episode], absent_share=absent[rows].mean()),
+            first=int(frames[0]),
+            last=int(frames[-1]),
+            worst=int(frames[confidence[rows].argmin()]),
+            animals=(animal,),
+            severity=float(severities[episode]),
+        )
+        found.append(doubt)
     return found
 
 
-def _lasting(seconds: np.ndarray) -> np.ndarray:
-    return (seconds + 0.05) / (seconds + 0.05 + LONG_S)
+def _kind_of_episode(lowest_confidence: float, absent_share: float) -> str:
+    if absent_share > 1 / 2:
+        return "absent"
+    if lowest_confidence < LOW_CONFIDENCE:
+        return "low confidence"
+    return "least sure"
 
 
-def _events(results: Results) -> list[Doubt]:
-    path = ResultFiles.of(results.path).events
-    if is_partial(results.path):
+def _weight_of_duration(durations_s: np.ndarray) -> np.ndarray:
+    """It rises towards 1 for long episodes."""
+    durations_s = durations_s + ADDED_DURATION_S
+    return durations_s / (durations_s + HALF_WEIGHT_S)
+
+
+def _from_events(results: Results) -> list[Doubt]:
+    """The episodes in which the tracker itself doubted an identity or a heading."""
+    events = _read_events(results.path)
+    if not events:
+        return []
+    frames = results.frames
+    spans_s = np.array([(event.start_s, event.end_s) for event in events])
+    spans = np.searchsorted(results.times_s, spans_s - TIME_PRECISION_S).clip(max=len(frames) - 1)
+    source_animal = net_effect(results.edits, frames, results.animals).source_animal
+
+    found = []
+    for event, (start, end), severity in zip(events, spans, _severities(events).tolist(), strict=True):
+        # An event names the animals as they were tracked, before any swap.
+        animals = np.flatnonzero(np.isin(source_animal[start], event.animals))
+        first = int(frames[start])
+        last = int(frames[end])
+        middle = (first + last) // 2
+        found.append(Doubt(event.kind, first, last, middle, tuple(animals.tolist()), severity))
+    return found
+
+
+def _severities(events: list[Event]) -> np.ndarray:
+    margins = np.array([event.margin for event in events])
+    uncertainties = 2 * calibrated(-margins / 2, UNCALIBRATED)  # 1 for a toss-up, falling to 0
+    weights = _weight_of_duration(np.array([event.end_s - event.start_s for event in events]))
+    # An exchange of identities outlasts its episode, however short that is.
+    weights[[event.kind == "identity" for event in events]] = 1
+    return uncertainties * weights
+
+
+def _read_events(poses: Path) -> list[Event]:
+    """The events of identity and heading that go with a pose CSV."""
+    path = ResultFiles.of(poses).events
+    if is_partial(poses):
         path = partial_path(path)
     if not path.is_file() or not path.stat().st_size:  # a killed run may not have written its header
         return []
     try:
-        events = pd.read_csv(path, dtype={"animals": str}).query("kind in ('identity', 'heading')")
-        spans_s, margins = events[["start_s", "end_s"]].to_numpy(float), events["margin"].to_numpy(float)
-        raw = [[int(word) for word in text.split()] for text in events["animals"]]
-    except (ValueError, KeyError, NameError, AttributeError) as error:
+        table = pd.read_csv(path, dtype={"animals": str})
+        events = []
+        for row in table[table["kind"].isin(["identity", "heading"])].itertuples():
+            animals = tuple(int(word) for word in row.animals.split())
+            events.append(Event(float(row.start_s), float(row.end_s), row.kind, animals, float(row.margin)))
+    except (ValueError, KeyError, AttributeError) as error:
         raise InputError(f"{path}: not as `track` wrote it ({error}); restore or move it") from None
-    rows = np.searchsorted(results.times_s, spans_s - 1e-6).clip(max=len(results.frames) - 1)
-    # An exchange of identities outlasts its episode.
-    shares = np.where(events["kind"] == "identity", 1, _lasting(spans_s[:, 1] - spans_s[:, 0]))
-    severities = (2 * calibrated(-margins / 2, (1, 0)) * shares).tolist()
-    sources = net_effect(results.edits, results.frames, results.animals)[0][rows[:, 0]]
-    return [
-        Doubt(
-            kind,
-            first,
-            last,
-            (first + last) // 2,
-            tuple(np.flatnonzero(np.isin(now, own)).tolist()),
-            severity,
-        )
-        for kind, (first, last), now, own, severity in zip(
-            events["kind"], results.frames[rows].tolist(), sources, raw, severities, strict=True
-        )
-    ]
+    return events

@@ -1,8 +1,6 @@
-"""A pose CSV in memory, as a table or as arrays."""
+"""A result in memory, as a table or as arrays."""
 
-import io
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,14 +11,24 @@ import pandas as pd
 from cprtrack._util.claims import is_half_published
 from cprtrack._util.text import unguarded
 from cprtrack.errors import InputError
-from cprtrack.pose.algebra import wrap
+from cprtrack.pose.algebra import X, wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns, stretched
 from cprtrack.pose.species import MIDLINE_POINTS
-from cprtrack.records import Poses, Status
+from cprtrack.records import Poses
 from cprtrack.results.edits import Edit, net_effect, read_edits
 from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record
+from cprtrack.results.reader import POINT_PARTS, STATUS_BY_NAME, PoseCsv, point_names_in
 from cprtrack.results.videos import video_of
+
+TIME_PRECISION_S = 1e-6  # the file's times are rounded to this
+HALF_TURN_DEG = 180
+ANGLE_DECIMALS = 2  # as in the file
+# Indices into the last axis of `Results.points`.
+POINT_PLACE = slice(0, 2)
+POINT_CONFIDENCE = 2
+# What stands for the keypoints of a result that has none: the ends of the body's parts.
+PART_END_NAMES = {ELLIPSE.name: ("head", "tail"), THREE_PART.name: ("head", "neck", "waist", "tail")}
 
 
 @dataclass(frozen=True)
@@ -31,15 +39,16 @@ class Results:
     table: pd.DataFrame
     record: dict[str, Any]
     animals: int
-    edits: tuple[Edit, ...] = ()  # those applied
+    edits: tuple[Edit, ...] = ()  # those that have been applied to the table
 
     @property
     def point_names(self) -> list[str]:
-        return [name.removesuffix("_confidence") for name in self.table if name.endswith("_confidence")]
+        return point_names_in(list(self.table.columns))
 
     @property
     def body(self) -> Body:
-        return THREE_PART if BEND_COLUMNS[0] in self.table else ELLIPSE
+        has_bends = any(name in self.table for name in BEND_COLUMNS)
+        return THREE_PART if has_bends else ELLIPSE
 
     @property
     def pose_columns(self) -> list[str]:
@@ -47,17 +56,20 @@ class Results:
 
     @property
     def frames(self) -> np.ndarray:
+        """(frames,) the number of each frame in its video."""
         return self.table["frame"].to_numpy()[:: self.animals]
 
     @property
     def times_s(self) -> np.ndarray:
+        """(frames,) the time of each frame in its video."""
         return self.table["time_s"].to_numpy(float)[:: self.animals]
 
     @property
     def arenas(self) -> list[str]:
-        """Each animal's; empty names if there is only one."""
-        names = self.table["arena"][: self.animals] if "arena" in self.table else [""] * self.animals
-        return [unguarded(name) for name in names]
+        """The name of each animal's arena. The names are empty if there is only one arena."""
+        if "arena" not in self.table:
+            return [""] * self.animals
+        return [unguarded(name) for name in self.table["arena"].iloc[: self.animals]]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -73,83 +85,117 @@ class Results:
         return video_of(self.path, self.record)
 
     def has_status(self, *names: str) -> np.ndarray:
-        """(frames, animals)."""
+        """(frames, animals): whether the status is one of these."""
         return self.table["status"].isin(names).to_numpy().reshape(-1, self.animals)
 
+    def column(self, name: str) -> np.ndarray:
+        """One column, as (frames, animals)."""
+        return self.table[name].to_numpy().reshape(-1, self.animals)
+
     def array(self, *columns: str) -> np.ndarray:
-        """(frames, animals, columns)."""
+        """Several columns, as (frames, animals, columns)."""
         return self.table[list(columns)].to_numpy().reshape(-1, self.animals, len(columns))
 
     def poses(self) -> np.ndarray:
         """(frames, animals, D), as the stages have them."""
-        return stretched(from_columns(self.array(*self.pose_columns).astype(float)), 1 / self.pixel_aspect)
+        true_poses = from_columns(self.array(*self.pose_columns).astype(float))
+        return stretched(true_poses, 1 / self.pixel_aspect)
 
     def points(self) -> tuple[list[str], np.ndarray]:
-        """Names and (frames, animals, N, 3): x, y, confidence. With no keypoints, the ends of the parts."""
-        if names := self.point_names:
-            values = self.array(*(f"{name}_{part}" for name in names for part in ("x", "y", "confidence")))
-            return names, values.reshape(*values.shape[:2], -1, 3).astype(float)
-        line, chance = self.body.midline(self.poses()), self.array("confidence")[:, :, None]
-        names = ["head", "tail"] if self.body is ELLIPSE else ["head", "neck", "waist", "tail"]
-        return names, np.concatenate([line, np.where(np.isnan(line[..., :1]), np.nan, chance)], axis=-1)
+        """The keypoints' names, and (frames, animals, N, 3): x, y, confidence; NaN where unknown.
+
+        A result with no keypoints gives the ends of the body's parts.
+        """
+        names = self.point_names
+        if not names:
+            return list(PART_END_NAMES[self.body.name]), self._part_ends()
+        columns = [f"{name}_{part}" for name in names for part in POINT_PARTS]
+        values = self.array(*columns).astype(float)
+        return names, values.reshape(-1, self.animals, len(names), len(POINT_PARTS))
+
+    def each_frame(self) -> Iterator[Poses]:
+        """The frames in order, as the pipeline gave them."""
+        times_s = self.times_s.tolist()
+        poses = self.poses()
+        _, points = self.points()
+        confidences = self.column("confidence")
+        statuses = self.column("status")
+        for index, frame in enumerate(self.frames.tolist()):
+            yield Poses(
+                frame=frame,
+                time_s=times_s[index],
+                poses=poses[index],
+                status=np.array([STATUS_BY_NAME[name] for name in statuses[index]]),
+                confidence=confidences[index],
+                points=points[index],
+            )
 
     def at(self, frame: int) -> Poses:
         """One frame, as the pipeline gave it."""
-        first = (frame - self.table["frame"].iat[0]) * self.animals
-        one = replace(self, table=self.table[first : first + self.animals])
-        status = np.array([Status[name.upper()] for name in one.table["status"]])
-        confidence = one.table["confidence"].to_numpy(float)
-        return Poses(frame, float(one.times_s[0]), one.poses()[0], status, confidence, one.points()[1][0])
+        first_row = (frame - self.table["frame"].iat[0]) * self.animals
+        rows = self.table.iloc[first_row : first_row + self.animals]
+        (poses,) = replace(self, table=rows).each_frame()
+        return poses
 
     def of_animal(self, animal: int) -> "Results":
-        return replace(self, table=self.table[animal :: self.animals], animals=1)
+        return replace(self, table=self.table.iloc[animal :: self.animals], animals=1)
 
     def edited(self, edits: Sequence[Edit]) -> "Results":
-        """A flip exchanges the ends. Other points were placed on the wrong end, so they become empty."""
+        """A copy with these swaps and flips applied."""
         if not edits:
             return self
-        source, turned = net_effect(edits, self.frames, self.animals)
-        table = self.table.iloc[(source + self.animals * np.arange(len(source))[:, None]).ravel()]
-        table = table.reset_index(drop=True).assign(animal=self.table["animal"].to_numpy())
-        old = table[turned.ravel()]
-        new = {"heading_deg": np.degrees(wrap(np.radians(old["heading_deg"] + 180))).round(2)}
-        if self.body is THREE_PART:
-            new |= {name: old[other] for name, other in zip(BEND_COLUMNS, BEND_COLUMNS[::-1], strict=True)}
-        for name, other in self._opposites().items():
-            for part in ("x", "y", "confidence", "x_cm", "y_cm"):
-                if f"{name}_{part}" in table:
-                    new[f"{name}_{part}"] = old[f"{other}_{part}"] if other else np.nan
-        table.loc[old.index, list(new)] = pd.DataFrame(new)
+        effect = net_effect(edits, self.frames, self.animals)
+
+        first_row_of_frame = self.animals * np.arange(len(self.frames))
+        source_rows = first_row_of_frame[:, None] + effect.source_animal
+        table = self.table.iloc[source_rows.ravel()].reset_index(drop=True)
+        table = table.assign(animal=self.table["animal"].to_numpy())
+
+        flipped = self._flipped_cells(table[effect.flipped.ravel()])
+        table.loc[flipped.index, list(flipped.columns)] = flipped
         return replace(self, table=table, edits=(*self.edits, *edits))
 
-    def _opposites(self) -> dict[str, str | None]:
-        names, ends = self.point_names, self.record.get("model", {}).get("axis") or [[], []]
-        if tuple(names) == MIDLINE_POINTS:
-            return dict(zip(names, names[::-1], strict=True))
-        head, tail = ([names[index] for index in end if index < len(names)] for end in ends)
-        pair = {head[0]: tail[0], tail[0]: head[0]} if len(head) == len(tail) == 1 else {}
-        return {name: pair.get(name) for name in names}
+    def _part_ends(self) -> np.ndarray:
+        """(frames, animals, ends, 3), each with the confidence of its pose."""
+        ends = self.body.midline(self.poses())
+        confidences = np.where(np.isnan(ends[..., X]), np.nan, self.column("confidence")[..., None])
+        return np.concatenate([ends, confidences[..., None]], axis=-1)
 
-    def with_measures(self, change: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> "Results":
-        """Pass each animal's times, and its places, sizes and unwrapped angles, through `change`."""
-        table = self.table.copy()
-        names = [
-            name for name in table.columns[table.columns.get_loc("x") :] if not name.endswith("confidence")
-        ]
-        values, angles = self.array(*names).astype(float), [name.endswith("_deg") for name in names]
-        for own in values.swapaxes(0, 1):
-            seen, alike = np.isfinite(own[:, 0]), defaultdict[bytes, list[int]](list)
-            own[np.ix_(seen, angles)] = np.unwrap(own[np.ix_(seen, angles)], axis=0, period=360)
-            for column, known in enumerate(np.isfinite(own.T)):  # a flip leaves some points empty
-                alike[known.tobytes()].append(column)
-            for columns in alike.values():
-                own[:, columns] = change(self.times_s, own[:, columns])
-            own[:, angles] = np.degrees(wrap(np.radians(own[:, angles])))
-        table[names] = values.reshape(len(table), -1).round(4)
-        filled = (table["status"] == "absent") & table["x"].notna()
-        table.loc[filled, "status"] = "predicted"
-        table.loc[filled, [name for name in table if name.endswith("confidence")]] = 0.0
-        return replace(self, table=table)
+    def _flipped_cells(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The columns that change when head and tail are exchanged in these rows.
+
+        A point that has no opposite was placed on the wrong end of the animal, so it becomes empty.
+        """
+        heading = wrap(np.radians(rows["heading_deg"] + HALF_TURN_DEG))
+        cells = {"heading_deg": np.degrees(heading).round(ANGLE_DECIMALS)}
+        if self.body is THREE_PART:
+            head_bend, tail_bend = BEND_COLUMNS
+            cells[head_bend] = rows[tail_bend]
+            cells[tail_bend] = rows[head_bend]
+
+        opposites = self._opposite_points()
+        for name in self.point_names:
+            for part in (*POINT_PARTS, "x_cm", "y_cm"):
+                column = f"{name}_{part}"
+                if column in rows:
+                    cells[column] = rows[f"{opposites[name]}_{part}"] if name in opposites else np.nan
+        return pd.DataFrame(cells)
+
+    def _opposite_points(self) -> dict[str, str]:
+        """For each keypoint that has one, the keypoint whose place it takes in a flip."""
+        names = self.point_names
+        if tuple(names) == MIDLINE_POINTS:
+            return dict(zip(names, reversed(names), strict=True))
+        # Only a model knows which points are the ends of the body, and a run may have had no model.
+        axis = self.record.get("model", {}).get("axis")
+        if not axis:
+            return {}
+        head_indices, tail_indices = axis
+        head = [names[index] for index in head_indices if index < len(names)]
+        tail = [names[index] for index in tail_indices if index < len(names)]
+        if len(head) == len(tail) == 1:
+            return {head[0]: tail[0], tail[0]: head[0]}
+        return {}
 
 
 def load(path: str | Path, edits: bool = True) -> Results:
@@ -157,34 +203,40 @@ def load(path: str | Path, edits: bool = True) -> Results:
     path = Path(path)
     if is_half_published(path):
         raise InputError(f"{path}: a run is replacing it, or was killed doing so; run that one again")
-    try:
-        table = _whole_frames(path) if is_partial(path) else _read_rows(path)
-        record = read_record(path)
-        if record.get("format_version", 1) > FORMAT_VERSION:
-            raise InputError(f"{path}: written by a newer cprtrack; upgrade to read it")
-        results = Results(path, table, record, table["animal"].nunique())
-        results.array("time_s", "confidence", *results.pose_columns).astype(float)
-        frames, animals = results.array("frame", "animal").T
-        if (
-            "status" not in table
-            or (np.arange(len(animals)) != animals.T).any()
-            or (np.diff(frames) != 1).any()
-        ):
-            raise ValueError("rows are missing or out of order")
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path}: not a pose CSV as `track` wrote it ({error}); give the unedited file"
-        ) from None
+    table = PoseCsv(path, unfinished=is_partial(path)).table()
+    record = read_record(path)
+    format_version = record.get("format_version", 1)
+    if not isinstance(format_version, int | float):
+        raise _not_a_result(path, f"its record has the format version {format_version!r}")
+    if format_version > FORMAT_VERSION:
+        raise InputError(f"{path}: written by a newer cprtrack; upgrade to read it")
+
+    _check_columns(path, table)
+    animals = table["animal"].nunique()
+    if is_partial(path):  # a run that was killed may end among the rows of one frame
+        table = table.iloc[: len(table) // animals * animals]
+    results = Results(path, table, record, animals)
+    if not _has_every_row_in_order(results):
+        raise _not_a_result(path, "rows are missing or out of order")
     return results.edited(read_edits(path)) if edits else results
 
 
-def _read_rows(file: Path | io.BytesIO) -> pd.DataFrame:
-    return pd.read_csv(file, dtype={"arena": str}, keep_default_na=False, na_values=[""])
+def _check_columns(path: Path, table: pd.DataFrame) -> None:
+    required = ["time_s", "animal", "status", "confidence", *POSE_COLUMNS]
+    if any(name in table for name in BEND_COLUMNS):
+        required += BEND_COLUMNS
+    missing = [name for name in required if name not in table]
+    if missing:
+        raise _not_a_result(path, f"it has no column {', '.join(missing)}")
 
 
-def _whole_frames(path: Path) -> pd.DataFrame:
-    """A run that was killed may end in the middle of a row, or of a frame's rows."""
-    whole_lines = path.read_bytes().rpartition(b"\n")[0]
-    table = _read_rows(io.BytesIO(whole_lines))
-    animals = max(1, table["animal"].nunique())
-    return table[: len(table) // animals * animals]
+def _has_every_row_in_order(results: Results) -> bool:
+    if len(results.table) % results.animals:
+        return False
+    animals_in_order = (results.column("animal") == np.arange(results.animals)).all()
+    frames_in_order = (np.diff(results.column("frame"), axis=0) == 1).all()
+    return bool(animals_in_order and frames_in_order)
+
+
+def _not_a_result(path: Path, reason: str) -> InputError:
+    return InputError(f"{path}: not a pose CSV as `track` wrote it ({reason}); give the unedited file")

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,9 @@ from support import result_of
 
 import cprtrack
 from cprtrack.analysis.measures import Measures
+from cprtrack.analysis.tables import by_animal, by_group, by_zone
 from cprtrack.imaging.arenas import Shape
+from cprtrack.realtime.zones import Zones
 from cprtrack.simulate import Scenario, Simulation
 
 
@@ -16,34 +19,42 @@ def walk(x, y=0.0, heading=0.0):
     return np.stack(np.broadcast_arrays(x, y, heading, np.log(60), -1.0), axis=-1)[:, None].astype(float)
 
 
+def with_times(results, times_s):
+    return replace(results, table=results.table.assign(time_s=times_s))
+
+
+def zone_totals(results, zones):
+    return by_zone(Measures(results, zones=zones)).groupby("zone")[["entries", "time_s"]].sum()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scenario",
     [Scenario(seconds=120, seed=51), Scenario("fish", 5, 30, size=(640, 480), length_px=44, seed=52)],
     ids=["mouse", "fish"],
 )
 def test_measures_of_tracked_video_agree_with_the_truth(scenario, request, tmp_path):
-    simulation, model = Simulation(scenario), request.getfixturevalue(f"{scenario.species}_model")
-    cprtrack.track(
-        simulation.save(tmp_path / "v.mp4"), tmp_path / "v.csv", model=model, animals=scenario.animals
-    )
-    ours, true = (
-        Measures(r, 1000) for r in (cprtrack.load(tmp_path / "v.csv"), result_of(simulation.poses, tmp_path))
-    )
+    simulation = Simulation(scenario)
+    model = request.getfixturevalue(f"{scenario.species}_model")
+    video = simulation.save(tmp_path / "v.mp4")
+    cprtrack.track(video, tmp_path / "v.csv", model=model, animals=scenario.animals)
+    ours = Measures(cprtrack.load(tmp_path / "v.csv"))
+    true = Measures(result_of(simulation.poses, tmp_path))
+
     columns = ["distance", "mean_speed", "nearest_neighbour"]
-    assert np.allclose(ours.by_animal()[columns].sum(), true.by_animal()[columns].sum(), 0.02)
-    assert ours.by_animal()["distance"].sum() == pytest.approx(
-        np.abs(np.diff(true.places, axis=0)).sum(), 0.02
-    )
+    assert np.allclose(by_animal(ours)[columns].sum(), by_animal(true)[columns].sum(), 0.02)
+    sum_of_true_steps = np.abs(np.diff(true.places, axis=0)).sum()
+    assert by_animal(ours)["distance"].sum() == pytest.approx(sum_of_true_steps, 0.02)
     assert ours.immobile.mean() == pytest.approx(true.immobile.mean(), abs=0.02)
-    group = ["mean_distance", "polarisation"]
-    assert np.allclose(ours.by_group()[group], true.by_group()[group], 0.02)
+    columns = ["mean_distance", "polarisation"]
+    assert np.allclose(by_group(ours)[columns], by_group(true)[columns], 0.02)
+
     # A path that only grazes a zone has no right answer, so take zones that two pixels do not change.
     checked = 0
     for radius in range(50, 120, 3):
         zones = {grown: Shape.parse(f"circle:200,150,{radius + grown}") for grown in (-2, 0, 2)}
-        expected, found = (
-            m.by_zone(zones).groupby("zone")[["entries", "time_s"]].sum() for m in (true, ours)
-        )
+        expected = zone_totals(true.results, zones)
+        found = zone_totals(ours.results, zones)
         if expected["entries"].nunique() == 1:
             checked += 1
             assert found["entries"][0] == expected["entries"][0]
@@ -52,16 +63,18 @@ def test_measures_of_tracked_video_agree_with_the_truth(scenario, request, tmp_p
 
 
 def test_jitter_adds_no_distance_to_a_still_animal(tmp_path):
-    jitter = np.random.default_rng(0).normal(100, 0.4, (2, 9000))
-    table = Measures(result_of(walk(*jitter), tmp_path), 1000).by_animal()
-    assert table["distance"].item() == 0 and table["immobile_s"].item() == pytest.approx(300)
+    x, y = np.random.default_rng(0).normal(100, 0.4, (2, 9000))
+    table = by_animal(Measures(result_of(walk(x, y), tmp_path)))
+    assert table["distance"].item() == 0
+    assert table["immobile_s"].item() == pytest.approx(300)
 
 
-def test_bins_units_and_gaps(tmp_path):
+def test_bins_are_in_the_unit_and_empty_while_the_animal_is_absent(tmp_path):
     poses = walk(np.arange(150) * 4.0)
     poses[60:90] = np.nan
-    table = Measures(result_of(poses, tmp_path), 1, px_per_cm=10).by_animal()
-    assert table["start_s"].tolist() == [0, 1, 2, 3, 4] and set(table["unit"]) == {"cm"}
+    table = by_animal(Measures(result_of(poses, tmp_path), px_per_cm=10), bin_s=1)
+    assert table["start_s"].tolist() == [0, 1, 2, 3, 4]
+    assert set(table["unit"]) == {"cm"}
     assert np.allclose(table["tracked_s"], [1, 1, 0, 1, 1], atol=1e-4)
     assert np.allclose(table["distance"], [12, 11.6, np.nan, 12, 11.6], equal_nan=True)
     assert table["mean_speed"][0] == pytest.approx(12, 1e-4)
@@ -69,18 +82,65 @@ def test_bins_units_and_gaps(tmp_path):
 
 def test_a_gap_in_the_recording_is_neither_time_nor_distance(tmp_path):
     results = result_of(walk(np.repeat([0.0, 500], 30)), tmp_path)
-    late = replace(results, table=results.table.assign(time_s=results.times_s + np.repeat([0, 100], 30)))
-    table = Measures(late, 1000).by_animal()
-    assert table["distance"].item() == 0 and table["tracked_s"].item() == pytest.approx(2, 1e-3)
+    table = by_animal(Measures(with_times(results, results.times_s + np.repeat([0, 100], 30))))
+    assert table["distance"].item() == 0
+    assert table["tracked_s"].item() == pytest.approx(2, 1e-3)
+
+
+def test_a_time_lapse_has_no_gaps(tmp_path):
+    results = result_of(walk(np.arange(10) * 20.0), tmp_path)
+    table = by_animal(Measures(with_times(results, np.arange(10) * 5.0)))
+    assert table[["tracked_s", "distance"]].iloc[0].tolist() == [50, 180]
 
 
 def test_hovering_on_a_border_is_one_entry_and_a_point_can_stand_for_the_centre(tmp_path):
     x = np.concatenate([[0] * 5, [98, 102] * 20, [0] * 5, [150] * 5, [np.nan] * 5, [150] * 5])
-    measures, zones = Measures(result_of(walk(x), tmp_path)), {"a": Shape.parse("rectangle:100,-50,170,50")}
-    assert measures.by_zone(zones)[["entries", "time_s"]].iloc[0].tolist() == pytest.approx([2, 1], 1e-3)
-    assert measures.by_zone(zones, "HEAD")["time_s"].item() == pytest.approx(40 / 30, 1e-3)
+    results = result_of(walk(x), tmp_path)
+    zones = {"a": Shape.parse("rectangle:100,-50,170,50")}
+    of_centre = by_zone(Measures(results, zones=zones))
+    assert of_centre[["entries", "time_s"]].iloc[0].tolist() == pytest.approx([2, 1], 1e-3)
+    of_head = by_zone(Measures(results, zones=zones, point="HEAD"))
+    assert of_head["time_s"].item() == pytest.approx(40 / 30, 1e-3)
     with pytest.raises(cprtrack.InputError, match="no point 'paw'"):
-        measures.by_zone(zones, "paw")
+        by_zone(Measures(results, zones=zones, point="paw"))
+
+
+def random_walk(seed, frames=3000, animals=3):
+    """Poses that wander around the origin, stretch and shrink, and vanish for up to a second."""
+    rng = np.random.default_rng(seed)
+    poses = np.zeros((frames, animals, 5))
+    for frame in range(1, frames):
+        poses[frame, :, :2] = 0.98 * poses[frame - 1, :, :2] + rng.normal(0, 6, (animals, 2))
+    poses[..., :2] = poses[..., :2].round(2)  # as the file holds them
+    poses[..., 3] = np.log(rng.uniform(30, 90, (frames, animals)).round(2))
+    for animal in range(animals):
+        for start in rng.integers(frames, size=40):
+            poses[start : start + rng.integers(1, 30), animal] = np.nan
+    return poses
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_report_counts_the_entries_of_a_live_run(seed, tmp_path):
+    poses = random_walk(seed)
+    live = Zones(["round=circle:0,0,30", "box=rectangle:-10,-60,50,20"])
+    events = []
+    for frame, of_frame in enumerate(poses):
+        events += live.update(frame / 30, of_frame)
+    table = by_zone(Measures(result_of(poses, tmp_path), zones=live.shapes))
+
+    steps = set()
+    for row in table.itertuples():
+        kinds = [event.kind for event in events if (event.zone, event.animal) == (row.zone, row.animal)]
+        successions = list(pairwise(["exit", *kinds]))
+        assert row.entries == successions.count(("exit", "enter")) > 20
+        steps.update(successions)
+    assert steps == {
+        ("exit", "enter"),
+        ("enter", "exit"),
+        ("enter", "lost"),
+        ("lost", "enter"),
+        ("lost", "exit"),
+    }
 
 
 def test_spacing_and_polarisation_stay_within_an_arena(tmp_path):
@@ -88,5 +148,5 @@ def test_spacing_and_polarisation_stay_within_an_arena(tmp_path):
     poses = np.hstack([walk(still), walk(still + 30, 40), walk(still + 5), walk(still + 105, 0, np.pi)])
     measures = Measures(result_of(poses, tmp_path, arenas=["NA", "NA", "B", "B"]))
     expected = pd.DataFrame({"arena": ["NA", "B"], "mean_distance": [50.0, 100], "polarisation": [1.0, 0]})
-    pd.testing.assert_frame_equal(measures.by_group()[list(expected)], expected, atol=1e-6)
-    assert np.allclose(measures.by_animal()["nearest_neighbour"], [50, 50, 100, 100])
+    pd.testing.assert_frame_equal(by_group(measures)[list(expected)], expected, atol=1e-6)
+    assert np.allclose(by_animal(measures)["nearest_neighbour"], [50, 50, 100, 100])

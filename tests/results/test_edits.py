@@ -4,7 +4,6 @@ import pytest
 from support import result_of
 
 import cprtrack
-from cprtrack.analysis.doubts import doubts
 from cprtrack.pose.bodies import turned_round
 from cprtrack.results.edits import Edit, edits_path, write_edits
 from cprtrack.simulate import Scenario, Simulation
@@ -14,20 +13,25 @@ from cprtrack.simulate import Scenario, Simulation
 def test_edits_apply_in_order_and_each_undoes_itself(seed, tmp_path):
     rng = np.random.default_rng(seed)
     raw = result_of(Simulation(Scenario("fish", 3, seconds=1, seed=seed)).poses, tmp_path)
-    expected, edits = raw.poses(), []
+    expected = raw.poses()
+    edits = []
     for kind in rng.choice(["flip", "swap"], 6).tolist():
-        (first, last), (a, b) = sorted(rng.integers(30, size=2).tolist()), rng.permutation(3)[:2].tolist()
-        edits.append(Edit(kind, first, last, (a,) if kind == "flip" else (a, b)))
+        first, last = sorted(rng.integers(30, size=2).tolist())
+        one, other = rng.permutation(3)[:2].tolist()
         rows = expected[first : last + 1]
-        rows[:, [a, b]] = (
-            np.stack([turned_round(rows[:, a]), rows[:, b]], 1) if kind == "flip" else rows[:, [b, a]]
-        )
+        if kind == "flip":
+            edits.append(Edit(kind, first, last, (one,)))
+            rows[:, one] = turned_round(rows[:, one])
+        else:
+            edits.append(Edit(kind, first, last, (one, other)))
+            rows[:, [one, other]] = rows[:, [other, one]]
     assert np.allclose(raw.edited(edits).poses(), expected, atol=1e-3)
     pd.testing.assert_frame_equal(raw.edited(edits + edits[::-1]).table, raw.table)
 
 
 def test_exports_apply_a_flip_and_tracking_again_sets_it_aside(cli, clip, model_file, tmp_path):
-    cprtrack.track(clip, path := tmp_path / "a.csv", model=model_file)
+    path = tmp_path / "a.csv"
+    cprtrack.track(clip, path, model=model_file)
     raw = cprtrack.load(path).table
     write_edits(path, [Edit("flip", 10, 19, (0,))])
     cprtrack.export(path, "parquet", tmp_path / "a.parquet", fill_s=0.1, smooth_s=0.001)
@@ -40,22 +44,9 @@ def test_exports_apply_a_flip_and_tracking_again_sets_it_aside(cli, clip, model_
     assert not edits_path(path).exists() and len(list(tmp_path.glob("a.edits-*.json"))) == 1
 
 
-def test_doubts_come_worst_first_and_follow_earlier_swaps(tmp_path):
-    poses = Simulation(Scenario(animals=3, seconds=10)).poses.copy()
-    poses[:40, 0] = poses[100:103, 1] = poses[200:260, 2] = np.nan
-    results = result_of(poses, tmp_path)
-    events = "start_s,end_s,kind,animals,margin\n5,5.5,identity,0 1,0.1\n1,2,identity,1 2,15\n"
-    results.path.with_suffix(".events.csv").write_text(events)
-    found = doubts(results.edited([Edit("swap", 120, 180, (0, 2))]), 3)
-    assert [(d.kind, d.first, d.last, d.animals) for d in found] == [
-        ("identity", 150, 165, (1, 2)),
-        ("absent", 200, 259, (2,)),
-        ("absent", 100, 102, (1,)),
-    ]
-
-
 def test_a_point_that_a_flip_emptied_is_neither_in_a_zone_nor_outside(clip, model_file, tmp_path):
-    cprtrack.track(clip, path := tmp_path / "a.csv", model=model_file, zones=["all=rectangle:0,0,400,300"])
+    path = tmp_path / "a.csv"
+    cprtrack.track(clip, path, model=model_file, zones=["all=rectangle:0,0,400,300"])
     write_edits(path, [Edit("flip", 0, 44, (0,))])
     table = cprtrack.report(path, tmp_path / "r.html", point="leftear", bin_s=1)["by-zone"]
     np.testing.assert_allclose(table["time_s"], [np.nan, 0.5, 1, 1], atol=1e-3)

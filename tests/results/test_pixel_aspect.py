@@ -40,9 +40,8 @@ def test_distance_heading_and_length_are_the_animals_own(squeezed, mouse_model, 
     assert np.median(np.abs(wrap(np.radians(table["heading_deg"]) - TRUTH[:, ANGLE]))) < np.radians(2)
     assert np.median(np.abs(table["length"] - np.exp(TRUTH[:, LOG_LENGTH]))) < 2
     distance_cm = cprtrack.report(out, tmp_path / "r.html")["by-animal"]["distance"].item()
-    assert distance_cm == pytest.approx(
-        np.linalg.norm(np.diff(TRUTH[:, :2], axis=0), axis=1).sum() / 10, 0.03
-    )
+    true_distance_px = np.linalg.norm(np.diff(TRUTH[:, :2], axis=0), axis=1).sum()
+    assert distance_cm == pytest.approx(true_distance_px / 10, 0.03)
     drawn_snouts = results.body.midline(results.poses())[:, 0, 0]
     np.testing.assert_allclose(drawn_snouts, table[["snout_x", "snout_y"]], atol=0.05)
     assert open_source(tmp_path / "out.overlay.mp4").pixel_aspect == pytest.approx(4 / 3)

@@ -1,77 +1,76 @@
 """One function per format. Each writes `path` from results, and from the video where it needs one."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from cprtrack._util.text import unguarded
 from cprtrack.errors import InputError
-from cprtrack.imaging.drawing import draw_poses, in_colour
-from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
-from cprtrack.records import Poses, Status
-from cprtrack.results.table import Results
+from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, X
+from cprtrack.results.table import POINT_CONFIDENCE, POINT_PLACE, Results
 from cprtrack.sources import open_source
-from cprtrack.sources.ahead import read_ahead
-from cprtrack.writers.encoder import Encoder
+from cprtrack.writers.overlay import MissingFrameError, OverlayWriter
 
-
-def _deeplabcut(results: Results) -> Any:
-    """Every frame from 0 on, since readers take the row for the frame."""
-    import pandas as pd
-
-    (names, points), frames = results.points(), results.array("frame")[:, 0, 0]
-    levels = {
-        "scorer": ["cprtrack"],
-        "individuals": _individuals(results),
-        "bodyparts": names,
-        "coords": ["x", "y", "likelihood"],
-    }
-    if results.animals == 1:
-        del levels["individuals"]
-    columns = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
-    return pd.DataFrame(points.reshape(len(frames), -1), frames, columns).reindex(range(frames[-1] + 1))
-
-
-def _individuals(results: Results) -> list[str]:
-    return [f"animal{animal}" for animal in range(results.animals)]
+# Frame, identity, left, top, width, height, confidence, and a place in three dimensions that we lack.
+MOT_ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1"
 
 
 def dlc_csv(results: Results, path: Path, video: str) -> None:
-    _deeplabcut(results).to_csv(path)
+    # A spreadsheet may open this file, so a name that looks like a formula keeps its guard.
+    _deeplabcut_table(results).to_csv(path)
 
 
 def dlc_h5(results: Results, path: Path, video: str) -> None:
-    _deeplabcut(results).to_hdf(path, key="df_with_missing", mode="w")
+    table = _deeplabcut_table(results).rename(columns=unguarded, level="bodyparts")
+    table.to_hdf(path, key="df_with_missing", mode="w")
 
 
 def slp(results: Results, path: Path, video: str) -> None:
-    import sleap_io as sio
+    """SLEAP's predicted instances, on a track per animal."""
+    import sleap_io
 
-    (names, points), confidence = results.points(), results.array("confidence")[..., 0]
-    skeleton, tracks = sio.Skeleton(names), [sio.Track(name) for name in _individuals(results)]
-    film, frames = sio.Video(video, open_backend=False), []
-    for index, frame in enumerate(results.array("frame")[:, 0, 0].tolist()):
-        instances = [
-            sio.PredictedInstance.from_numpy(
-                own[:, :2], skeleton, point_scores=own[:, 2], score=chance, track=track
+    names, points = results.points()
+    confidences = results.column("confidence").tolist()
+    skeleton = sleap_io.Skeleton([unguarded(name) for name in names])
+    tracks = [sleap_io.Track(name) for name in _animal_names(results)]
+    sleap_video = sleap_io.Video(video, open_backend=False)
+
+    labelled_frames = []
+    for index, frame in enumerate(results.frames.tolist()):
+        instances = []
+        for animal_points, confidence, track in zip(points[index], confidences[index], tracks, strict=True):
+            if not np.isfinite(animal_points[:, POINT_PLACE]).any():
+                continue
+            instance = sleap_io.PredictedInstance.from_numpy(
+                animal_points[:, POINT_PLACE],
+                skeleton,
+                point_scores=animal_points[:, POINT_CONFIDENCE],
+                score=confidence,
+                track=track,
             )
-            for own, chance, track in zip(points[index], confidence[index].tolist(), tracks, strict=True)
-            if np.isfinite(own).any()
-        ]
-        frames += [sio.LabeledFrame(film, frame, instances)] if instances else []
-    sio.save_slp(sio.Labels(frames, [film], [skeleton], tracks), str(path), verbose=False)
+            instances.append(instance)
+        if instances:
+            labelled_frames.append(sleap_io.LabeledFrame(sleap_video, frame, instances))
+    labels = sleap_io.Labels(labelled_frames, [sleap_video], [skeleton], tracks)
+    sleap_io.save_slp(labels, str(path), verbose=False)
 
 
 def mot(results: Results, path: Path, video: str) -> None:
-    """MOTChallenge counts frames, identities and pixels from 1. The box holds the midline and the width."""
+    """MOTChallenge's boxes. Each holds the animal's midline, and its width around its centre."""
     poses = results.poses()
-    line, middle = results.body.midline(poses), poses[..., None, :2]
-    margin = np.exp(poses[..., None, LOG_LENGTH] + poses[..., None, LOG_ASPECT])[..., None] / 2
-    outline = np.concatenate([line, middle - margin, middle + margin], axis=-2)
-    low, high = outline.min(axis=-2), outline.max(axis=-2)
-    columns = results.array("frame", "animal") + 1, low + 1, high - low, results.array("confidence")
-    rows = np.concatenate(columns, axis=-1)[np.isfinite(poses[..., 0])]
-    np.savetxt(path, rows, "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1")
+    centres = poses[..., None, :2]
+    half_widths = np.exp(poses[..., LOG_LENGTH] + poses[..., LOG_ASPECT])[..., None, None] / 2
+    extremes = np.concatenate(
+        [results.body.midline(poses), centres - half_widths, centres + half_widths], axis=-2
+    )
+    top_left = extremes.min(axis=-2)
+    size = extremes.max(axis=-2) - top_left
+
+    # MOTChallenge counts frames, identities and pixels from 1.
+    columns = [results.array("frame", "animal") + 1, top_left + 1, size, results.array("confidence")]
+    rows = np.concatenate(columns, axis=-1)
+    np.savetxt(path, rows[np.isfinite(poses[..., X])], MOT_ROW)
 
 
 def parquet(results: Results, path: Path, video: str) -> None:
@@ -79,21 +78,37 @@ def parquet(results: Results, path: Path, video: str) -> None:
 
 
 def overlay(results: Results, path: Path, video: str) -> None:
-    source, encoder = open_source(video, results.record.get("settings", {}).get("fps")), Encoder(path)
-    poses, points, first = results.poses(), results.points()[1], results.table["frame"].iloc[0]
-    status = np.vectorize(lambda name: Status[name.upper()])(results.array("status")[..., 0])
+    source = open_source(video, results.settings.get("fps"))
+    writer = OverlayWriter(path, source, results.body, decode_ahead=True)
+    finished = False
     try:
-        for frame in read_ahead(source.frames()):
-            if (index := frame.index - first) >= 0:
-                picture = in_colour(frame.grey())
-                draw_poses(
-                    picture,
-                    results.body,
-                    Poses(frame.index, frame.time_s, poses[index], status[index], np.empty(0), points[index]),
-                )
-                encoder.add(picture, frame)
-            if index == len(poses) - 1:
-                return
+        for poses in results.each_frame():
+            writer.write(poses)
+        finished = True
+    except MissingFrameError:
+        raise InputError(
+            f"{video}: has fewer frames than {results.path}; give the right one with --video"
+        ) from None
     finally:
-        encoder.close()
-    raise InputError(f"{video}: has fewer frames than {results.path}; give the right one with --video")
+        writer.close(finished)
+
+
+def _deeplabcut_table(results: Results) -> pd.DataFrame:
+    """It has every frame from 0 on, since its readers take a row's number for the frame's."""
+    names, points = results.points()
+    levels = {
+        "scorer": ["cprtrack"],
+        "individuals": _animal_names(results),
+        "bodyparts": names,
+        "coords": ["x", "y", "likelihood"],
+    }
+    if results.animals == 1:
+        del levels["individuals"]
+    columns = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
+    frames = results.frames
+    table = pd.DataFrame(points.reshape(len(frames), -1), index=frames, columns=columns)
+    return table.reindex(range(frames[-1] + 1))
+
+
+def _animal_names(results: Results) -> list[str]:
+    return [f"animal{animal}" for animal in range(results.animals)]

@@ -5,26 +5,33 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from cprtrack._util.claims import claimed
 from cprtrack.analysis.exports import formats
-from cprtrack.analysis.exports.cleaning import fill_gaps, smooth
+from cprtrack.analysis.exports.cleaning import cleaned
 from cprtrack.analysis.exports.nwb import Session, write_nwb
 from cprtrack.errors import InputError
 from cprtrack.results.files import ResultFiles
 from cprtrack.results.table import Results, load
 from cprtrack.results.videos import is_video_of, video_was_replaced
 
-FORMATS: dict[str, tuple[str, Callable[..., None]]] = {
-    "dlc-csv": (".csv", formats.dlc_csv),
-    "dlc-h5": (".h5", formats.dlc_h5),
-    "sleap": (".slp", formats.slp),
-    "nwb": (".nwb", write_nwb),
-    "mot": (".txt", formats.mot),
-    "parquet": (".parquet", formats.parquet),
-    "overlay": (".mp4", formats.overlay),
+
+class Format(NamedTuple):
+    ending: str
+    write: Callable[..., None]  # takes the results, the path to write, and the video's name
+    shows_video: bool = False  # whether the export is wrong if another video has taken the name
+
+
+FORMATS = {
+    "dlc-csv": Format(".csv", formats.dlc_csv),
+    "dlc-h5": Format(".h5", formats.dlc_h5),
+    "sleap": Format(".slp", formats.slp, shows_video=True),
+    "nwb": Format(".nwb", write_nwb),
+    "mot": Format(".txt", formats.mot),
+    "parquet": Format(".parquet", formats.parquet),
+    "overlay": Format(".mp4", formats.overlay, shows_video=True),
 }
-SHOWING_THE_VIDEO = ("sleap", "overlay")
 
 log = logging.getLogger(__name__)
 
@@ -45,31 +52,34 @@ def export(
     sex: str = "U",
     overwrite: bool = False,
 ) -> None:
-    """`fill_s` is the longest gap to interpolate, and `smooth_s` the time over which jitter is averaged.
+    """Write the pose CSV `poses`, with its edits, to `output` in the format `to`.
 
+    `fill_s` is the longest gap to interpolate, and `smooth_s` the time over which jitter is averaged.
     NWB needs `session_start`, `subject`, `species` and `age`, and takes `sex`: see docs/results.md.
     """
     if to not in FORMATS:
         raise InputError(f"no format is called {to!r}; use {', '.join(FORMATS)}")
-    ending, write = FORMATS[to]
+    ending, write, shows_video = FORMATS[to]
     if to == "nwb":
-        write = partial(write, session=Session(session_start, subject, species, age, sex))
-    path = Path(output)
+        session = Session(start=session_start, subject=subject, species=species, age=age, sex=sex)
+        write = partial(write, session=session)
+
     results = load(poses)
-    if to in SHOWING_THE_VIDEO:
+    if shows_video:
         _check_video(results, video)
-    film = _video_name(results, video)
+    video_name = _video_name(results, video)
+
+    path = Path(output)
     files = ResultFiles.of(results.path)
-    with claimed(path, ending, overwrite, inputs=[results.path, files.events, files.zones, film]) as staged:
+    with claimed(
+        path, ending, overwrite, inputs=[results.path, files.events, files.zones, video_name]
+    ) as staged:
         if animal is not None:
             if not 0 <= animal < results.animals:
                 raise InputError(f"{poses}: has the animals 0 to {results.animals - 1}, not {animal}")
             results = results.of_animal(animal)
-        if fill_s:
-            results = results.with_measures(partial(fill_gaps, longest_s=fill_s))
-        if smooth_s:
-            results = results.with_measures(partial(smooth, over_s=smooth_s))
-        write(results, staged(path), film)
+        results = cleaned(results, fill_s=fill_s, smooth_s=smooth_s)
+        write(results, staged(path), video_name)
 
 
 def _check_video(results: Results, given: str | Path | None) -> None:
@@ -83,6 +93,7 @@ def _check_video(results: Results, given: str | Path | None) -> None:
 
 def _video_name(results: Results, given: str | Path | None) -> str:
     """An absolute path, which holds wherever the export is opened from."""
-    if video := given or results.video:
+    video = given or results.video
+    if video:
         return str(Path(video).resolve())
     return results.record.get("input_path") or results.record.get("input", "unknown video")

@@ -1,90 +1,195 @@
-"""A video's pictures for the report, as JPEG or PNG bytes."""
+"""A video's pictures for the report, as JPEG bytes. Sizes and shades are chosen by eye."""
 
 import io
-from collections.abc import Mapping
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cprtrack.analysis.doubts import Doubt
 from cprtrack.analysis.measures import Measures
-from cprtrack.imaging.arenas import Shape
 from cprtrack.imaging.drawing import close_up, colour_of, draw_poses, in_colour
+from cprtrack.pose.algebra import LOG_LENGTH, X
+from cprtrack.records import WHITE
 from cprtrack.results.table import Results
 from cprtrack.sources.seeking import FrameReader
 
-TILE_PX = 220
-MOST_POINTS = 30_000  # of all trajectories together
-CELLS, SAMPLES = 48, 400  # across the occupancy map, and along the plots against time
-NAMED = 10  # animals, at most, that get a line of their own
+# The close-up of a doubtful frame.
+CLOSE_UP_PX = 220
+CLOSE_UP_LENGTHS = 2.5  # it shows this many body lengths, and the distance between its animals
+
+# The overview as a whole.
+FIGURE_INCHES = (11, 7.6)
+FIGURE_DPI = 90
+FIGURE_MARGINS = {"left": 0.07, "bottom": 0.07, "right": 0.97, "top": 0.95, "wspace": 0.15, "hspace": 0.4}
+PANELS = [["paths", "occupancy"], ["speed", "speed"], ["confidence", "confidence"]]
+PANEL_HEIGHTS = (3.2, 1, 0.7)
+JPEG_QUALITY = 85
+LINE_BRIGHTNESS = 0.8  # the overlay's colours are too light for a white page
+
+# Its maps.
+MAX_BACKDROP_PX = 600  # along the longer side
+BACKDROP_OPACITY = 0.55
+MAX_PATH_POINTS = 30_000  # of all trajectories together
+PATH_WIDTH_PT = 0.8
+OCCUPANCY_CELLS = 48  # along the longer side
+OCCUPANCY_TOP_QUANTILE = 0.98  # the colours end here, so that one resting place does not hide all others
+COLOUR_BAR_HEIGHT = 0.8  # as a share of the map's
+
+# Its plots against time.
+MAX_TIME_SAMPLES = 400
+FRAMES_PER_SAMPLE = 5  # in a video that is too short for that many samples
+MAX_ANIMAL_LINES = 10  # more animals than this share one line, for their mean
+CONFIDENCE_RANGE = (0, 1.05)
+LEGEND_FONT_PT = 7
+
+
+class _Extent(NamedTuple):
+    """The outer edges of the picture's pixels, in matplotlib's order."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+    @classmethod
+    def of(cls, width: float, height: float) -> "_Extent":
+        return cls(left=-0.5, right=width - 0.5, bottom=height - 0.5, top=-0.5)
 
 
 def doubtful_frame(reader: FrameReader, results: Results, doubt: Doubt) -> bytes:
-    picture, poses = in_colour(reader.image(doubt.worst)), results.at(doubt.worst)
+    """A close-up of the animals in doubt, or the whole frame if they are absent."""
+    picture = in_colour(reader.image(doubt.worst))
+    poses = results.at(doubt.worst)
     draw_poses(picture, results.body, poses)
-    own = poses.poses[list(doubt.animals)]
-    own = own[np.isfinite(own[:, 0])]
-    centre, side = np.array(picture.shape[1::-1]) / 2, max(picture.shape)
-    if len(own):
-        centre, side = (
-            own[:, :2].mean(axis=0),
-            2.5 * np.exp(own[:, 3].max()) + np.ptp(own[:, :2], axis=0).max(),
-        )
-    return cv2.imencode(".jpg", close_up(picture, centre, side, TILE_PX))[1].tobytes()
+
+    in_doubt = poses.poses[list(doubt.animals)]
+    in_view = in_doubt[np.isfinite(in_doubt[:, X])]
+    if len(in_view):
+        centres = in_view[:, :2]
+        centre = centres.mean(axis=0)
+        longest_px = np.exp(in_view[:, LOG_LENGTH].max())
+        side_px = CLOSE_UP_LENGTHS * longest_px + np.ptp(centres, axis=0).max()
+    else:
+        height, width = picture.shape[:2]
+        centre = np.array([width, height]) / 2
+        side_px = max(width, height)
+    _, jpeg = cv2.imencode(".jpg", close_up(picture, centre, side_px, CLOSE_UP_PX))
+    return jpeg.tobytes()
 
 
-def overview(measures: Measures, backdrop: np.ndarray | None, zones: Mapping[str, Shape]) -> bytes:
-    """Trajectories and occupancy, above speed and confidence."""
-    figure = Figure((11, 7.6), dpi=90)
-    figure.subplots_adjust(0.07, 0.07, 0.97, 0.95, 0.15, 0.4)
-    axes = figure.subplot_mosaic("PO;SS;CC", height_ratios=(3.2, 1, 0.7))
-    results, places = measures.results, measures.places
-    colours = [0.8 * np.array(colour_of(animal)[::-1]) / 255 for animal in range(results.animals)]
-    seen = np.isfinite(places)
-    far = (
-        backdrop.shape[::-1]
-        if backdrop is not None
-        else [np.max(p, where=seen, initial=1) + 1 for p in (places.real, places.imag)]
-    )
-    box = (-0.5, far[0] - 0.5, far[1] - 0.5, -0.5)
+def overview(measures: Measures, backdrop: np.ndarray | None) -> bytes:
+    """Trajectories and occupancy, above speed and confidence. `backdrop` is a grey frame of the video."""
+    figure = Figure(FIGURE_INCHES, dpi=FIGURE_DPI)
+    figure.subplots_adjust(**FIGURE_MARGINS)
+    axes = figure.subplot_mosaic(PANELS, height_ratios=PANEL_HEIGHTS)  # type: ignore[arg-type]
+
+    width, height = _picture_size(measures, backdrop)
+    extent = _Extent.of(width, height)
     if backdrop is not None:
-        small = cv2.resize(
-            backdrop, None, fx=(k := min(1, 600 / max(far))), fy=k, interpolation=cv2.INTER_AREA
-        )
-        axes["P"].imshow(small, "gray", vmin=0, vmax=255, alpha=0.55, extent=box)
-    for path, colour in zip(places[:: places.size // MOST_POINTS + 1].T, colours, strict=True):
-        axes["P"].plot(path.real, path.imag, color=colour, linewidth=0.8)
-    cells = [max(1, round(CELLS * side / max(far))) for side in far[::-1]]
-    time_s = np.histogram2d(
-        places.imag[seen], places.real[seen], cells, (box[:1:-1], box[:2]), weights=measures.seconds[seen]
-    )[0]
-    top = np.quantile(time_s[time_s > 0], 0.98) if time_s.any() else 1
-    heat = axes["O"].imshow(time_s, "magma", vmin=0, vmax=top, extent=box)
-    figure.colorbar(heat, label="seconds", extend="max", shrink=0.8)
-    for key, title, ink in (("P", "Trajectories (px)", "black"), ("O", "Occupancy (px)", "white")):
-        axes[key].set(title=title, xlim=box[:2], ylim=box[2:], aspect=1 / results.pixel_aspect)
-        for name, shape in zones.items():
-            axes[key].fill(*shape.outline().T, fill=False, edgecolor=ink, linestyle="--")
-            left, top = shape.bounds()[0]
-            axes[key].text(left, top, name, color=ink, va="bottom", parse_math=False, clip_on=True)
-    firsts = np.unique(
-        np.linspace(0, len(places), min(SAMPLES, len(places) // 5 + 1), endpoint=False).astype(int)
-    )
-    distance, seconds = (np.add.reduceat(each, firsts) for each in (measures.distances, measures.seconds))
-    confidence = np.minimum.reduceat(results.array("confidence")[..., 0], firsts)
-    if results.animals > NAMED:
-        distance, seconds, confidence = (
-            a.mean(axis=1, keepdims=True) for a in (distance, seconds, confidence)
-        )
-    with np.errstate(invalid="ignore"):
-        for key, values in (("S", distance / seconds), ("C", confidence)):
-            for animal, own in enumerate(values.T):
-                label = f"animal {animal}" if results.animals <= NAMED else "mean of all animals"
-                axes[key].plot(results.times_s[firsts], own, color=colours[animal], linewidth=1, label=label)
-    axes["S"].set(ylabel=f"speed, {measures.unit}/s", ylim=(0, None))
-    axes["C"].set(ylabel="least\nconfidence", xlabel="time, s", ylim=(0, 1.05))
-    if results.animals > 1:
-        axes["S"].legend(ncols=NAMED, fontsize=7, loc="lower left", bbox_to_anchor=(0, 1), frameon=False)
-    figure.savefig(content := io.BytesIO(), format="jpeg", pil_kwargs={"quality": 85})
+        _draw_backdrop(axes["paths"], backdrop, extent)
+    _draw_paths(axes["paths"], measures)
+    _draw_occupancy(axes["occupancy"], measures, width, height)
+    _finish_map(axes["paths"], measures, extent, title="Trajectories (px)", zone_colour="black")
+    _finish_map(axes["occupancy"], measures, extent, title="Occupancy (px)", zone_colour="white")
+    _draw_time_courses(axes["speed"], axes["confidence"], measures)
+
+    content = io.BytesIO()
+    figure.savefig(content, format="jpeg", pil_kwargs={"quality": JPEG_QUALITY})
     return content.getvalue()
+
+
+def _picture_size(measures: Measures, backdrop: np.ndarray | None) -> tuple[float, float]:
+    """The width and height of the video. Without one, they reach as far as the animals went."""
+    if backdrop is not None:
+        height, width = backdrop.shape
+        return width, height
+    seen_places = measures.places[np.isfinite(measures.places)]
+    return seen_places.real.max(initial=1) + 1, seen_places.imag.max(initial=1) + 1
+
+
+def _line_colour(animal: int) -> np.ndarray:
+    blue, green, red = colour_of(animal)
+    return LINE_BRIGHTNESS * np.array([red, green, blue]) / WHITE
+
+
+def _draw_backdrop(axes: Axes, backdrop: np.ndarray, extent: _Extent) -> None:
+    scale = min(1, MAX_BACKDROP_PX / max(backdrop.shape))
+    small = cv2.resize(backdrop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    axes.imshow(small, "gray", vmin=0, vmax=WHITE, alpha=BACKDROP_OPACITY, extent=extent)
+
+
+def _draw_paths(axes: Axes, measures: Measures) -> None:
+    frame_step = measures.places.size // MAX_PATH_POINTS + 1
+    for animal, path in enumerate(measures.places[::frame_step].T):
+        axes.plot(path.real, path.imag, color=_line_colour(animal), linewidth=PATH_WIDTH_PT)
+
+
+def _draw_occupancy(axes: Axes, measures: Measures, width: float, height: float) -> None:
+    extent = _Extent.of(width, height)
+    longer_side = max(width, height)
+    rows = max(1, round(OCCUPANCY_CELLS * height / longer_side))
+    columns = max(1, round(OCCUPANCY_CELLS * width / longer_side))
+    seen = np.isfinite(measures.places)
+    time_s, _, _ = np.histogram2d(
+        measures.places.imag[seen],
+        measures.places.real[seen],
+        bins=(rows, columns),
+        range=((extent.top, extent.bottom), (extent.left, extent.right)),
+        weights=measures.tracked_s[seen],
+    )
+    brightest_s = np.quantile(time_s[time_s > 0], OCCUPANCY_TOP_QUANTILE) if time_s.any() else 1
+    heat_map = axes.imshow(time_s, "magma", vmin=0, vmax=brightest_s, extent=extent)
+    axes.figure.colorbar(heat_map, label="seconds", extend="max", shrink=COLOUR_BAR_HEIGHT)
+
+
+def _finish_map(axes: Axes, measures: Measures, extent: _Extent, *, title: str, zone_colour: str) -> None:
+    """Give a map its title, the picture's shape, and the zones' outlines."""
+    axes.set(
+        title=title,
+        xlim=(extent.left, extent.right),
+        ylim=(extent.bottom, extent.top),
+        aspect=1 / measures.results.pixel_aspect,
+    )
+    for name, shape in measures.zones.items():
+        x, y = shape.outline().T
+        axes.fill(x, y, fill=False, edgecolor=zone_colour, linestyle="--")
+        axes.text(x.min(), y.min(), name, color=zone_colour, va="bottom", parse_math=False, clip_on=True)
+
+
+def _draw_time_courses(speed_axes: Axes, confidence_axes: Axes, measures: Measures) -> None:
+    """Each sample shows the mean speed and the least confidence of a stretch of frames."""
+    results = measures.results
+    frame_count = len(measures.places)
+    samples = min(MAX_TIME_SAMPLES, frame_count // FRAMES_PER_SAMPLE + 1)
+    first_frames = np.unique(np.linspace(0, frame_count, samples, endpoint=False).astype(int))
+    distances = np.add.reduceat(measures.distances, first_frames)
+    tracked_s = np.add.reduceat(measures.tracked_s, first_frames)
+    confidences = np.minimum.reduceat(results.column("confidence"), first_frames)
+
+    labels = [f"animal {animal}" for animal in range(results.animals)]
+    if results.animals > MAX_ANIMAL_LINES:
+        labels = ["mean of all animals"]
+        distances = distances.mean(axis=1, keepdims=True)
+        tracked_s = tracked_s.mean(axis=1, keepdims=True)
+        confidences = confidences.mean(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):  # an absent animal has no speed
+        speeds = distances / tracked_s
+
+    times_s = results.times_s[first_frames]
+    for line, label in enumerate(labels):
+        colour = _line_colour(line)
+        speed_axes.plot(times_s, speeds[:, line], color=colour, linewidth=1, label=label)
+        confidence_axes.plot(times_s, confidences[:, line], color=colour, linewidth=1)
+    speed_axes.set(ylabel=f"speed, {measures.unit}/s", ylim=(0, None))
+    confidence_axes.set(ylabel="least\nconfidence", xlabel="time, s", ylim=CONFIDENCE_RANGE)
+    if results.animals > 1:
+        speed_axes.legend(
+            ncols=MAX_ANIMAL_LINES,
+            fontsize=LEGEND_FONT_PT,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            frameon=False,
+        )

@@ -1,9 +1,8 @@
 """One result's share of a report: its tables, its quality, its pictures, and what a reader should know."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,16 +11,18 @@ from cprtrack.analysis.doubts import Doubt, doubts
 from cprtrack.analysis.measures import Measures
 from cprtrack.analysis.reporting.pictures import doubtful_frame, overview
 from cprtrack.analysis.reporting.trials import REPLACED
+from cprtrack.analysis.tables import WHOLE_RECORDING_S, by_animal, by_group, by_zone
 from cprtrack.errors import InputError
-from cprtrack.imaging.arenas import Shape, named_shapes, split_shapes
+from cprtrack.imaging.arenas import named_shapes, split_shapes
 from cprtrack.results.table import Results
 from cprtrack.results.videos import is_video_of, video_was_replaced
 from cprtrack.sources.seeking import FrameReader
 from cprtrack.tracking.recipe import Recipe, make_recipe
 
-MEASURES = ("by-animal", "by-zone", "by-group")
-ONE_BIN_S = 1e12  # longer than any recording
-_IF_ANY = ("arena", "nearest_neighbour")  # columns that the page shows only where they hold something
+MEASURE_TABLES = {"by-animal": by_animal, "by-zone": by_zone, "by-group": by_group}
+HIGH_CONFIDENCE = 0.9
+PIXEL_ASPECT_TOLERANCE = 1e-3  # relative; videos store the aspect as a rounded fraction
+_OPTIONAL_COLUMNS = ("arena", "nearest_neighbour")  # the page shows these only where they hold something
 
 
 @dataclass(frozen=True)
@@ -37,93 +38,135 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Quality:
+    """A result's row in the page's first table."""
+
+    animals: int
+    seconds: float
+    found_percent: float  # of all rows, those with a measured pose
+    contact_percent: float
+    mean_confidence: float | None  # of the measured rows; None if there are none
+    high_confidence_percent: float | None  # likewise
+    edits: int
+    finished: bool
+
+
+@dataclass(frozen=True)
 class Section:
     px_per_cm: float | None
     zones: list[str]  # each NAME=SHAPE
     warnings: list[str]
-    tables: dict[str, pd.DataFrame]
-    totals: dict[str, pd.DataFrame]
-    quality: dict[str, Any]
-    worst: list[tuple[Doubt, bytes | None]]
+    tables: dict[str, pd.DataFrame]  # by time bin, for the CSVs
+    totals: dict[str, pd.DataFrame]  # over the whole recording, for the page
+    quality: Quality
+    has_video: bool
+    worst: list[tuple[Doubt, bytes | None]]  # each with its close-up, if the video could be read
     overview: bytes
+
+
+@dataclass
+class _Footage:
+    """What could be taken from a result's video."""
+
+    backdrop: np.ndarray | None = None
+    close_ups: dict[Doubt, bytes] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
 
 def section_of(results: Results, request: Request) -> Section:
     px_per_cm, zone_texts = _scale_and_zones(results, request)
-    zones = named_shapes(zone_texts)
-    measures = Measures(results, request.bin_s, px_per_cm)
-    warnings = []
-    if not results.record.get("finished", True):
-        warnings.append("its run did not finish, so it covers only a part of its video")
-
+    measures = Measures(results, px_per_cm, named_shapes(zone_texts), request.point)
+    quality = _quality(results)
     episodes = doubts(results, request.doubts_shown)
-    worst: list[tuple[Doubt, bytes | None]] = [(doubt, None) for doubt in episodes]
-    backdrop = None
-    video = request.video or results.video
-    if video is None and video_was_replaced(results.path, results.record):
-        warnings.append(REPLACED)
-    if request.video is not None and not is_video_of(results.record, request.video):
-        warnings.append(f"its pictures are from {request.video.name}, which is not the file that was tracked")
-    if video is not None:
-        try:
-            reader = FrameReader(video)
-            backdrop = reader.image(int(results.frames[0]))
-            worst = [(doubt, doubtful_frame(reader, results, doubt)) for doubt in episodes]
-            if not math.isclose(reader.pixel_aspect, results.pixel_aspect, rel_tol=1e-3):
-                warnings.append(
-                    "its video's pixels have another shape than its measures assume; track it again"
-                )
-        except InputError as error:
-            warnings.append(f"its frames cannot be shown: {error}")
+    footage = _footage(results, request.video, episodes)
 
-    totals = _tables(replace(measures, bin_s=ONE_BIN_S), zones, request.point)
+    warnings = []
+    if not quality.finished:
+        warnings.append("its run did not finish, so it covers only a part of its video")
+    totals = _tables(measures, WHOLE_RECORDING_S)
     return Section(
         px_per_cm=px_per_cm,
         zones=zone_texts,
-        warnings=warnings,
-        tables=_tables(measures, zones, request.point),
+        warnings=warnings + footage.warnings,
+        tables=_tables(measures, request.bin_s),
         totals={title: _for_the_page(table) for title, table in totals.items()},
-        quality=_quality(results) | {"has_video": backdrop is not None},
-        worst=worst,
-        overview=overview(measures, backdrop, zones),
+        quality=quality,
+        has_video=footage.backdrop is not None,
+        worst=[(doubt, footage.close_ups.get(doubt)) for doubt in episodes],
+        overview=overview(measures, footage.backdrop),
     )
 
 
 def _scale_and_zones(results: Results, request: Request) -> tuple[float | None, list[str]]:
-    own = results.settings
+    """Those that the user asked for, or else those of the set-up, or else those of the tracking run."""
     set_up = request.set_up
     if set_up is None and "set_up" in results.record:
         set_up = results.path.parent / results.record["set_up"]
     if set_up is not None and set_up.exists():
         recipe = make_recipe(set_up)
-        own = {"px_per_cm": recipe.px_per_cm, "zones": recipe.zones}
-    px_per_cm = request.recipe.px_per_cm or own.get("px_per_cm")
-    return px_per_cm, split_shapes(request.recipe.zones or own.get("zones", ()))
+        px_per_cm = recipe.px_per_cm
+        zones = recipe.zones
+    else:
+        px_per_cm = results.settings.get("px_per_cm")
+        zones = results.settings.get("zones", ())
+    return request.recipe.px_per_cm or px_per_cm, split_shapes(request.recipe.zones or zones)
 
 
-def _tables(measures: Measures, zones: dict[str, Shape], point: str | None) -> dict[str, pd.DataFrame]:
-    """Those that have rows."""
-    tables = measures.by_animal(), measures.by_zone(zones, point), measures.by_group()
-    return {name: table for name, table in zip(MEASURES, tables, strict=True) if len(table)}
+def _footage(results: Results, given_video: Path | None, episodes: list[Doubt]) -> _Footage:
+    """A video that is gone or unreadable costs only the pictures."""
+    footage = _Footage()
+    video = given_video or results.video
+    if video is None:
+        if video_was_replaced(results.path, results.record):
+            footage.warnings.append(REPLACED)
+        return footage
+    if given_video is not None and not is_video_of(results.record, given_video):
+        footage.warnings.append(f"its pictures are from {video.name}, which is not the file that was tracked")
+
+    try:
+        reader = FrameReader(video)
+        footage.backdrop = reader.image(int(results.frames[0]))
+        footage.close_ups = {doubt: doubtful_frame(reader, results, doubt) for doubt in episodes}
+        if not math.isclose(reader.pixel_aspect, results.pixel_aspect, rel_tol=PIXEL_ASPECT_TOLERANCE):
+            footage.warnings.append(
+                "its video's pixels have another shape than its measures assume; track it again"
+            )
+    except InputError as error:
+        footage.warnings.append(f"its frames cannot be shown: {error}")
+    return footage
+
+
+def _tables(measures: Measures, bin_s: float) -> dict[str, pd.DataFrame]:
+    """The tables of measures that have any rows."""
+    tables = {title: tabulate(measures, bin_s) for title, tabulate in MEASURE_TABLES.items()}
+    return {title: table for title, table in tables.items() if len(table)}
 
 
 def _for_the_page(totals: pd.DataFrame) -> pd.DataFrame:
-    empty = [
-        name for name in _IF_ANY if name in totals and (totals[name].isna() | (totals[name] == "")).all()
-    ]
-    return totals.drop(columns=["start_s", "end_s", *empty])
+    hidden = ["start_s", "end_s"]
+    for name in _OPTIONAL_COLUMNS:
+        if name in totals:
+            is_empty = totals[name].isna() | (totals[name] == "")
+            if is_empty.all():
+                hidden.append(name)
+    return totals.drop(columns=hidden)
 
 
-def _quality(results: Results) -> dict[str, Any]:
+def _quality(results: Results) -> Quality:
     measured = results.has_status("tracked", "contact")
-    confidence = results.array("confidence")[..., 0][measured]
-    return {
-        "animals": results.animals,
-        "seconds": results.times_s[-1] - results.times_s[0],
-        "found": 100 * measured.mean(),
-        "contact": 100 * results.has_status("contact").mean(),
-        "confidence": confidence.mean() if len(confidence) else None,
-        "sure": 100 * np.mean(confidence >= 0.9) if len(confidence) else None,
-        "edits": len(results.edits),
-        "finished": results.record.get("finished", True),
-    }
+    mean_confidence = None
+    high_confidence_percent = None
+    if measured.any():
+        confidences = results.column("confidence")[measured]
+        mean_confidence = float(confidences.mean())
+        high_confidence_percent = 100 * float(np.mean(confidences >= HIGH_CONFIDENCE))
+    return Quality(
+        animals=results.animals,
+        seconds=results.times_s[-1] - results.times_s[0],
+        found_percent=100 * measured.mean(),
+        contact_percent=100 * results.has_status("contact").mean(),
+        mean_confidence=mean_confidence,
+        high_confidence_percent=high_confidence_percent,
+        edits=len(results.edits),
+        finished=results.record.get("finished", True),
+    )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,28 +25,45 @@ class Trial:
 
 @dataclass(frozen=True)
 class _Result:
+    """A result that counts, unless it repeats another."""
+
     path: Path
     record: Record
     video: Path | None  # where it is, or was
     batch: Path | None  # the folder of the batch that lists it
 
+    @property
+    def settings(self) -> Record:
+        return self.record.get("settings", {})
+
+    @property
+    def has_video(self) -> bool:
+        return self.video is not None and self.video.exists()
+
+
+class _Listing(NamedTuple):
+    """How a batch lists a trial."""
+
+    batch: Path  # the batch's folder
+    entry: roster.Entry
+
 
 def trials_in(folder: Path) -> list[Trial]:
     """Every trial that the folder tree has, or should have."""
-    listed = _listed_by_batches(folder)
-    found = pose_files_in(folder)
-    reasons: dict[Path, str] = {}
-    results: list[_Result] = []
-    videos = {batch / entry.video for batch, entry in listed.values() if entry.video}
-    for path in sorted({*listed, *(ResultFiles.of(path).poses for path in found)}):
-        batch, entry = listed.get(path, (None, None))
+    listings = _listed_by_batches(folder)
+    on_disk = {ResultFiles.of(path).poses for path in pose_files_in(folder)}
+    known_videos = {batch / entry.video for batch, entry in listings.values() if entry.video}
+
+    reasons: dict[Path, str] = {}  # why each trial is left out; empty for those that count
+    results = []
+    for path in sorted(on_disk | set(listings)):
+        batch, entry = listings.get(path, (None, None))
         try:
             record = read_record(path) if path.exists() else ResultFiles(path).unfinished_record()
         except InputError as error:
             reasons[path] = str(error)
             continue
-        places = video_places(path, record)
-        videos.update(places)
+        known_videos.update(video_places(path, record))
         if entry is not None and entry.state == "withdrawn" and not path.exists():
             continue
         reasons[path] = _reason_against(path, record, entry)
@@ -55,74 +73,101 @@ def trials_in(folder: Path) -> list[Trial]:
         if video is None and video_was_replaced(path, record):
             reasons[path] = REPLACED
             continue
-        video = video or next(iter(places), None)
-        results.append(_Result(path, record, video and video.resolve(), batch))
+        results.append(_Result(path, record, _last_known_place(video, path, record), batch))
+
     reasons |= _repeats(_following_renames(results))
-    videos = {video.resolve() for video in videos}
-    for video in videos_in(folder):
-        if video.resolve() not in videos and not is_partial(video):
-            reasons[video] = "this video has no result in the folder"
+    for untracked in _videos_without_result(folder, known_videos):
+        reasons[untracked] = "this video has no result in the folder"
     return [Trial(path, reason) for path, reason in reasons.items()]
 
 
-def _listed_by_batches(folder: Path) -> dict[Path, tuple[Path, roster.Entry]]:
-    """Each pose CSV that a batch should have made in the folder, with the batch's own folder and entry."""
-    below = {path.parent for name in (roster.ROSTER, roster.TABLE) for path in folder.rglob(name)}
-    listed = {}
-    for batch in (*reversed(folder.parents), *sorted(below)):
+def _listed_by_batches(folder: Path) -> dict[Path, _Listing]:
+    """Each pose CSV that a batch should have made in the folder. The batch's own folder may lie above it."""
+    batches_within: set[Path] = set()
+    for file_name in (roster.ROSTER, roster.TABLE):
+        batches_within.update(path.parent for path in folder.rglob(file_name))
+
+    listings = {}
+    # Outer folders come first, so that the batch nearest to a result has the last word.
+    for batch in (*reversed(folder.parents), *sorted(batches_within)):
         for name, entry in roster.read_roster(batch).items():
-            if (path := roster.poses_of(batch, name)).is_relative_to(folder):
-                listed[path] = batch, entry
-    return listed
+            path = roster.poses_of(batch, name)
+            if path.is_relative_to(folder):
+                listings[path] = _Listing(batch, entry)
+    return listings
 
 
 def _reason_against(path: Path, record: Record, entry: roster.Entry | None) -> str:
-    if entry is not None and entry.state == "withdrawn":
+    """Why the trial has no finished result that counts. It is empty if it has one."""
+    if entry is None:
+        if not path.exists():
+            return "its run did not finish"
+        if not record.get("finished"):
+            return "it has no record of a finished run"
+        return ""
+    if entry.state == "withdrawn":
         return WITHDRAWN
-    if entry is not None and entry.state == "failed":
+    if entry.state == "failed":
         return f"it failed: {entry.message}"
-    if entry is not None and entry.state == "waiting":
+    if entry.state == "waiting":
         return "its batch has not finished it; run the batch again"
     if not path.exists():
-        return "its run did not finish" if entry is None else "its pose CSV is gone"
-    if not record.get("finished") and entry is None:
-        return "it has no record of a finished run"
+        return "its pose CSV is gone"
     return ""
 
 
+def _last_known_place(video: Path | None, poses: Path, record: Record) -> Path | None:
+    """Where the video is, or else where the record says that it was."""
+    if video is not None:
+        return video.resolve()
+    places = video_places(poses, record)
+    return places[0].resolve() if places else None
+
+
+def _videos_without_result(folder: Path, known_videos: set[Path]) -> list[Path]:
+    known = {video.resolve() for video in known_videos}
+    return [video for video in videos_in(folder) if video.resolve() not in known and not is_partial(video)]
+
+
 def _following_renames(results: list[_Result]) -> list[_Result]:
-    """A video that is gone may have been renamed and tracked again. Its first result is then of that one."""
+    """A video that is gone may have been renamed and tracked again. Point its old result to the new name."""
+    video_by_fingerprint = {}
+    for result in results:
+        fingerprint = stored_fingerprint(result.record)
+        if fingerprint and result.has_video:
+            video_by_fingerprint[fingerprint] = result.video
 
-    def fingerprint(result: _Result) -> str | None:
-        return stored_fingerprint(result.record)
-
-    def has_video(result: _Result) -> bool:
-        return result.video is not None and result.video.exists()
-
-    now_at = {fingerprint(own): own.video for own in results if has_video(own) and fingerprint(own)}
-    return [
-        replace(result, video=now_at[fingerprint(result)], batch=None)
-        if not has_video(result) and fingerprint(result) in now_at
-        else result
-        for result in results
-    ]
+    followed = []
+    for result in results:
+        fingerprint = stored_fingerprint(result.record)
+        if fingerprint in video_by_fingerprint and not result.has_video:
+            followed.append(replace(result, video=video_by_fingerprint[fingerprint], batch=None))
+        else:
+            followed.append(result)
+    return followed
 
 
 def _repeats(results: list[_Result]) -> dict[Path, str]:
-    """Of two results of one trial, a batch's counts, and otherwise the newer."""
-    counted: dict[Path, list[_Result]] = {}
+    """The results that repeat a trial, each with the reason for leaving it out."""
+    counted_by_video: dict[Path, list[_Result]] = {}
     reasons = {}
-    for result in sorted(results, key=lambda own: (own.batch is None, -own.path.stat().st_mtime)):
+    for result in sorted(results, key=_precedence):
         if result.video is None:
             continue
-        of_video = counted.setdefault(result.video, [])
-        if twin := next((other for other in of_video if _same_trial(result, other)), None):
-            reasons[result.path] = f"the same part of its video is counted from {twin.path.name}"
-        elif any(_was_relisted(result, other) for other in of_video):
+        counted = counted_by_video.setdefault(result.video, [])
+        same_trial = next((other for other in counted if _is_same_trial(result, other)), None)
+        if same_trial is not None:
+            reasons[result.path] = f"the same part of its video is counted from {same_trial.path.name}"
+        elif any(_was_relisted(result, other) for other in counted):
             reasons[result.path] = WITHDRAWN
         else:
-            of_video.append(result)
+            counted.append(result)
     return reasons
+
+
+def _precedence(result: _Result) -> tuple[bool, float]:
+    """A key that sorts the results of batches first, and then the newest first."""
+    return result.batch is None, -result.path.stat().st_mtime
 
 
 def _was_relisted(result: _Result, counted: _Result) -> bool:
@@ -132,27 +177,33 @@ def _was_relisted(result: _Result, counted: _Result) -> bool:
     return result.path.parent == counted.path.parent and result.path.name.startswith(result.video.name)
 
 
-def _same_trial(result: _Result, counted: _Result) -> bool:
-    """For two results of one video."""
+def _is_same_trial(result: _Result, counted: _Result) -> bool:
+    """Whether two results of one video overlap both in time and in place."""
     if counted.batch is not None and result.batch == counted.batch:
         return False  # a sheet may list trials that overlap
-    settings = [own.record.get("settings", {}) for own in (result, counted)]
-    start_s = max(own.get("start_s") or 0 for own in settings)
-    end_s = min(own.get("end_s") or np.inf for own in settings)
-    return start_s < end_s and _share_a_place(*map(_arenas, settings))
+    both_settings = (result.settings, counted.settings)
+    later_start_s = max(settings.get("start_s") or 0 for settings in both_settings)
+    earlier_end_s = min(settings.get("end_s") or np.inf for settings in both_settings)
+    if later_start_s >= earlier_end_s:
+        return False
+    return _share_a_place(_arenas(result.settings), _arenas(counted.settings))
 
 
 def _arenas(settings: Record) -> Arenas:
-    shapes = settings.get("arena", ()), (), settings.get("regions", ()), settings.get("wells")
-    return Arenas.parse(*shapes) or Arenas()
+    arena = settings.get("arena", ())
+    no_holes = ()
+    regions = settings.get("regions", ())
+    whole_frame = Arenas()
+    return Arenas.parse(arena, no_holes, regions, settings.get("wells")) or whole_frame
 
 
 def _share_a_place(first: Arenas, second: Arenas) -> bool:
     """Two boxes under one camera are two trials, even where their outlines touch."""
     if not first.shapes or not second.shapes:
         return True
-    for own, other in ((first, second), (second, first)):
-        x, y = np.array([shape.outline().mean(axis=0) for shape in own.shapes]).T
-        if any(shape.contains(x, y).any() for shape in other.shapes):
-            return True
-    return False
+    return _holds_a_centre_of(second, first) or _holds_a_centre_of(first, second)
+
+
+def _holds_a_centre_of(arenas: Arenas, others: Arenas) -> bool:
+    x, y = np.array([shape.outline().mean(axis=0) for shape in others.shapes]).T
+    return any(shape.contains(x, y).any() for shape in arenas.shapes)

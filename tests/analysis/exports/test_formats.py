@@ -10,7 +10,6 @@ import pytest
 from support import SAMPLES
 
 import cprtrack
-from cprtrack.analysis.exports.cleaning import fill_gaps, smooth
 from cprtrack.sources import open_source
 
 pytest.importorskip("pandas")
@@ -47,10 +46,8 @@ def export(cli, results, tmp_path):
 def test_movement_reads_deeplabcut(results, export, tmp_path, to, name, animals):
     script = "import sys, numpy; from movement.io import load_poses as l; "
     script += "numpy.save(sys.argv[2], l.from_dlc_file(sys.argv[1]).position)"
-    subprocess.run(
-        [MOVEMENT, "-c", script, export(to, name, *["--animal", 0] * (animals == 1)), tmp_path / "read.npy"],
-        check=True,
-    )
+    options = ["--animal", 0] if animals == 1 else []
+    subprocess.run([MOVEMENT, "-c", script, export(to, name, *options), tmp_path / "read.npy"], check=True)
     read = np.load(tmp_path / "read.npy").transpose(0, 3, 2, 1)
     assert np.isnan(read[:30]).all()
     np.testing.assert_allclose(read[30:], results.points()[1][:, :animals, :, :2], atol=1e-3)
@@ -108,37 +105,35 @@ def test_sleap_finds_the_video_from_any_folder(mouse_model, clip, tmp_path, monk
 
 
 def test_motmetrics_reads_boxes(results, export):
-    boxes, seen = pytest.importorskip("motmetrics").io.loadtxt(export("mot", "a.txt")), results.table.dropna()
+    boxes = pytest.importorskip("motmetrics").io.loadtxt(export("mot", "a.txt"))
+    seen = results.table.dropna()
     assert list(boxes.index) == list(zip(seen["frame"] + 1, seen["animal"] + 1, strict=True))
     np.testing.assert_allclose(boxes["X"] + boxes["Width"] / 2, seen["x"], atol=0.02)
 
 
-def test_parquet_and_overlay(results, export):
+def test_parquet_holds_the_whole_table(results, export):
     assert pytest.importorskip("pandas").read_parquet(export("parquet", "a.parquet")).equals(results.table)
+
+
+def test_the_overlay_has_the_frames_that_were_tracked(export):
     assert len(list(open_source(export("overlay", "a.mp4")).frames())) == 420
+
+
+def test_an_overlay_on_too_short_a_video_is_refused(results, clip, tmp_path):
+    with pytest.raises(cprtrack.InputError, match="has fewer frames than"):
+        cprtrack.export(results.path, "overlay", tmp_path / "a.mp4", video=clip)
+    assert not any(tmp_path.iterdir())
 
 
 def test_cleaning_crosses_the_seam_and_marks_what_it_fills(results, export):
     cleaned = pytest.importorskip("pandas").read_parquet(
         export("parquet", "a.parquet", "--smooth", 0.03, "--fill", 15)
     )
-    filled, turn = (
-        cleaned["x"].notna() & results.table["x"].isna(),
-        cleaned["heading_deg"] - results.table["heading_deg"],
-    )
-    assert filled.any() and set(cleaned["status"][filled]) == {"predicted"}
-    assert (
-        0 < ((turn + 180) % 360 - 180).abs().quantile(0.99) < 15 and cleaned["heading_deg"].abs().max() <= 180
-    )
-
-
-def test_smoothing_removes_jitter_and_filling_only_short_gaps():
-    times_s = np.cumsum(np.random.default_rng(0).uniform(0.02, 0.04, 300))
-    truth = np.stack([40 * times_s, 30 * np.sin(times_s)], axis=-1)
-    noisy = truth + np.random.default_rng(1).normal(size=truth.shape)
-    noisy[:2] = noisy[50:53] = noisy[100:140] = np.nan
-    assert np.nanstd(smooth(times_s, noisy, 0.1) - truth) < 0.5
-    assert np.flatnonzero(np.isnan(fill_gaps(times_s, noisy, 0.2)[:, 0])).tolist() == [0, 1, *range(100, 140)]
+    filled = cleaned["x"].notna() & results.table["x"].isna()
+    assert set(cleaned["status"][filled]) == {"predicted"}
+    turn_deg = (cleaned["heading_deg"] - results.table["heading_deg"] + 180) % 360 - 180
+    assert 0 < turn_deg.abs().quantile(0.99) < 15
+    assert cleaned["heading_deg"].abs().max() <= 180
 
 
 def test_export_never_replaces_its_input(cli, results):

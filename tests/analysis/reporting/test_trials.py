@@ -22,7 +22,8 @@ class StopAt:
 
 @pytest.fixture
 def study(clip, tmp_path):
-    (folder := tmp_path / "study").mkdir()
+    folder = tmp_path / "study"
+    folder.mkdir()
     for name in ("a.mp4", "b.mp4"):
         shutil.copy(clip, folder / name)
     return folder

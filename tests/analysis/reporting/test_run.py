@@ -1,11 +1,14 @@
 import re
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 from support import result_of
 
 import cprtrack
+from cprtrack.analysis import measures
+from cprtrack.simulate import Scenario, Simulation
 
 
 def test_a_batch_gets_one_page_that_needs_nothing_else(cli, clip, model_file, tmp_path):
@@ -18,10 +21,10 @@ def test_a_batch_gets_one_page_that_needs_nothing_else(cli, clip, model_file, tm
     assert cli("report", tmp_path / "out", "--bin", 2, "-o", page).exit_code == 0
     text = page.read_text(encoding="utf-8")
     assert "&lt;b&gt;.mp4" in text and "could not be read" not in text and "<script" not in text
-    assert set(re.findall(r'src="(\w+):', text)) == {"data"} and text.index("Quality") < text.index(
-        "Movement"
-    )
-    animals, zones = (pd.read_csv(tmp_path / f"r.by-{name}.csv") for name in ("animal", "zone"))
+    assert set(re.findall(r'src="(\w+):', text)) == {"data"}
+    assert text.index("Quality") < text.index("Movement")
+    animals = pd.read_csv(tmp_path / "r.by-animal.csv")
+    zones = pd.read_csv(tmp_path / "r.by-zone.csv")
     assert animals["video"].tolist() == ["'=a/<b>.mp4.poses.csv"] * 2 + ["c.mp4.poses.csv"] * 2
     assert set(animals["unit"]) == {"cm"} and set(zones["zone"]) == {"$left$"}
     assert "already exists" in cli("report", tmp_path / "out", "-o", page).output
@@ -30,8 +33,18 @@ def test_a_batch_gets_one_page_that_needs_nothing_else(cli, clip, model_file, tm
 def test_a_result_with_no_video_and_no_animal_is_still_reported(tmp_path):
     for frames in (1, 50):
         results = result_of(np.full((frames, 2, 5), np.nan), tmp_path)
-        tables = cprtrack.report(results.path, page := tmp_path / "r.html", overwrite=True)
+        page = tmp_path / "r.html"
+        tables = cprtrack.report(results.path, page, overwrite=True)
         assert tables["by-animal"]["distance"].isna().all() and "could not be read" in page.read_text("utf-8")
+
+
+def test_bins_and_totals_share_one_computation_of_the_measures(tmp_path, monkeypatch):
+    results = result_of(Simulation(Scenario(animals=2, seconds=2, seed=3)).poses, tmp_path)
+    for name in ("_distances_along_path", "_spacing", "find_entries"):
+        monkeypatch.setattr(measures, name, Mock(wraps=getattr(measures, name)))
+    cprtrack.report(results.path, tmp_path / "r.html", bin_s=1, zones=["a=circle:200,150,70"])
+    assert measures._distances_along_path.call_count == results.animals
+    assert measures._spacing.call_count == measures.find_entries.call_count == 1
 
 
 def test_a_file_that_is_no_result_gets_one_line(cli, tmp_path):
