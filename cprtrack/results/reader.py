@@ -144,11 +144,11 @@ def _float_columns(columns: list[str]) -> set[str]:
 
 
 def _column_name(heading: str) -> str:
-    """The format's own columns may be written in any case. A keypoint's name stays as it is."""
-    folded = heading.strip().casefold()
-    if folded in (*COUNT_COLUMNS, *TEXT_COLUMNS, *MEASURE_COLUMNS):
-        return folded
-    return heading
+    """The format's own columns may be written in any case. A keypoint's name keeps its case."""
+    name = heading.strip()
+    if name.casefold() in (*COUNT_COLUMNS, *TEXT_COLUMNS, *MEASURE_COLUMNS):
+        return name.casefold()
+    return name
 
 
 def _parse_plain_file(path: Path, unfinished: bool) -> "pd.DataFrame | None":
@@ -168,7 +168,13 @@ def _parse_plain_file(path: Path, unfinished: bool) -> "pd.DataFrame | None":
         # pandas' own list of words for "empty" would erase an arena that is called NA.
         empty_words = {name: [""] if name in TEXT_COLUMNS else ["", "nan"] for name in names}
         table = pd.read_csv(
-            content, header=0, names=names, dtype={"arena": str}, keep_default_na=False, na_values=empty_words
+            content,
+            header=0,
+            names=names,
+            skipinitialspace=True,
+            dtype={"arena": str},
+            keep_default_na=False,
+            na_values=empty_words,
         )
     except (ValueError, csv.Error):
         return None
@@ -180,7 +186,7 @@ def _parse_plain_file(path: Path, unfinished: bool) -> "pd.DataFrame | None":
 def _plain_header(path: Path) -> list[str] | None:
     """The names of the columns, if the first line has those that are required."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        lines = filter(None, csv.reader(file))
+        lines = filter(None, csv.reader(file, skipinitialspace=True))
         names = [_column_name(heading) for heading in next(lines, [])]
         first_row = next(lines, [])
     # Given a first row that is longer than the header, pandas would shift all columns without a word.

@@ -35,10 +35,11 @@ def tracks_of(request, tmp_path, monkeypatch):
     [
         (lambda text: text.replace(",", ";").replace(".", ","), "cp1252"),
         (lambda text: text.replace(",", "\t"), "utf-16"),
+        (lambda text: text.replace(",", ", "), "utf-8"),
         (lambda text: "Day 1\n\n" + text, "utf-8"),
         (lambda text: text.replace("tracked", "Tracked").replace("frame", "Frame"), "utf-8-sig"),
     ],
-    ids=["decimal commas", "tabs", "title", "capitals"],
+    ids=["decimal commas", "tabs", "spaces", "title", "capitals"],
 )
 def test_a_result_that_a_spreadsheet_saved_loads_as_before(results, tmp_path, change, encoding):
     saved = tmp_path / "saved.csv"

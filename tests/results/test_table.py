@@ -66,6 +66,15 @@ def test_every_export_takes_it(path, clip, tmp_path, to):
     assert output.stat().st_size > 0
 
 
+def test_cleaning_does_not_depend_on_the_order_of_the_columns(path, tmp_path):
+    cprtrack.export(path, "parquet", tmp_path / "a.parquet", smooth_s=0.1)
+    pd.read_csv(path).iloc[:, ::-1].to_csv(path, index=False)
+    cprtrack.export(path, "parquet", tmp_path / "b.parquet", smooth_s=0.1)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(tmp_path / "a.parquet"), pd.read_parquet(tmp_path / "b.parquet"), check_like=True
+    )
+
+
 def test_other_programs_get_the_points_own_names(path, tmp_path):
     cprtrack.export(path, "sleap", tmp_path / "a.slp")
     labels = pytest.importorskip("sleap_io").load_slp(str(tmp_path / "a.slp"))

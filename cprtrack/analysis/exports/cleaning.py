@@ -93,9 +93,12 @@ def _random_acceleration(step: float) -> np.ndarray:
 def _apply(cleaner: Cleaner, results: Results) -> Results:
     """Clean each animal's places, sizes and angles. A row that gains a pose becomes `predicted`."""
     table = results.table.copy()
-    confidence_columns = [name for name in table if name.endswith("confidence")]
-    numbers_from_x_on = table.loc[:, "x":].select_dtypes("number")
-    columns = [name for name in numbers_from_x_on if name not in confidence_columns]
+    columns = results.pose_columns
+    confidence_columns = ["confidence"]
+    for point in results.point_names:
+        columns += [f"{point}_x", f"{point}_y"]
+        confidence_columns.append(f"{point}_confidence")
+    columns += [f"{name}_cm" for name in columns if f"{name}_cm" in table]
     is_angle = np.array([name.endswith("_deg") for name in columns])
 
     values = results.array(*columns).astype(float)
