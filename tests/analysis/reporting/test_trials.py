@@ -52,6 +52,7 @@ def report(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_corrected_trial_and_a_removed_one_no_longer_count(study, run_sheet, report):
     run_sheet("video,start_s,end_s\na.mp4,0,1\na.mp4,1,2\nb.mp4,,\n")
     run_sheet("video,start_s,end_s\na.mp4,0,1\na.mp4,2,4\n", overwrite=True)
@@ -60,6 +61,7 @@ def test_a_corrected_trial_and_a_removed_one_no_longer_count(study, run_sheet, r
     assert list(left_out.values()) == ["a later batch no longer lists this trial"] * 2
 
 
+@pytest.mark.slow
 def test_two_sheets_may_share_a_folder_and_one_may_list_trials_that_overlap(study, run_sheet, report):
     run_sheet("video,end_s\na.mp4,1\na.mp4,2\n", "day1.csv")
     run_sheet("video\nb.mp4\n", "day2.csv")
@@ -77,6 +79,7 @@ def test_a_video_that_two_runs_tracked_counts_once(study, model_file, run_sheet,
     assert left_out == {"a.poses.csv": "the same part of its video is counted from a.mp4.poses.csv"}
 
 
+@pytest.mark.slow
 def test_a_video_that_was_moved_away_still_counts_and_a_renamed_one_counts_once(study, model_file, report):
     shutil.copy(SAMPLES / "mouse.mp4", study / "b.mp4")
     cprtrack.batch(study, study / "out", model=model_file, workers=1)
@@ -119,6 +122,7 @@ def test_partial_rows_are_reported_as_unfinished_even_if_cut_in_a_line(study, mo
     assert ">unfinished<" in (tmp_path / "r.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_results_of_old_settings_do_not_count_beside_new_ones(study, run_sheet, report):
     run_sheet("video\na.mp4\n", px_per_cm=5)
     run_sheet("video\na.mp4\nb.mp4\n", px_per_cm=10)
