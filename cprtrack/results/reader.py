@@ -166,15 +166,8 @@ def _parse_plain_file(path: Path, unfinished: bool) -> "pd.DataFrame | None":
             whole_lines, _, _ = path.read_bytes().rpartition(b"\n")
             content = io.BytesIO(whole_lines)
         # pandas' own list of words for "empty" would erase an arena that is called NA.
-        empty_words = {name: [""] if name in TEXT_COLUMNS else ["", "nan"] for name in names}
         table = pd.read_csv(
-            content,
-            header=0,
-            names=names,
-            skipinitialspace=True,
-            dtype={"arena": str},
-            keep_default_na=False,
-            na_values=empty_words,
+            content, header=0, names=names, dtype={"arena": str}, keep_default_na=False, na_values=[""]
         )
     except (ValueError, csv.Error):
         return None
@@ -186,9 +179,13 @@ def _parse_plain_file(path: Path, unfinished: bool) -> "pd.DataFrame | None":
 def _plain_header(path: Path) -> list[str] | None:
     """The names of the columns, if the first line has those that are required."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        lines = filter(None, csv.reader(file, skipinitialspace=True))
-        names = [_column_name(heading) for heading in next(lines, [])]
+        lines = filter(None, csv.reader(file))
+        headings = next(lines, [])
         first_row = next(lines, [])
+    # pandas can skip spaces after commas, but would then be slower on every file.
+    if any(heading.startswith(" ") for heading in headings):
+        return None
+    names = [_column_name(heading) for heading in headings]
     # Given a first row that is longer than the header, pandas would shift all columns without a word.
     if len(first_row) > len(names) or not set(REQUIRED_COLUMNS) <= set(names):
         return None
