@@ -17,7 +17,8 @@ MIN_STEP_TICKS = 90  # between two frames: one millisecond, because Matroska cou
 MAX_ASPECT_DENOMINATOR = 10_000  # a pixel's aspect is stored as a fraction
 DEFAULT_CRF = 23  # x264's "constant rate factor": lower gives a better picture and a larger file
 
-_FILE_CODEC_OPTIONS = {"preset": "veryfast"}
+# Without cpu-independent, the same frames can give another file each time.
+_FILE_CODEC_OPTIONS = {"preset": "veryfast", "x264-params": "cpu-independent=1"}
 _LIVE_CODEC_OPTIONS = {"preset": "ultrafast", "tune": "zerolatency", "g": "60", "threads": "1"}
 _LIVE_CONTAINER_OPTIONS = {"cluster_time_limit": "500", "flush_packets": "1"}  # pieces of 500 ms
 

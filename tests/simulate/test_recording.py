@@ -59,3 +59,8 @@ def test_an_empty_arena_has_no_truth_and_no_labels():
     np.testing.assert_array_equal(np.isfinite(simulation.poses[:, 0, X]), expected)
     np.testing.assert_array_equal(simulation.visible[:, 0], expected)
     assert len(simulation.labels(60).stills) == 30
+
+
+def test_a_saved_recording_is_the_same_file_each_time(tmp_path):
+    simulation = Simulation(Scenario(seconds=1, seed=2))
+    assert len({simulation.save(tmp_path / "video.mp4").read_bytes() for _ in range(5)}) == 1
