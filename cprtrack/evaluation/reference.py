@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from natsort import natsorted
 
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import ANGLE
@@ -36,7 +37,10 @@ def read_tracks(path: Path) -> Tracks:
     """Only `frame`, `x` and `y` are required. Rows that are predicted or absent count as missing."""
     file = PoseCsv(path)
     frames, frame_of_row = np.unique(file.numbers("frame").astype(int), return_inverse=True)
-    animals, animal_of_row = np.unique(file.texts("animal"), return_inverse=True)
+    animal_cells = file.texts("animal").tolist()
+    animals = natsorted(set(animal_cells))  # so that animal 10 follows 9, and its index is its number
+    index_of_animal = {animal: index for index, animal in enumerate(animals)}
+    animal_of_row = np.array([index_of_animal[animal] for animal in animal_cells])
     _refuse_repeated_rows(file, keys=frame_of_row * len(animals) + animal_of_row)
 
     measured_rows = np.flatnonzero(~np.isin(file.statuses(), UNMEASURED_STATUSES))
@@ -45,7 +49,7 @@ def read_tracks(path: Path) -> Tracks:
 
     values = np.full((len(frames), len(animals), len(VALUE_COLUMNS)), np.nan)
     values[frame_of_row[measured_rows], animal_of_row[measured_rows]] = measurements
-    return Tracks(frames, tuple(animals.tolist()), values)
+    return Tracks(frames, tuple(animals), values)
 
 
 def _refuse_repeated_rows(file: PoseCsv, keys: np.ndarray) -> None:

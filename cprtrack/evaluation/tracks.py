@@ -17,7 +17,6 @@ from cprtrack.pose.algebra import ANGLE, X, wrap
 
 UNMATCHED = -1
 RADII_PER_BODY_LENGTH = 3  # unless it is given, the matching radius is a third of the median length
-LAST_MATCH_BONUS_RADII = 2  # taken off the distance to an animal's last match, so that the pair stays
 OUT_OF_REACH_COST = 1e9  # more than any sum of distances
 
 
@@ -103,22 +102,27 @@ def _match(reference: np.ndarray, poses: np.ndarray, radius_px: float) -> _Match
     """Pair animals with identities in each frame.
 
     As in CLEAR MOT, a pair stays while it is within the radius, even if another identity comes closer.
-    Unlike there, it is given up if that lets more animals be matched.
     """
     frame_count, animal_count = reference.shape[:2]
-    identities = np.arange(poses.shape[1])
     matches = np.full((frame_count, animal_count), UNMATCHED)
     last_match = np.full(animal_count, UNMATCHED)
-    frames_in_reach = np.zeros((animal_count, len(identities)))
+    frames_in_reach = np.zeros((animal_count, poses.shape[1]))
     switches = []
     for frame, (expected, given) in enumerate(zip(reference, poses, strict=True)):
         distances = np.linalg.norm(expected[:, None, :2] - given[:, :2], axis=-1)
         in_reach = distances <= radius_px
         frames_in_reach += in_reach
-        bonus = LAST_MATCH_BONUS_RADII * radius_px * (last_match[:, None] == identities)
-        costs = np.where(in_reach, distances - bonus, OUT_OF_REACH_COST)
+
+        may_pair = in_reach.copy()
+        for animal, identity in enumerate(last_match.tolist()):
+            if identity != UNMATCHED and may_pair[animal, identity]:
+                matches[frame, animal] = identity
+                may_pair[animal, :] = False
+                may_pair[:, identity] = False
+
+        costs = np.where(may_pair, distances, OUT_OF_REACH_COST)
         for animal, identity in zip(*linear_sum_assignment(costs), strict=True):
-            if not in_reach[animal, identity]:
+            if not may_pair[animal, identity]:
                 continue
             if last_match[animal] not in (UNMATCHED, identity):
                 switches.append(Switch(frame, int(last_match[animal]), int(identity)))

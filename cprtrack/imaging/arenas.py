@@ -14,7 +14,6 @@ from cprtrack.imaging.grids import to_pixels
 SHAPE_SYNTAX = "rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,X3,Y3,..."
 MAX_PLATE_ROWS = len(ascii_uppercase)  # each row is named by a letter
 MAX_PLATE_COLUMNS = 48
-HYSTERESIS = 0.15  # body lengths outside a zone, at which an animal has left it
 OUTSIDE = 0  # in `Arenas.grid`, a cell that belongs to no arena
 CIRCLE_OUTLINE_CORNERS = 64
 

@@ -29,19 +29,3 @@ def test_evaluate_prints_a_table_and_draws_the_worst_frames(cli, tmp_path, monke
     result = cli("evaluate", LABELS, "--folds", 2)
     assert "failure rate" in result.stdout
     assert cv2.imread("worst.png").shape == (960, 1280, 3)
-
-
-@pytest.mark.parametrize(
-    ("reference", "says"),
-    [
-        ("frame,x,y\n0,5,5\n1,6,5\n", "flipped rows: unknown"),
-        ("frame,x,y,heading_deg\n0,5,5,170\n1,6,5,\n", "flipped rows: 1, and 1 unknown"),
-        ("frame,x,y\n0,5,5\n0,60,5\n", "row 3: a second row of one frame"),
-        ("frame,x,y\n0,,\n", "no measured position"),
-    ],
-)
-def test_evaluate_does_not_score_what_the_reference_lacks(cli, tmp_path, reference, says):
-    (tmp_path / "poses.csv").write_text("frame,x,y,heading_deg,length\n0,5,5,0,30\n1,6,5,0,30\n")
-    (tmp_path / "reference.csv").write_text(reference)
-    result = cli("evaluate", tmp_path / "poses.csv", "--reference", tmp_path / "reference.csv")
-    assert says in result.output

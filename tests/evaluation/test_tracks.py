@@ -45,23 +45,15 @@ def scores_of_motmetrics(truth, given):
     return motmetrics.metrics.create().compute(accumulator, metrics=names).iloc[0]
 
 
+@pytest.mark.parametrize("spread_px", [2000, 20], ids=["apart", "in a crowd"])
 @pytest.mark.parametrize("seed", range(4))
-def test_all_scores_are_those_of_motmetrics_while_animals_keep_apart(seed):
-    truth, given = random_tracks(seed, spread_px=2000)
+def test_all_scores_are_those_of_motmetrics(seed, spread_px):
+    truth, given = random_tracks(seed, spread_px)
     ours = score_tracks(truth, given, RADIUS_PX)
     theirs = scores_of_motmetrics(truth, given)
     assert ours.idf1 == pytest.approx(theirs["idf1"])
     assert ours.found == pytest.approx(theirs["recall"])
     assert len(ours.switches) == theirs["num_switches"] > 0
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_in_a_crowd_idf1_is_that_of_motmetrics_and_no_fewer_rows_are_found(seed):
-    truth, given = random_tracks(seed, spread_px=20)
-    ours = score_tracks(truth, given, RADIUS_PX)
-    theirs = scores_of_motmetrics(truth, given)
-    assert ours.idf1 == pytest.approx(theirs["idf1"])
-    assert ours.found >= theirs["recall"]
 
 
 def on_a_line(*frames):
@@ -77,11 +69,19 @@ def test_a_pair_stays_when_another_identity_comes_closer():
     assert scores_of_motmetrics(truth, given)["num_switches"] == 0
 
 
-def test_unlike_in_motmetrics_a_pair_is_given_up_to_match_one_more_animal():
+def test_a_pair_is_not_given_up_to_match_one_more_animal():
     truth = on_a_line([0, 50], [0, 15])
     given = on_a_line([0, -50], [8, -5])
-    assert score_tracks(truth, given, RADIUS_PX).matches.tolist() == [[0, UNMATCHED], [1, 0]]
+    assert score_tracks(truth, given, RADIUS_PX).matches.tolist() == [[0, UNMATCHED], [0, UNMATCHED]]
     assert scores_of_motmetrics(truth, given)["num_switches"] == 0
+
+
+def test_identities_are_the_csvs_own_numbers_beyond_ten(tmp_path):
+    rows = [f"0,{animal},{100 * animal},0" for animal in range(12)]
+    (tmp_path / "poses.csv").write_text("\n".join(["frame,animal,x,y", *rows]))
+    (tmp_path / "reference.csv").write_text("frame,x,y\n0,1000,0\n")
+    score = cprtrack.evaluate_tracks(tmp_path / "poses.csv", tmp_path / "reference.csv", RADIUS_PX)
+    assert score.matches.tolist() == [[10]]
 
 
 def test_a_switch_has_its_frame_number_even_if_the_reference_skips_frames(tmp_path):
