@@ -1,4 +1,7 @@
-"""Compiled comparisons between single poses, for choosing among restarts."""
+"""Compiled comparisons between single poses, for choosing among restarts.
+
+To tell how bodies lie on each other, a pose is turned into a *spine*: a row of discs along its midline.
+"""
 
 import numpy as np
 
@@ -6,17 +9,28 @@ from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import ANGLE, HEAD_BEND, LOG_ASPECT, LOG_LENGTH, TAIL_BEND, X, Y, wrap
 from cprtrack.pose.bodies import Body
 
-BLEND_DISTANCE = 1.5  # the width of the kernel over which agreeing restarts are averaged
-SAME_POSE = 2.0  # normalised distance
-OVERLAP_COST, FREE_OVERLAP = 12.0, 0.3
-SPINE = 7  # points along the midline
+# These two are normalised distances, as `Body.distance` gives them.
+BLEND_DISTANCE = 1.5  # the width of the Gaussian over which agreeing restarts are averaged
+MAX_SAME_POSE_DISTANCE = 2.0  # poses that are closer count as one
+TINY_WEIGHT = 1e-30  # keeps a sum of weights above zero
+
+SPINE_DISCS = 7
+RADIUS = 2  # a disc's columns are X, Y and RADIUS
+END_DISC_LENGTHS = 0.4  # from the body's centre to that of its first or last disc
+JOINT_LENGTHS = 1 / 6  # from the body's centre to where a three-part body bends
+TAPER = 3.5  # how fast discs shrink towards the ends; 4 would follow the ellipse exactly
+COVER_AREA_FACTOR = 1.1  # a disc covers a little more than its own area
+
+# Animals do climb on each other, so some overlap is free. Both numbers are empirical.
+MAX_FREE_OVERLAP = 0.3
+OVERLAP_COST = 12.0  # negative log odds for each unit of overlap beyond that
 
 
 @helper
 def squared_distance(poses: np.ndarray, a: int, b: int, sigmas: np.ndarray) -> float:
-    """`Body.distance`, squared, between two rows. It takes the two position sigmas as equal."""
-    gap = (poses[a, X] - poses[b, X]) ** 2 + (poses[a, Y] - poses[b, Y]) ** 2
-    total = gap * np.exp(-2 * poses[a, LOG_LENGTH]) / (sigmas[X] * sigmas[Y])
+    """`Body.distance`, squared, between two rows of poses (K, D). It takes the sigmas of x and y as equal."""
+    squared_gap = (poses[a, X] - poses[b, X]) ** 2 + (poses[a, Y] - poses[b, Y]) ** 2
+    total = squared_gap * np.exp(-2 * poses[a, LOG_LENGTH]) / (sigmas[X] * sigmas[Y])
     total += (wrap(poses[a, ANGLE] - poses[b, ANGLE]) / sigmas[ANGLE]) ** 2
     for column in range(LOG_LENGTH, len(sigmas)):
         total += ((poses[a, column] - poses[b, column]) / sigmas[column]) ** 2
@@ -25,93 +39,120 @@ def squared_distance(poses: np.ndarray, a: int, b: int, sigmas: np.ndarray) -> f
 
 @kernel
 def densest(poses: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
-    """For poses (A, K, D), the restart where a Parzen window of width 1 finds most of the others."""
-    density = np.zeros(poses.shape[:2])
-    for animal in range(len(poses)):
-        for a in range(poses.shape[1]):
-            for b in range(poses.shape[1]):
-                if a != b:
-                    density[animal, a] += np.exp(-squared_distance(poses[animal], a, b, sigmas) / 2)
+    """For poses (A, K, D), each animal's restart (A,) with the most others near it.
+
+    Nearness is a Gaussian (Parzen) window with a width of 1 in normalised distance.
+    """
+    animals, restarts, _ = poses.shape
+    density = np.zeros((animals, restarts))
+    for animal in range(animals):
+        for restart in range(restarts):
+            for other in range(restarts):
+                if other != restart:
+                    squared = squared_distance(poses[animal], restart, other, sigmas)
+                    density[animal, restart] += np.exp(-squared / 2)
     return np.array([row.argmax() for row in density])
 
 
 @kernel
 def blend(poses: np.ndarray, scores: np.ndarray, chosen: int, sigmas: np.ndarray) -> np.ndarray:
-    """The mean of the poses (K, D) that agree with the chosen one, weighted by their scores."""
-    offset, total = np.zeros(poses.shape[1]), 1e-30
-    for other in range(len(poses)):
-        nearness = -squared_distance(poses, chosen, other, sigmas) / (2 * BLEND_DISTANCE**2)
-        weight = np.exp(nearness + min(0.0, scores[other] - scores[chosen]) / 2)
-        total += weight
-        for column in range(poses.shape[1]):
+    """The mean (D,) of the poses (K, D) that agree with the chosen one.
+
+    A pose counts for less the further it is from the chosen one, and the worse it scores.
+    """
+    restarts, columns = poses.shape
+    blended = np.zeros(columns)  # at first, the weighted sum of the differences from the chosen pose
+    total_weight = TINY_WEIGHT
+    for other in range(restarts):
+        if np.isnan(poses[other, X]):  # an estimator may fill an empty place with NaN
+            continue
+        log_nearness = -squared_distance(poses, chosen, other, sigmas) / (2 * BLEND_DISTANCE**2)
+        log_quality = min(0.0, scores[other] - scores[chosen]) / 2
+        weight = np.exp(log_nearness + log_quality)
+        total_weight += weight
+        for column in range(columns):
             difference = poses[other, column] - poses[chosen, column]
-            offset[column] += weight * (wrap(difference) if column == ANGLE else difference)
-    for column in range(poses.shape[1]):
-        offset[column] = poses[chosen, column] + offset[column] / total
-    offset[ANGLE] = wrap(offset[ANGLE])
-    return offset
+            blended[column] += weight * (wrap(difference) if column == ANGLE else difference)
+    for column in range(columns):
+        blended[column] = poses[chosen, column] + blended[column] / total_weight
+    blended[ANGLE] = wrap(blended[ANGLE])
+    return blended
+
+
+def distinct(body: Body, poses: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
+    """The indices of up to `count` of the poses (K, D), best first, no two of them the same."""
+    kept: list[int] = []
+    remaining = np.argsort(-scores, kind="stable")
+    while len(remaining) and len(kept) < count:
+        best = remaining[0]
+        kept.append(best)
+        distances = body.distance(poses[best], poses[remaining])
+        remaining = remaining[distances > MAX_SAME_POSE_DISTANCE]
+    return kept
 
 
 @kernel
 def spines(poses: np.ndarray) -> np.ndarray:
-    """For poses (n, D), discs along each body from head to tail: (n, SPINE, 3) x, y and radius."""
-    discs = np.empty((len(poses), SPINE, 3))
+    """For poses (n, D), discs along each body from head to tail: (n, SPINE_DISCS, 3) x, y and radius."""
+    discs = np.empty((len(poses), SPINE_DISCS, 3))
+    has_bends = poses.shape[1] > TAIL_BEND
     for index in range(len(poses)):
-        pose, bent = poses[index], poses.shape[1] > TAIL_BEND
-        along = np.exp(pose[LOG_LENGTH] + 1j * pose[ANGLE])
-        head = along * np.exp(1j * pose[HEAD_BEND]) if bent else along
-        tail = along * np.exp(1j * pose[TAIL_BEND]) if bent else along
+        pose = poses[index]
+        # Each part's direction is a complex number, one body length long.
+        trunk = np.exp(pose[LOG_LENGTH] + 1j * pose[ANGLE])
+        head = trunk * np.exp(1j * pose[HEAD_BEND]) if has_bends else trunk
+        tail = trunk * np.exp(1j * pose[TAIL_BEND]) if has_bends else trunk
         half_width = np.exp(pose[LOG_LENGTH] + pose[LOG_ASPECT]) / 2
-        for point in range(SPINE):
-            forward = 0.4 - 0.8 * point / (SPINE - 1)
-            middle = min(max(forward, -1 / 6), 1 / 6)
-            place = middle * along + (forward - middle) * (head if forward > 0 else tail)
-            discs[index, point, 0], discs[index, point, 1] = pose[X] + place.real, pose[Y] + place.imag
-            discs[index, point, 2] = half_width * np.sqrt(1 - 3.5 * forward**2)
+        for disc in range(SPINE_DISCS):
+            forward = END_DISC_LENGTHS - 2 * END_DISC_LENGTHS * disc / (SPINE_DISCS - 1)
+            along_trunk = min(max(forward, -JOINT_LENGTHS), JOINT_LENGTHS)
+            end = head if forward > 0 else tail
+            offset = along_trunk * trunk + (forward - along_trunk) * end
+            discs[index, disc, X] = pose[X] + offset.real
+            discs[index, disc, Y] = pose[Y] + offset.imag
+            discs[index, disc, RADIUS] = half_width * np.sqrt(1 - TAPER * forward**2)
     return discs
 
 
 @kernel
 def overlap(a: np.ndarray, b: np.ndarray, reach: float = 1.0) -> float:
-    """How much two spines (SPINE, 3) lie on each other, from 0 (not touching) to 1 (one body).
+    """How much two spines (SPINE_DISCS, 3) lie on each other, from 0 (not touching) to 1 (one body).
 
-    `reach` enlarges the discs.
+    It is the mean depth of one's discs in the other, whichever way round is more.
+    `reach` is a factor that enlarges the discs.
     """
-    spacing = np.hypot(a[0, 0] - a[1, 0], a[0, 1] - a[1, 1]) / 2
-    best = 0.0
-    for first, second in ((a, b), (b, a)):
-        total = 0.0
-        for i in range(SPINE):
-            deepest = 0.0
-            for j in range(SPINE):
-                gap = np.sqrt((first[i, 0] - second[j, 0]) ** 2 + (first[i, 1] - second[j, 1]) ** 2)
-                touch = reach * max(first[i, 2] + second[j, 2], 2 * spacing)
-                deepest = max(deepest, (touch - gap) / (touch - 0.5 * spacing))
-            total += min(deepest, 1.0)
-        best = max(best, total / SPINE)
-    return best
+    half_spacing = np.hypot(a[0, X] - a[1, X], a[0, Y] - a[1, Y]) / 2
+    most = 0.0
+    for own, other in ((a, b), (b, a)):
+        total_depth = 0.0
+        for i in range(SPINE_DISCS):
+            depth = 0.0
+            for j in range(SPINE_DISCS):
+                gap = np.sqrt((own[i, X] - other[j, X]) ** 2 + (own[i, Y] - other[j, Y]) ** 2)
+                # A thin body's discs are enlarged until they meet, so that nothing can pass between them.
+                touching_gap = reach * max(own[i, RADIUS] + other[j, RADIUS], 2 * half_spacing)
+                coinciding_gap = 0.5 * half_spacing
+                depth = max(depth, (touching_gap - gap) / (touching_gap - coinciding_gap))
+            total_depth += min(depth, 1.0)
+        most = max(most, total_depth / SPINE_DISCS)
+    return most
 
 
 @helper
 def clash(shared: float) -> float:
     """The negative log odds that two animals `overlap` this much."""
-    return OVERLAP_COST * max(0.0, shared - FREE_OVERLAP)
-
-
-def distinct(body: Body, poses: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
-    """The indices of up to `count` poses, best first, no two of them the same."""
-    kept, left = list[int](), np.argsort(-scores, kind="stable")
-    while len(left) and len(kept) < count:
-        kept.append(left[0])
-        left = left[body.distance(poses[left[0]], poses[left]) > SAME_POSE]
-    return kept
+    return OVERLAP_COST * max(0.0, shared - MAX_FREE_OVERLAP)
 
 
 @helper
-def cover(body: np.ndarray, x: np.ndarray, y: np.ndarray, covered: np.ndarray) -> None:
-    """Set `covered` (n,) to 1 for the places that lie on a spine's discs."""
-    spacing = ((body[0, X] - body[1, X]) ** 2 + (body[0, Y] - body[1, Y]) ** 2) / 4
-    for point in range(SPINE):
-        middle_x, middle_y, reach = body[point, X], body[point, Y], 1.1 * body[point, 2] ** 2 + spacing
+def cover(spine: np.ndarray, x: np.ndarray, y: np.ndarray, covered: np.ndarray) -> None:
+    """Set `covered` (n,) to 1 for the places x (n,), y (n,) that lie on a spine's discs."""
+    spacing = complex(spine[0, X] - spine[1, X], spine[0, Y] - spine[1, Y])
+    squared_half_spacing = (spacing.real / 2) ** 2 + (spacing.imag / 2) ** 2
+    for disc in range(SPINE_DISCS):
+        centre_x = spine[disc, X]
+        centre_y = spine[disc, Y]
+        # The second term fills the notches between neighbouring discs.
+        squared_reach = COVER_AREA_FACTOR * spine[disc, RADIUS] ** 2 + squared_half_spacing
         for place in range(len(x)):
-            covered[place] |= (x[place] - middle_x) ** 2 + (y[place] - middle_y) ** 2 < reach
+            covered[place] |= (x[place] - centre_x) ** 2 + (y[place] - centre_y) ** 2 < squared_reach

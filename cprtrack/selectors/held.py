@@ -1,133 +1,174 @@
-"""The frames that the Kalman selector holds back while it looks ahead."""
+"""The frames that the Kalman selector holds back, so that later frames can still correct them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from cprtrack.records import Event, Patches, Poses, Status, calibrated
-from cprtrack.selectors.heading import trace_back
+from cprtrack.selectors.heading import AS_CHOSEN, REVERSED, Hypotheses, cheapest_paths
+from cprtrack.selectors.heading_doubts import HeadingDoubts
 from cprtrack.stages import State
 
-MOST_FRAMES = 2048
-MOST_BYTES = 256_000_000  # of patches
-DOUBTFUL_HEADING = 2.0  # log odds
+# These bound the memory, however long the look-ahead is.
+MAX_HELD_FRAMES = 2048
+MAX_PATCH_BYTES = 256_000_000
 
 
 @dataclass(slots=True)
-class Held:
+class HeldFrame:
     """A frame whose tracks may still be turned round, bridged across a gap, or given other identities."""
 
     frame: int
     time_s: float
-    ways: np.ndarray  # (A, 2, D) both ways round
-    scores: np.ndarray  # (A, 2)
-    origins: np.ndarray  # (A, 2) the way in the frame before that each one continues
-    costs: np.ndarray  # (A, 2) of the best path to each
+    hypotheses: Hypotheses
+    heading_costs: np.ndarray  # (A, 2): `Headings.costs` as they were after this frame
     status: np.ndarray  # (A,)
-    identities: np.ndarray  # (A,)
-    calibration: np.ndarray
-    images: np.ndarray  # of the patches; empty if there are none
-    placement: np.ndarray
+    identities: np.ndarray  # (A,): each track's animal
+    calibration: tuple[float, float]
+    patches: Patches | None = None
+    points: np.ndarray | None = None  # (A, 2, N, 3): those of each hypothesis
+
+    def as_arrays(self) -> State:
+        arrays = {
+            "frame": np.array(self.frame),
+            "time_s": np.array(self.time_s),
+            **self.hypotheses._asdict(),
+            "heading_costs": self.heading_costs,
+            "status": self.status,
+            "identities": self.identities,
+            "calibration": np.array(self.calibration),
+        }
+        if self.patches is not None:
+            arrays["images"] = self.patches.images
+            arrays["placement"] = self.patches.placement
+        if self.points is not None:
+            arrays["points"] = self.points
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: State) -> "HeldFrame":
+        slope, offset = arrays["calibration"].tolist()
+        return cls(
+            frame=int(arrays["frame"]),
+            time_s=float(arrays["time_s"]),
+            hypotheses=Hypotheses(arrays["poses"], arrays["scores"], arrays["origins"]),
+            heading_costs=arrays["heading_costs"],
+            status=arrays["status"],
+            identities=arrays["identities"],
+            calibration=(slope, offset),
+            patches=Patches(arrays["images"], arrays["placement"]) if "images" in arrays else None,
+            points=arrays.get("points"),
+        )
 
 
 class HeldFrames:
-    def __init__(self, animals: int):
-        self.frames: list[Held] = []
-        self._unsure = np.full(
-            (animals, 3), np.nan
-        )  # per track, an open doubt of heading: start, end, margin
+    """A queue of frames, oldest first. They enter in the order of tracks, and leave in that of animals."""
 
-    def due(self, look_ahead_s: float) -> int:
+    def __init__(self) -> None:
+        self.frames: list[HeldFrame] = []
+        self._heading_doubts = HeadingDoubts()
+
+    def count_due(self, look_ahead_s: float) -> int:
         """How many frames to settle now. They go in blocks, which keeps the work per frame constant."""
-        count, first, last = len(self.frames), self.frames[0], self.frames[-1]
-        full = count >= MOST_FRAMES or count * last.images.nbytes >= MOST_BYTES
+        count = len(self.frames)
         if not look_ahead_s:
             return count
-        return count // 2 if full or last.time_s - first.time_s >= 2 * look_ahead_s else 0
+        newest = self.frames[-1]
+        held_s = newest.time_s - self.frames[0].time_s
+        patch_bytes = 0 if newest.patches is None else count * newest.patches.images.nbytes
+        if held_s >= 2 * look_ahead_s or count >= MAX_HELD_FRAMES or patch_bytes >= MAX_PATCH_BYTES:
+            return count // 2
+        return 0
 
-    def bridge(self, track: int, since_s: float) -> None:
-        """An animal was seen again: its rows after `since_s` keep the filter's predictions."""
+    def bridge_gap(self, track: int, last_seen_s: float) -> None:
+        """The track was seen again, so its rows after `last_seen_s` keep the filter's predictions."""
         for held in reversed(self.frames):
-            if held.time_s <= since_s:
+            if held.time_s <= last_seen_s:
                 break
             held.status[track] = Status.PREDICTED
 
-    def exchange(self, a: int, b: int, since_s: float) -> None:
+    def exchange_identities(self, a: int, b: int, since_s: float) -> None:
         for held in self.frames:
             if held.time_s >= since_s:
                 held.identities[[a, b]] = held.identities[[b, a]]
 
-    def settle(self, count: int, events: list[Event], last: bool = False) -> list[Poses]:
-        """The oldest `count` frames, in the order of identities. The last of them carries the events."""
-        path = trace_back(np.array([held.origins for held in self.frames]), self.frames[-1].costs)[:count]
-        settled, self.frames = self.frames[:count], self.frames[count:]
-        frames, tracks = np.arange(count)[:, None], np.argsort([held.identities for held in settled], axis=1)
-        chosen, status = (frames, tracks, path[frames, tracks]), np.array([held.status for held in settled])
-        poses, scores = (
-            np.array([h.ways for h in settled])[chosen],
-            np.array([h.scores for h in settled])[chosen],
-        )
-        events = sorted(events + self._heading_events(settled, path, status < Status.PREDICTED, last))
-        status, confidence = status[frames, tracks], calibrated(scores, settled[0].calibration)
+    def settle(self, count: int, events: list[Event], is_end: bool = False) -> list[Poses]:
+        """Remove the oldest `count` frames, and return their results.
+
+        The last result carries `events`, and those of heading. `is_end` says that no frames will follow.
+        """
+        origins = np.array([held.hypotheses.origins for held in self.frames])
+        paths = cheapest_paths(origins, self.frames[-1].heading_costs)[:count]
+        settled = self.frames[:count]
+        self.frames = self.frames[count:]
+
+        # Each of these is (frames, A), in the order of tracks.
+        identities = np.array([held.identities for held in settled])
+        track_status = np.array([held.status for held in settled])
+        margins = _heading_margins(settled, paths, track_status)
+        events = events + self._heading_doubts.add([held.time_s for held in settled], margins, identities)
+        if is_end:
+            events += self._heading_doubts.close(identities[-1])
+
+        # From here on, rows are in the order of animals.
+        frames = np.arange(count)[:, None]
+        tracks = identities.argsort(axis=1)
+        hypotheses = paths[frames, tracks]
+        status = track_status[frames, tracks]
+        poses = np.array([held.hypotheses.poses for held in settled])[frames, tracks, hypotheses]
         poses[status == Status.ABSENT] = np.nan
+        scores = np.array([held.hypotheses.scores for held in settled])[frames, tracks, hypotheses]
+        confidence = calibrated(scores, settled[0].calibration)
+
         results = []
         for index, held in enumerate(settled):
-            order = tracks[index] if len(held.status) > 1 else slice(None)
-            patches = Patches(held.images[order], held.placement[order]) if held.images.size else None
-            own_events = tuple(events) if held is settled[-1] else ()
-            results.append(
-                Poses(
-                    held.frame,
-                    held.time_s,
-                    poses[index],
-                    status[index],
-                    confidence[index],
-                    None,
-                    patches,
-                    own_events,
-                )
+            patches = held.patches
+            if patches is not None and len(held.status) > 1:  # one animal's patch need not be copied
+                patches = patches.of(tracks[index])
+            points = None if held.points is None else held.points[tracks[index], hypotheses[index]]
+            result = Poses(
+                held.frame,
+                held.time_s,
+                poses[index],
+                status[index],
+                confidence[index],
+                points=points,
+                patches=patches,
+                events=tuple(sorted(events)) if held is settled[-1] else (),
             )
+            results.append(result)
         return results
 
-    def _heading_events(
-        self, settled: list[Held], path: np.ndarray, measured: np.ndarray, last: bool
-    ) -> list[Event]:
-        """Episodes in which the frames so far spoke weakly for the heading that was chosen, or against it."""
-        costs = np.array([held.costs for held in settled])
-        margins = np.where(measured, (costs[..., 1] - costs[..., 0]) * (1 - 2 * path), np.inf)
-        events = []
-        for track in np.flatnonzero((margins < DOUBTFUL_HEADING).any(axis=0) | ~np.isnan(self._unsure[:, 0])):
-            start_s, end_s, least = self._unsure[track].tolist()
-            for held, margin in zip(
-                [*settled, settled[-1]], [*margins[:, track], np.inf][: len(settled) + last], strict=False
-            ):
-                if margin < DOUBTFUL_HEADING:
-                    start_s, end_s, least = np.fmin(start_s, held.time_s), held.time_s, np.fmin(least, margin)
-                elif not np.isnan(start_s):
-                    events.append(
-                        Event(
-                            float(start_s),
-                            end_s,
-                            "heading",
-                            (int(held.identities[track]),),
-                            max(0.0, float(least)),
-                        )
-                    )
-                    start_s = least = np.nan
-            self._unsure[track] = start_s, end_s, least
-        return events
-
     def state(self) -> State:
-        frames = {
-            f"held_{f.name}": np.array([getattr(held, f.name) for held in self.frames]) for f in fields(Held)
-        }
-        return frames | {"unsure": self._unsure.copy()}
+        """Each field of the frames is stacked into one array.
+
+        A frame may lack patches or points, so a second array lists the frames that have the field.
+        """
+        frames = [held.as_arrays() for held in self.frames]
+        state = {"held_count": np.array(len(frames))}
+        for name in sorted({name for arrays in frames for name in arrays}):
+            owners = [index for index, arrays in enumerate(frames) if name in arrays]
+            state[f"held_owners_{name}"] = np.array(owners)
+            state[f"held_values_{name}"] = np.array([frames[index][name] for index in owners])
+        return state | self._heading_doubts.state()
 
     def restore(self, state: State) -> None:
-        columns, self._unsure = (
-            [state[f"held_{field.name}"].copy() for field in fields(Held)],
-            state["unsure"].copy(),
-        )
-        self.frames = [
-            Held(int(frame), float(time_s), *rest) for frame, time_s, *rest in zip(*columns, strict=True)
-        ]
+        frames: list[State] = [{} for _ in range(int(state["held_count"]))]
+        names = [key.removeprefix("held_values_") for key in state if key.startswith("held_values_")]
+        for name in names:
+            values = state[f"held_values_{name}"].copy()
+            for index, value in zip(state[f"held_owners_{name}"], values, strict=True):
+                frames[index][name] = value
+        self.frames = [HeldFrame.from_arrays(arrays) for arrays in frames]
+        self._heading_doubts.restore(state)
+
+
+def _heading_margins(frames: list[HeldFrame], paths: np.ndarray, status: np.ndarray) -> np.ndarray:
+    """(frames, A) the log odds for the heading on each path, as they stood at each frame.
+
+    They are negative where only later frames showed it to be right, and infinite where nothing was measured.
+    """
+    costs = np.array([held.heading_costs for held in frames])
+    lead_of_chosen = costs[..., REVERSED] - costs[..., AS_CHOSEN]
+    margins = np.where(paths == AS_CHOSEN, lead_of_chosen, -lead_of_chosen)
+    return np.where(status < Status.PREDICTED, margins, np.inf)

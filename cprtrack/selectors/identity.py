@@ -1,78 +1,88 @@
-"""Which track is which animal: contact raises doubt, and the looks afterwards settle it."""
+"""Decide which track is which animal.
+
+After two animals touch, or one is lost for a while, their identities are uncertain. Each track's size and
+shading are then compared with what was seen of each animal before, and two tracks exchange their identities
+if that fits better. All weights are empirical, and in log odds unless their names give another unit.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from cprtrack._util.compiling import kernel
+from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y, wrap
 from cprtrack.records import Event, Patches
-from cprtrack.selectors.looks import Looks
+from cprtrack.selectors.appearance import Appearances
+from cprtrack.stages import State
 
-# All costs are negative log odds.
-CERTAIN = 25.0  # no track is ever surer, so that the looks can mend an old mistake
-FOUND_AGAIN = 2.0  # the most that a track that was lost has in favour of its old identity
-REPORTED = 20.0  # an episode with a smaller margin is an event
-TANGLED = 2.0
-REVIEW_S = 0.2
-STRETCH_S = 3.0  # an undisturbed track's views join its identity's this often
-CLEAR_SCORE = -1.0
+# The cost of a track's being another animal than it is thought to be.
+MAX_IDENTITY_COST = 25.0  # no track is ever surer, so that appearance can mend an old mistake
+MAX_COST_AFTER_LOSS = 2.0  # for a track that was lost and found again
+OTHER_ARENA_COST = 1e6  # rules it out
+PRESENT_IDENTITY_GAIN = 0.25  # keeps identities from changing back and forth on a near tie
+
+# The cost of supposing that two touching tracks swapped animals in one frame. See `_swap_cost`.
+BASE_SWAP_COST = 0.5
+SWAP_COST_PER_LENGTH = 8.0  # between their centres
+SWAP_COST_PER_RAD = 1.0  # between their headings
+SCORE_TO_DOUBLE_SWAP_COST = 4.0
+MIN_CLARITY_FACTOR = 0.3
+MAX_CLARITY_FACTOR = 1.5
+
+MIN_CLEAR_SCORE = -1.0  # a track that scores more, and touches no other, is in clear view
+MAX_CLEAR_STRETCH_S = 3.0  # an undisturbed track's views are added to its animal's this often
+REVIEW_INTERVAL_S = 0.2  # identities are reconsidered at least this often
+MAX_CONTACT_BREAK_S = 0.2  # two tracks that touch again sooner are still in the same contact
+
+MIN_SURE_MARGIN = 20.0  # a meeting or a loss that leaves a smaller margin is reported as an event
+MAX_TANGLED_SWAP_COST = 2.0  # two tracks that were this easy to swap may be mixed up within their meeting
 
 
-@kernel
-def _meet(
-    touching: np.ndarray,
-    poses: np.ndarray,
-    scores: np.ndarray,
-    time_s: float,
-    arena_of_animal: np.ndarray,
-    doubt: np.ndarray,
-    meetings: np.ndarray,
-) -> None:
-    """Let each pair's beliefs leak into each other, the more the more alike their poses are."""
-    for a, b in touching:
-        if arena_of_animal[a] != arena_of_animal[b]:
-            continue
-        gap = np.hypot(poses[a, X] - poses[b, X], poses[a, Y] - poses[b, Y]) / np.exp(poses[a, LOG_LENGTH])
-        unlike = 0.5 + 8 * gap + abs(wrap(poses[a, ANGLE] - poses[b, ANGLE]))
-        cost = unlike * min(max(1 + min(scores[a], scores[b]) / 4, 0.3), 1.5)
-        meeting = meetings[a, b]
-        if np.isnan(meeting[0]):
-            meeting[0], meeting[4] = time_s, cost
-        if not (cost > meeting[3] and time_s - meeting[1] < REVIEW_S):
-            meeting[2], meeting[3] = time_s, cost
-        meeting[1], meeting[4] = time_s, min(meeting[4], cost)
-        for identity in range(len(doubt)):
-            own, other = doubt[a, identity], doubt[b, identity]
-            doubt[a, identity], doubt[b, identity] = min(own, other + cost), min(other, own + cost)
+class Exchange(NamedTuple):
+    """Two tracks have had each other's identity since this time."""
+
+    track_a: int
+    track_b: int
+    since_s: float
+
+
+class Meetings(NamedTuple):
+    """The latest meeting of each pair of tracks. Each array is (A, A), indexed by the lower track first.
+
+    A meeting lasts until it is reported, and may hold several contacts.
+    """
+
+    start_s: np.ndarray  # NaN if there is none to report
+    end_s: np.ndarray
+    least_swap_cost: np.ndarray  # since the start
+    swap_s: np.ndarray  # when a swap was likeliest, in the last contact
+    swap_cost: np.ndarray  # at that time
 
 
 class Identities:
-    """Tracks exchange identities only within one arena (`arena_of_animal`)."""
+    """Tracks exchange identities only within one arena. `arena_of_animal` (A,) gives each one's."""
 
     def __init__(self, arena_of_animal: np.ndarray):
-        count, self._arena_of_animal, self._looks = (
-            len(arena_of_animal),
-            arena_of_animal,
-            Looks(len(arena_of_animal)),
-        )
-        self.of_track = np.arange(count)
-        self._doubt = CERTAIN * (1 - np.eye(count))  # (tracks, identities), less the recent views
-        self._costs = self._doubt.copy()  # with them, at the last review
-        # Per pair of tracks, the lower first: start, end, the time and cost of the likeliest exchange in
-        # their last contact, and the least such cost since the start.
-        self._meetings = np.full((count, count, 5), np.nan)
-        self._lost_s = np.full((count, 2), np.nan)  # the last sight before a gap, and the first after
-        self._clear_s, self._reviewed_s = np.full(count, np.nan), np.array(-np.inf)
+        count = len(arena_of_animal)
+        self.of_track = np.arange(count)  # each track's animal
+        self._same_arena = arena_of_animal[:, None] == arena_of_animal
+        self._appearances = Appearances(count)
+        # Both are (tracks, animals): the cost of each track's being each animal.
+        self._prior_costs = MAX_IDENTITY_COST * (1 - np.eye(count))  # without the track's recent views
+        self._costs = self._prior_costs.copy()  # with them, as of the last review
+        self._reviewed_s = -np.inf
+        self._meetings = Meetings(*(np.full((count, count), np.nan) for _ in Meetings._fields))
+        self._lost_s = np.full(count, np.nan)  # the last sight before a loss that is still to be reported
+        self._found_s = np.full(count, np.nan)  # the first sight after the latest loss
+        self._clear_since_s = np.full(count, np.nan)  # when the recent views began; NaN if there are none
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """Everything that it remembers, to be copied or overwritten in place."""
-        own = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return own | vars(self._looks)
-
-    def found_again(self, track: int, seen_s: float, time_s: float) -> None:
-        self._retire(np.array([track]))
-        self._doubt[track] = np.minimum(self._doubt[track], FOUND_AGAIN)
-        self._lost_s[track] = seen_s, time_s
+    def found_again(self, track: int, lost_s: float, found_s: float) -> None:
+        """A track that was lost has been measured again, and may now be on another animal."""
+        self._commit_views(np.array([track]))
+        self._prior_costs[track] = np.minimum(self._prior_costs[track], MAX_COST_AFTER_LOSS)
+        self._lost_s[track] = lost_s
+        self._found_s[track] = found_s
 
     def observe(
         self,
@@ -82,73 +92,190 @@ class Identities:
         scores: np.ndarray,
         touching: np.ndarray,
         patches: Patches | None,
-    ) -> list[tuple[int, int, float]]:
-        """Take a frame's poses (A, D). Return the tracks that exchange identities, and since when."""
-        alone = np.ones(len(poses), bool)
-        alone[touching.ravel()] = False
-        ended = np.flatnonzero(~np.isnan(self._clear_s) & (~alone | (time_s - self._clear_s > STRETCH_S)))
+    ) -> list[Exchange]:
+        """Take a frame's poses (A, D) and scores (A,), and the pairs of tracks that touch (n, 2).
+
+        Returns the exchanges that this made in `of_track`. Without patches, there is no appearance to go on.
+        """
+        is_touching = np.zeros(len(poses), bool)
+        is_touching[touching.ravel()] = True
+
+        # A stretch of clear views is judged before a contact can put another animal under the track.
+        has_views = ~np.isnan(self._clear_since_s)
+        is_long_enough = time_s - self._clear_since_s > MAX_CLEAR_STRETCH_S
+        ended = np.flatnonzero(has_views & (is_touching | is_long_enough))
         exchanges = []
-        if len(ended) or time_s - self._reviewed_s >= REVIEW_S:
-            exchanges, self._reviewed_s[...] = self._review(time_s), time_s
-            self._retire(ended)
-        _meet(touching, poses, scores, time_s, self._arena_of_animal, self._doubt, self._meetings)
-        clear = alone & (scores > CLEAR_SCORE)
-        self._clear_s[clear & np.isnan(self._clear_s)] = time_s
+        if len(ended) or time_s - self._reviewed_s >= REVIEW_INTERVAL_S:
+            exchanges = self._review(time_s)
+        if len(ended):
+            self._commit_views(ended)
+
+        _record_contacts(
+            touching=touching,
+            poses=poses,
+            scores=scores,
+            time_s=time_s,
+            same_arena=self._same_arena,
+            prior_costs=self._prior_costs,
+            meetings=self._meetings,
+        )
+
+        is_clear = ~is_touching & (scores > MIN_CLEAR_SCORE)
+        self._clear_since_s[is_clear & np.isnan(self._clear_since_s)] = time_s
         if patches is not None:
-            self._looks.see(patches.images, patches.placement, poses, clear, elapsed_s, self.of_track)
+            self._appearances.add_views(patches, poses, is_clear, elapsed_s, self.of_track)
         return exchanges
 
-    def _retire(self, tracks: np.ndarray) -> None:
-        """Fold these tracks' recent views into their doubt and into their identities' looks."""
-        seen = tracks[~np.isnan(self._clear_s[tracks])]
-        costs = self._costs[seen] - self._costs[seen].min(axis=1, keepdims=True)
-        self._doubt[seen], self._clear_s[tracks] = np.minimum(costs, CERTAIN), np.nan
-        self._looks.commit(tracks, self.of_track[tracks])
+    def take_events(self, until_s: float) -> list[Event]:
+        """The doubtful meetings and losses that ended before `until_s`. Each is returned only once."""
+        return self._take_meeting_events(until_s) + self._take_loss_events(until_s)
 
-    def _review(self, time_s: float) -> list[tuple[int, int, float]]:
-        tracks = np.arange(len(self.of_track))
-        self._costs[...] = np.where(
-            self._arena_of_animal[:, None] == self._arena_of_animal,
-            self._doubt + self._looks.mismatch(tracks),
-            1e6,
-        )
-        wanted = linear_sum_assignment(self._costs - 0.25 * (self.of_track[:, None] == tracks))[1]
+    def _review(self, time_s: float) -> list[Exchange]:
+        """Find the identities that fit all tracks best, and reach them by exchanges."""
+        self._reviewed_s = float(time_s)
+        costs = self._prior_costs + self._appearances.mismatch()
+        self._costs = np.where(self._same_arena, costs, OTHER_ARENA_COST)
+        is_present_identity = self.of_track[:, None] == np.arange(len(self.of_track))
+        _, wanted = linear_sum_assignment(self._costs - PRESENT_IDENTITY_GAIN * is_present_identity)
         exchanges = []
-        while len(wrong := np.flatnonzero(wanted != self.of_track).tolist()):
-            # Undo the latest meeting first: it exchanged what the earlier ones left.
-            pairs = [(min(a, b), max(a, b)) for a in wrong for b in wrong if self.of_track[b] == wanted[a]]
-            since_s, a, b = max((self._crossed_s(a, b, time_s), a, b) for a, b in pairs)
+        while (wanted != self.of_track).any():
+            exchange = self._latest_exchange(wanted, time_s)
+            a, b, _ = exchange
             self.of_track[[a, b]] = self.of_track[[b, a]]
-            exchanges.append((a, b, since_s))
+            exchanges.append(exchange)
         return exchanges
 
-    def _crossed_s(self, a: int, b: int, time_s: float) -> float:
-        times = self._meetings[a, b, 2], np.minimum(*self._lost_s[[a, b], 1])
-        return float(
-            np.nan_to_num(np.fmax(*times), nan=np.nan_to_num(np.fmax(*self._clear_s[[a, b]]), nan=time_s))
-        )
+    def _latest_exchange(self, wanted: np.ndarray, time_s: float) -> Exchange:
+        """Of the exchanges that give a track its `wanted` (A,) identity, the one that happened last.
 
-    def events(self, until_s: float) -> list[Event]:
-        """The doubtful meetings and gaps that ended before `until_s` and are not reported yet."""
-        events, identity, costs = [], self.of_track, self._costs
-        for a, b in np.argwhere(
-            (self._meetings[..., 1] < until_s - REVIEW_S) & ~np.isnan(self._meetings[..., 0])
-        ):
-            own, other = identity[a], identity[b]
-            margin = costs[a, other] + costs[b, own] - costs[a, own] - costs[b, other]
-            if self._meetings[a, b, 4] < TANGLED:  # whatever came of it, the rows within may be mixed up
-                margin = min(margin, 2 * self._meetings[a, b, 4])
-            if margin < REPORTED:
-                events.append(_event(self._meetings[a, b], identity[[a, b]], margin))
-            self._meetings[a, b, 0] = np.nan
-        for track in np.flatnonzero((self._lost_s[:, 1] < until_s) & np.isfinite(self._lost_s[:, 0])):
-            margin = np.delete(costs[track], identity[track]).min() - costs[track, identity[track]]
-            if margin < REPORTED:
-                events.append(_event(self._lost_s[track], identity[[track]], margin))
-            self._lost_s[track, 0] = np.nan
+        It must be undone first, because it exchanged what the earlier ones had left.
+        """
+        track_of_animal = self.of_track.argsort()
+        options = []
+        for track in np.flatnonzero(wanted != self.of_track).tolist():
+            holder = int(track_of_animal[wanted[track]])
+            a, b = sorted((track, holder))
+            options.append(Exchange(a, b, self._likely_swap_s(a, b, time_s)))
+        return max(options, key=lambda option: (option.since_s, option.track_a, option.track_b))
+
+    def _likely_swap_s(self, a: int, b: int, time_s: float) -> float:
+        """When two tracks most likely swapped animals: when they last met, or were both lost."""
+        first_found_s = np.minimum(self._found_s[a], self._found_s[b])  # NaN unless both were lost
+        swap_s = np.fmax(self._meetings.swap_s[a, b], first_found_s)
+        if np.isnan(swap_s):
+            swap_s = np.fmax(self._clear_since_s[a], self._clear_since_s[b])
+        if np.isnan(swap_s):
+            swap_s = time_s
+        return float(swap_s)
+
+    def _commit_views(self, tracks: np.ndarray) -> None:
+        """Fold the recent views of these tracks (n,) into their prior costs and their animals' appearance."""
+        with_views = tracks[~np.isnan(self._clear_since_s[tracks])]
+        costs = self._costs[with_views]
+        relative_costs = costs - costs.min(axis=1, keepdims=True)
+        self._prior_costs[with_views] = np.minimum(relative_costs, MAX_IDENTITY_COST)
+        self._clear_since_s[tracks] = np.nan
+        self._appearances.commit(tracks, self.of_track[tracks])
+
+    def _take_meeting_events(self, until_s: float) -> list[Event]:
+        meetings = self._meetings
+        costs = self._costs
+        is_over = (meetings.end_s < until_s - MAX_CONTACT_BREAK_S) & ~np.isnan(meetings.start_s)
+        events = []
+        for a, b in np.argwhere(is_over):
+            animal_a = self.of_track[a]
+            animal_b = self.of_track[b]
+            cost_if_swapped = costs[a, animal_b] + costs[b, animal_a]
+            margin = cost_if_swapped - costs[a, animal_a] - costs[b, animal_b]
+            if meetings.least_swap_cost[a, b] < MAX_TANGLED_SWAP_COST:
+                # However sure the outcome is, the tracks may have swapped and swapped back.
+                margin = min(margin, 2 * meetings.least_swap_cost[a, b])
+            if margin < MIN_SURE_MARGIN:
+                animals = [animal_a, animal_b]
+                events.append(identity_event(meetings.start_s[a, b], meetings.end_s[a, b], animals, margin))
+            meetings.start_s[a, b] = np.nan
         return events
 
+    def _take_loss_events(self, until_s: float) -> list[Event]:
+        is_over = (self._found_s < until_s) & np.isfinite(self._lost_s)
+        events = []
+        for track in np.flatnonzero(is_over):
+            animal = self.of_track[track]
+            best_other_cost = np.delete(self._costs[track], animal).min()
+            margin = best_other_cost - self._costs[track, animal]
+            if margin < MIN_SURE_MARGIN:
+                events.append(identity_event(self._lost_s[track], self._found_s[track], [animal], margin))
+            self._lost_s[track] = np.nan
+        return events
 
-def _event(times_s: np.ndarray, animals: np.ndarray, margin: float) -> Event:
-    start_s, end_s = times_s[:2].tolist()
-    return Event(start_s, end_s, "identity", tuple(sorted(animals.tolist())), max(0.0, float(margin)))
+    def _arrays(self) -> State:
+        arrays = {
+            "identity_of_track": self.of_track,
+            "identity_prior_costs": self._prior_costs,
+            "identity_costs": self._costs,
+            "lost_s": self._lost_s,
+            "found_s": self._found_s,
+            "clear_since_s": self._clear_since_s,
+        }
+        return arrays | {f"meeting_{name}": array for name, array in self._meetings._asdict().items()}
+
+    def state(self) -> State:
+        state = {name: array.copy() for name, array in self._arrays().items()}
+        state["reviewed_s"] = np.array(self._reviewed_s)
+        return state | self._appearances.state()
+
+    def restore(self, state: State) -> None:
+        for name, array in self._arrays().items():
+            array[...] = state[name]
+        self._reviewed_s = float(state["reviewed_s"])
+        self._appearances.restore(state)
+
+
+def identity_event(start_s: float, end_s: float, animals: list[int], margin: float) -> Event:
+    """An episode in which the identities of these animals were in doubt."""
+    in_order = tuple(sorted(int(animal) for animal in animals))
+    return Event(float(start_s), float(end_s), "identity", in_order, max(0.0, float(margin)))
+
+
+@kernel
+def _record_contacts(
+    touching: np.ndarray,
+    poses: np.ndarray,
+    scores: np.ndarray,
+    time_s: float,
+    same_arena: np.ndarray,
+    prior_costs: np.ndarray,
+    meetings: Meetings,
+) -> None:
+    """Note each touching pair in `meetings`, and make its identities less sure in `prior_costs`."""
+    for a, b in touching:
+        if not same_arena[a, b]:
+            continue
+        swap_cost = _swap_cost(poses[a], poses[b], min(scores[a], scores[b]))
+
+        if np.isnan(meetings.start_s[a, b]):
+            meetings.start_s[a, b] = time_s
+            meetings.least_swap_cost[a, b] = swap_cost
+        is_same_contact = time_s - meetings.end_s[a, b] < MAX_CONTACT_BREAK_S
+        if not is_same_contact or swap_cost <= meetings.swap_cost[a, b]:
+            meetings.swap_s[a, b] = time_s
+            meetings.swap_cost[a, b] = swap_cost
+        meetings.end_s[a, b] = time_s
+        meetings.least_swap_cost[a, b] = min(meetings.least_swap_cost[a, b], swap_cost)
+
+        # Whichever animal one track may be, the other may now be too, for the cost of a swap.
+        for animal in range(len(prior_costs)):
+            cost_a = prior_costs[a, animal]
+            cost_b = prior_costs[b, animal]
+            prior_costs[a, animal] = min(cost_a, cost_b + swap_cost)
+            prior_costs[b, animal] = min(cost_b, cost_a + swap_cost)
+
+
+@helper
+def _swap_cost(pose_a: np.ndarray, pose_b: np.ndarray, lower_score: float) -> float:
+    """A swap is likelier the more alike the two poses are, and the less clearly they are seen."""
+    gap_lengths = np.hypot(pose_a[X] - pose_b[X], pose_a[Y] - pose_b[Y]) / np.exp(pose_a[LOG_LENGTH])
+    turn = abs(wrap(pose_a[ANGLE] - pose_b[ANGLE]))
+    difference_cost = BASE_SWAP_COST + SWAP_COST_PER_LENGTH * gap_lengths + SWAP_COST_PER_RAD * turn
+    clarity_factor = 1 + lower_score / SCORE_TO_DOUBLE_SWAP_COST
+    return difference_cost * min(max(clarity_factor, MIN_CLARITY_FACTOR), MAX_CLARITY_FACTOR)

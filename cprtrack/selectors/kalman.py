@@ -1,29 +1,37 @@
-"""The temporal selector: it does the job of the paper's CPR-16-Best oracle."""
+"""The default selector, which follows animals through time in place of the paper's CPR-16-Best oracle.
+
+A *track* is one row of the prediction and of the candidates: it follows one body from frame to frame.
+An *animal* is one row of the result. At first track i is animal i. If two tracks turn out to have swapped
+bodies, they go on as they are and exchange their identities.
+"""
 
 import numpy as np
 
 from cprtrack.errors import InputError
-from cprtrack.pose.algebra import ANGLE, LOG_LENGTH
+from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import Body
-from cprtrack.records import NO_FOREGROUND, Candidates, Event, Poses, Prediction, Status
-from cprtrack.selectors.choice import NONE, judge, reconcile
-from cprtrack.selectors.heading import FLIP_COST, weigh_headings
-from cprtrack.selectors.held import Held, HeldFrames
-from cprtrack.selectors.identity import Identities
+from cprtrack.records import NO_CANDIDATE, NO_FOREGROUND, Candidates, Event, Poses, Prediction, Status
+from cprtrack.selectors.choice import judge_candidates
+from cprtrack.selectors.heading import Headings, Hypotheses, hypothesis_points
+from cprtrack.selectors.held import HeldFrame, HeldFrames
+from cprtrack.selectors.identity import Identities, identity_event
 from cprtrack.selectors.motion import Motion
+from cprtrack.selectors.neighbours import reconcile_neighbours
+from cprtrack.sources.gaps import longest_step_s
 from cprtrack.stages import State
 
-SLOWEST_S = 1.001  # between frames: any longer is a gap in the recording, and not its rate
-_FILTER = "xPKS"  # what filterpy remembers
-_NO_PAIRS, _NO_PIXELS = np.empty((0, 2), np.intp), np.empty(0)
+NEVER = -np.inf  # the time of something that has not happened
+STEP_TOLERANCE = 1.001  # a factor on the time between two frames, which allows for its rounding
 
 
 class KalmanSelector:
-    """A filter per animal predicts and seeds; the restarts are judged against it and on appearance.
+    """A Kalman filter for each animal predicts its pose, and the candidates are judged against that.
 
-    A frame is settled `look_ahead_s` to twice that later, or at once if that is 0 (causal). A gap of up
-    to `max_gap_s` is bridged with predictions if the animal is seen again in time; else it is absent.
-    `arena_of_animal` (A,) gives each animal's arena, if there are several.
+    A frame is settled between `look_ahead_s` and twice that later, or at once if that is 0 (causal).
+    A gap of up to `max_gap_s` is bridged with predictions if the animal is seen again in time. Otherwise
+    the animal is absent. `arena_of_animal` (A,) gives each animal's arena, if there are several.
+
+    The candidates' patches, foreground and points are all optional.
     """
 
     def __init__(
@@ -35,143 +43,212 @@ class KalmanSelector:
         max_gap_s: float = 0.25,
         arena_of_animal: np.ndarray | None = None,
     ):
-        self.look_ahead_s, self.max_gap_s = look_ahead_s, max_gap_s
-        arena_of_animal = np.ones(animals, int) if arena_of_animal is None else arena_of_animal
-        self._sigmas, self._held, self._identities = (
-            np.array(body.sigmas),
-            HeldFrames(animals),
-            Identities(arena_of_animal),
-        )
-        self._together = len(set(arena_of_animal.tolist())) < animals
-        self._motions = [Motion(length_px) for _ in range(animals)]
-        self._last = np.full((animals, 2, body.columns), np.nan)  # see `weigh_headings`
-        self._costs, self._seen_s = np.zeros((animals, 2)), np.full(animals, -np.inf)
-        self._time_s, self._elapsed_s = np.array(-np.inf), np.inf
-        self._predicted, self._variances = np.full((animals, body.columns), np.nan), np.ones((animals, 2))
+        self.look_ahead_s = look_ahead_s
+        self.max_gap_s = max_gap_s
+        if arena_of_animal is None:
+            arena_of_animal = np.ones(animals, int)
+        self._animals_can_meet = len(np.unique(arena_of_animal)) < animals
+        self._tracks = np.arange(animals)
         self._all_absent = np.full(animals, Status.ABSENT)
-        self._late: list[Event] = []
+
+        self._motions = [Motion(length_px) for _ in range(animals)]
+        self._headings = Headings(body, animals)
+        self._identities = Identities(arena_of_animal)
+        self._held = HeldFrames()
+        self._time_s = NEVER  # of the latest frame
+        self._seen_s = np.full(animals, NEVER)  # when each track was last measured
+        self._exchange_events: list[Event] = []  # they leave with the next settled frames
+
+        # What `predict` leaves for `select`.
+        self._elapsed_s = np.inf
+        self._predicted = np.full((animals, body.columns), np.nan)
+        self._position_variances = np.ones(animals)
+        self._heading_variances = np.ones(animals)
 
     def predict(self, time_s: float) -> Prediction:
-        self._elapsed_s = time_s - float(self._time_s)
+        """Where each track is expected at this time, in the shape that it was last seen in."""
+        self._elapsed_s = time_s - self._time_s
         if not self._elapsed_s >= 0:
             raise InputError(f"a frame at {time_s} s follows one at {self._time_s} s; times must not go back")
-        self._time_s[...], self._predicted = time_s, np.full_like(self._predicted, np.nan)
-        for animal, (cost, turned_cost) in enumerate(self._costs.tolist()):
-            if self._seen_s[animal] > -np.inf:
-                pose = self._predicted[animal]
-                pose[LOG_LENGTH:] = self._last[animal, int(turned_cost < cost), LOG_LENGTH:]
-                pose[0], pose[1], pose[2], *self._variances[animal] = self._motions[animal].predict(
-                    self._elapsed_s
-                )
-        return Prediction(self._predicted, np.sqrt(self._variances[:, 0]))
+        self._time_s = float(time_s)
+        self._predicted = np.full(self._predicted.shape, np.nan)
+        for track, likelier in enumerate(self._headings.likelier().tolist()):
+            if self._seen_s[track] == NEVER:
+                continue
+            expected = self._motions[track].predict(self._elapsed_s)
+            pose = self._predicted[track]
+            pose[X] = expected.x
+            pose[Y] = expected.y
+            pose[ANGLE] = expected.heading
+            pose[LOG_LENGTH:] = self._headings.last_poses[track, likelier, LOG_LENGTH:]
+            self._position_variances[track] = expected.position_variance
+            self._heading_variances[track] = expected.heading_variance
+        return Prediction(self._predicted, np.sqrt(self._position_variances))
 
     def select(self, candidates: Candidates) -> list[Poses]:
-        poses, scores = (
-            np.ascontiguousarray(candidates.poses, np.float32),
-            np.ascontiguousarray(candidates.scores, np.float32),
+        """Take this frame's candidates, and return the frames that are now settled."""
+        poses, scores = self._checked_arrays(candidates)
+        foreground = candidates.foreground or NO_FOREGROUND
+        time_s = candidates.time_s
+
+        # 1. Choose each track's best candidate, and then choose again where tracks are close together.
+        merits, chosen = judge_candidates(
+            poses=poses,
+            scores=scores,
+            predicted=self._predicted,
+            position_variances=self._position_variances,
+            heading_variances=self._heading_variances,
+            heading_costs=self._headings.costs,
+            labels=foreground.labels,
+            step=foreground.step,
         )
-        if poses.shape != (len(self._motions), scores.shape[1], len(self._sigmas)) or len(scores) != len(
-            poses
-        ):
-            raise ValueError(f"candidates of shape {poses.shape} do not fit this selector's animals and body")
-        time_s, seen, patches = candidates.time_s, candidates.foreground or NO_FOREGROUND, candidates.patches
-        merits, chosen = judge(
-            poses, scores, self._predicted, self._variances, self._costs, seen.labels, seen.step
-        )
-        touching = reconcile(poses, merits, chosen, seen.labels, seen.step) if self._together else _NO_PAIRS
-        ways, looks, origins = weigh_headings(
-            poses, scores, merits, chosen, self._sigmas, self._last, self._costs, time_s - self._seen_s
-        )
-        status = self._update_tracks(chosen, ways, time_s)
-        if self._together:
+        if self._animals_can_meet:
+            touching = reconcile_neighbours(poses, merits, chosen, foreground.labels, foreground.step)
+
+        # 2. Weigh each chosen pose against its reverse. Both are kept until the frame is settled.
+        hypotheses = self._headings.extend(poses, scores, merits, chosen, unseen_s=time_s - self._seen_s)
+        points = None
+        if candidates.points is not None:
+            points = hypothesis_points(candidates.points, poses, merits, chosen)
+
+        # 3. Give the filters their measurements.
+        status = self._update_tracks(chosen, hypotheses, time_s)
+
+        # 4. Check that each track is still on the same animal.
+        if self._animals_can_meet:
             status[touching.ravel()] = Status.CONTACT
-            likelier = np.arange(len(chosen)), self._costs.argmin(axis=1)
-            for a, b, since_s in self._identities.observe(
-                time_s, self._elapsed_s, ways[likelier], looks[likelier], touching, patches
-            ):
-                self._exchange(a, b, since_s, time_s)
-        pixels = (patches.images, patches.placement) if patches else (_NO_PIXELS, _NO_PIXELS)
-        beliefs = (
-            self._costs.copy(),
-            status,
-            self._identities.of_track.copy(),
-            np.array(candidates.calibration),
+            self._update_identities(candidates, hypotheses, touching)
+
+        # 5. Hold the frame back, and release those that have waited long enough.
+        held = HeldFrame(
+            frame=candidates.frame,
+            time_s=time_s,
+            hypotheses=hypotheses,
+            heading_costs=self._headings.costs.copy(),
+            status=status,
+            identities=self._identities.of_track.copy(),
+            calibration=candidates.calibration,
+            patches=candidates.patches,
+            points=points,
         )
-        self._held.frames.append(Held(candidates.frame, time_s, ways, looks, origins, *beliefs, *pixels))
-        return self._settle(self._held.due(self.look_ahead_s))
+        self._held.frames.append(held)
+        return self._settle(self._held.count_due(self.look_ahead_s))
 
     def flush(self) -> list[Poses]:
-        return self._settle(len(self._held.frames), last=True)
+        """Settle all the frames that are still held back."""
+        return self._settle(len(self._held.frames), is_end=True)
 
     def velocities(self) -> np.ndarray:
-        """(A, 3) of x, y and heading, per second."""
-        return np.array([motion.filter.x[3:] for motion in self._motions])[
-            self._identities.of_track.argsort()
-        ]
+        """(A, 3): how fast each animal's x, y and heading change, per second."""
+        track_velocities = np.array([motion.velocity for motion in self._motions])
+        track_of_animal = self._identities.of_track.argsort()
+        return track_velocities[track_of_animal]
 
     def flip(self, animal: int) -> None:
         """Take the user's word that this animal faces the other way."""
         track = self._identities.of_track.argsort()[animal]
-        self._costs[track] = FLIP_COST * (np.arange(2) == self._costs[track].argmin())
-        self._motions[track].filter.x[ANGLE] += np.pi
+        self._headings.flip(track)
+        self._motions[track].turn_round()
 
-    def _update_tracks(self, chosen: np.ndarray, ways: np.ndarray, time_s: float) -> np.ndarray:
-        """Feed the filters, fill the missing `ways` with predictions, and return the status."""
+    def _checked_arrays(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        """The candidates' poses and scores, as the kernels need them. Kernels check no bounds."""
+        poses = np.ascontiguousarray(candidates.poses, np.float32)
+        scores = np.ascontiguousarray(candidates.scores, np.float32)
+        tracks, columns = self._predicted.shape
+        count = scores.shape[-1]
+        if poses.shape != (tracks, count, columns) or scores.shape != (tracks, count):
+            raise ValueError(f"candidates of shape {poses.shape} do not fit this selector's animals and body")
+        points = candidates.points
+        if points is not None and (points.shape[:2] != scores.shape or points.shape[3:] != (3,)):
+            raise ValueError(f"points of shape {points.shape} do not fit candidates of shape {poses.shape}")
+        return poses, scores
+
+    def _update_tracks(self, chosen: np.ndarray, hypotheses: Hypotheses, time_s: float) -> np.ndarray:
+        """Update each measured track, give the others their predicted poses, and return the status (A,)."""
         status = self._all_absent.copy()
-        for animal, (choice, (cost, turned_cost), seen_s) in enumerate(
-            zip(chosen.tolist(), self._costs.tolist(), self._seen_s.tolist(), strict=True)
-        ):
-            if choice == NONE:
-                ways[animal] = self._last[animal]
-                ways[animal, :, :2] = self._predicted[animal, :2]
-                continue
-            continued = self._motions[animal].update(*ways[animal, int(turned_cost < cost), :3].tolist())
-            if continued and time_s - seen_s <= max(self.max_gap_s, min(1.001 * self._elapsed_s, SLOWEST_S)):
-                self._held.bridge(animal, seen_s)
-            elif self._together and seen_s > -np.inf:
-                self._identities.found_again(animal, seen_s, time_s)
-            status[animal], self._seen_s[animal] = Status.TRACKED, time_s
+        likelier = self._headings.likelier().tolist()
+        for track, choice in enumerate(chosen.tolist()):
+            if choice == NO_CANDIDATE:
+                # The row is absent for now. These poses are used only if the gap is bridged later.
+                hypotheses.poses[track] = self._headings.last_poses[track]
+                hypotheses.poses[track, :, :ANGLE] = self._predicted[track, :ANGLE]
+            else:
+                self._measure_track(track, hypotheses.poses[track, likelier[track]], time_s)
+                status[track] = Status.TRACKED
         return status
 
-    def _exchange(self, a: int, b: int, since_s: float, time_s: float) -> None:
-        """Mend the rows still held. The event spans those written already, which stay wrong."""
-        self._held.exchange(a, b, since_s)
-        oldest_s = self._held.frames[0].time_s if self._held.frames else time_s
-        animals = tuple(sorted(self._identities.of_track[[a, b]].tolist()))
-        self._late.append(Event(since_s, max(since_s, oldest_s), "identity", animals, 0.0))
+    def _measure_track(self, track: int, pose: np.ndarray, time_s: float) -> None:
+        """Update the track's filter with a pose (D,), and deal with any gap since it was last seen."""
+        x, y, heading = pose[:LOG_LENGTH].tolist()
+        is_continued = self._motions[track].update(x, y, heading)
+        last_seen_s = self._seen_s.item(track)
+        # At a low frame rate, one step may take longer than `max_gap_s` with no frame missed.
+        one_step_s = min(STEP_TOLERANCE * self._elapsed_s, longest_step_s())
+        if is_continued and time_s - last_seen_s <= max(self.max_gap_s, one_step_s):
+            self._held.bridge_gap(track, last_seen_s)
+        elif self._animals_can_meet and last_seen_s != NEVER:
+            self._identities.found_again(track, last_seen_s, time_s)
+        self._seen_s[track] = time_s
 
-    def _settle(self, count: int, last: bool = False) -> list[Poses]:
+    def _update_identities(
+        self, candidates: Candidates, hypotheses: Hypotheses, touching: np.ndarray
+    ) -> None:
+        """Reconsider which track is which animal, and correct the frames that are still held."""
+        time_s = candidates.time_s
+        likelier = self._headings.likelier()
+        exchanges = self._identities.observe(
+            time_s=time_s,
+            elapsed_s=self._elapsed_s,
+            poses=hypotheses.poses[self._tracks, likelier],
+            scores=hypotheses.scores[self._tracks, likelier],
+            touching=touching,
+            patches=candidates.patches,
+        )
+        for a, b, since_s in exchanges:
+            self._held.exchange_identities(a, b, since_s)
+            # Frames that were settled already stay wrong, so an event marks them for review.
+            oldest_held_s = self._held.frames[0].time_s if self._held.frames else time_s
+            animals = self._identities.of_track[[a, b]].tolist()
+            event = identity_event(since_s, max(since_s, oldest_held_s), animals, margin=0.0)
+            self._exchange_events.append(event)
+
+    def _settle(self, count: int, is_end: bool = False) -> list[Poses]:
+        """The results of the oldest `count` held frames, with the events that are complete by then."""
         if not count:
             return []
-        events, self._late = self._late, []
-        if self._together:
-            events += self._identities.events(np.inf if last else self._held.frames[count - 1].time_s)
-        return self._held.settle(count, events, last)
-
-    def _arrays(self) -> State:
-        own = {"last": self._last, "costs": self._costs, "seen_s": self._seen_s, "time_s": self._time_s}
-        return own | {f"identities_{name}": array for name, array in self._identities.arrays().items()}
+        events = self._exchange_events
+        self._exchange_events = []
+        if self._animals_can_meet:
+            until_s = np.inf if is_end else self._held.frames[count - 1].time_s
+            events += self._identities.take_events(until_s)
+        return self._held.settle(count, events, is_end)
 
     def state(self) -> State:
-        filters = {name: np.array([getattr(m.filter, name) for m in self._motions]) for name in _FILTER}
-        filters["rhythm"] = np.array([motion.rhythm for motion in self._motions])
-        late = {"late": np.array([(event.start_s, event.end_s, *event.animals) for event in self._late])}
-        return (
-            {name: array.copy() for name, array in self._arrays().items()}
-            | filters
-            | late
-            | self._held.state()
-        )
+        """A copy of all that it remembers between frames."""
+        exchanges = [(event.start_s, event.end_s, *event.animals) for event in self._exchange_events]
+        state = {
+            "time_s": np.array(self._time_s),
+            "seen_s": self._seen_s.copy(),
+            "exchange_events": np.array(exchanges),
+        }
+        motions = [motion.state() for motion in self._motions]
+        for name in motions[0]:
+            state[f"motion_{name}"] = np.array([motion[name] for motion in motions])
+        return state | self._headings.state() | self._identities.state() | self._held.state()
 
     def restore(self, state: State) -> None:
-        for name, array in self._arrays().items():
-            array[...] = state[name]
-        for index, motion in enumerate(self._motions):
-            motion.rhythm[:] = state["rhythm"][index]
-            for name in _FILTER:
-                setattr(motion.filter, name, state[name][index].copy())
-        self._late = [
-            Event(start_s, end_s, "identity", (int(a), int(b)), 0.0)
-            for start_s, end_s, a, b in state["late"].tolist()
+        """Go back to a `state`. One that was taken before the first frame resets the selector."""
+        self._time_s = float(state["time_s"])
+        self._seen_s[...] = state["seen_s"]
+        self._exchange_events = [
+            identity_event(start_s, end_s, animals, margin=0.0)
+            for start_s, end_s, *animals in state["exchange_events"].tolist()
         ]
+        for track, motion in enumerate(self._motions):
+            motion.restore({name: state[f"motion_{name}"][track] for name in motion.state()})
+        self._headings.restore(state)
+        self._identities.restore(state)
         self._held.restore(state)
+        # `predict` sets these only for tracks that have been seen.
+        self._position_variances[:] = 1
+        self._heading_variances[:] = 1

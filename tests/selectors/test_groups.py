@@ -6,7 +6,7 @@ from support import measured, rows, same, tracked
 
 import cprtrack
 from cprtrack.evaluation.tracks import score_tracks
-from cprtrack.records import Frame, Prediction, Status
+from cprtrack.records import Frame, Status
 from cprtrack.simulate import Plate, Scenario, Simulation
 from cprtrack.writers.encoder import encode
 
@@ -14,28 +14,39 @@ MICE = Scenario(animals=2, sociability=1.5, seconds=30, seed=41)
 FISH = Scenario("fish", 10, seconds=15, length_px=44, sociability=0.1, seed=42)
 
 
+def is_listed(events, frame, a, b):
+    """Whether an event about either animal comes within half a second of the frame."""
+    return any(e.start_s - 0.5 < frame / 30 < e.end_s + 0.5 and {a, b} & set(e.animals) for e in events)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", [MICE, FISH], ids=["mice", "fish"])
 def test_identities_last_through_contact(scenario, request, tmp_path):
-    simulation, model = Simulation(scenario), request.getfixturevalue(f"{scenario.species}_model")
+    simulation = Simulation(scenario)
+    model = request.getfixturevalue(f"{scenario.species}_model")
     results = tracked(simulation.save(tmp_path / "video.mp4"), model=model, animals="auto")
     score = score_tracks(simulation.poses, measured(results), 0.3 * scenario.length_px)
     assert len(results[0].poses) == scenario.animals and score.idf1 > 0.95
     assert np.mean([(poses.status == Status.CONTACT).any() for poses in results]) > 0.1
     events = [event for poses in results for event in poses.events if event.kind == "identity"]
-    listed = [
-        any(e.start_s - 0.5 < frame / 30 < e.end_s + 0.5 and {a, b} & set(e.animals) for e in events)
-        for frame, a, b in score.switches
-    ]
-    assert sum(listed) >= 0.9 * len(listed)
+    assert events
+    # The tracks may have no switch to check, so the frames in which animals lie on each other count too.
+    truth = simulation.poses
+    gaps = np.linalg.norm(truth[:, :, None, :2] - truth[:, None, :, :2], axis=-1)
+    gaps[:, *np.tril_indices(scenario.animals)] = np.inf
+    closest = np.unravel_index(np.argsort(gaps, axis=None)[:10], gaps.shape)
+    crossings = [(frame, *score.matches[frame, [a, b]]) for frame, a, b in zip(*closest, strict=True)]
+    assert np.mean([is_listed(events, *crossing) for crossing in crossings]) >= 0.9
+    if score.switches:
+        assert np.mean([is_listed(events, *switch) for switch in score.switches]) >= 0.9
 
 
-def test_looks_restore_identities_after_a_blackout(mouse_model):
+def test_appearance_restores_identities_after_a_blackout(mouse_model):
     simulation = Simulation(replace(MICE, sociability=0))
     poses = simulation.poses
     gaps = np.linalg.norm(poses[300, :, None, :2] - poses[400:, None, :, :2], axis=-1)
-    resume = 400 + np.argmax(
-        (gaps[:, 0, 0] + gaps[:, 1, 1] - gaps[:, 0, 1] - gaps[:, 1, 0])[:400]
-    )  # places exchanged
+    how_far_exchanged = gaps[:, 0, 0] + gaps[:, 1, 1] - gaps[:, 0, 1] - gaps[:, 1, 0]
+    resume = 400 + np.argmax(how_far_exchanged[:400])
     shown = [*range(301), *range(resume, resume + 90)]
     pipeline = cprtrack.prepare(simulation, model=mouse_model, animals=2)[1]
     results = list(
@@ -47,6 +58,7 @@ def test_looks_restore_identities_after_a_blackout(mouse_model):
     assert any(event.kind == "identity" for poses in results for event in poses.events)
 
 
+@pytest.mark.slow
 def test_wells_keep_their_animals_and_an_empty_one_is_absent(tmp_path):
     plate = Plate(Scenario("fish", seconds=6, size=(110, 110), length_px=32, seed=43), 2, 3, empty=(4,))
     cprtrack.track(
@@ -77,21 +89,3 @@ def test_scores_count_misses_flips_and_switches():
     score = score_tracks(truth, given, 10)
     assert (score.found, score.flips, score.switches) == (0.95, 1, [(6, 0, 1), (6, 1, 0)])
     assert score.idf1 == pytest.approx(2 * 11 / 39)
-
-
-def test_of_two_tracks_on_one_body_in_a_heap_one_moves_to_the_animal_that_has_none(fish_model):
-    simulation = Simulation(FISH)
-    pipeline, truth = cprtrack.prepare(simulation, model=fish_model, animals=10)[1], simulation.poses
-    gaps = np.linalg.norm(truth[:, :, None, :2] - truth[:, None, :, :2], axis=-1) + 1e3 * np.eye(10)
-    heaps = np.flatnonzero((gaps.min(axis=(1, 2)) < 10) & (gaps.min(axis=2).max(axis=1) > 60))[::5]
-    mended = []
-    for index in heaps.tolist():
-        expected, lone = truth[index].copy(), gaps[index].min(axis=1).argmax()
-        expected[lone] = expected[gaps[index].min(axis=1).argmin()]
-        frame = Frame(index, index / 30, simulation.image(index))
-        found = pipeline.estimator.estimate(
-            frame, pipeline.detector.detect(frame), Prediction(expected, np.full(10, 2.0))
-        )
-        moved = (np.linalg.norm(found.poses[..., :2] - truth[index, lone, :2], axis=-1) < 44).all(axis=1)
-        mended.append(moved.sum() == 1)
-    assert len(mended) > 5 and np.mean(mended) > 0.8

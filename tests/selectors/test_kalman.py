@@ -24,13 +24,14 @@ def walk(speed, turn=0.0):
 
 def select(truth, lead, times=TIMES, **options):
     """Offer each pose and its reverse; `lead` is how much better the right one looks; NaN is no animal."""
-    selector, results = KalmanSelector(ELLIPSE, 1, 60, **options), []
+    selector = KalmanSelector(ELLIPSE, 1, 60, **options)
+    results = []
     for frame, (pose, margin) in enumerate(zip(truth, np.broadcast_to(lead, len(truth)), strict=True)):
-        scores = np.nan_to_num([[3 + min(margin, 0) + 0 * margin, 3 - max(margin, 0) + 0 * margin]], nan=-12)
+        scores = [-12, -12] if np.isnan(margin) else [3 + min(margin, 0), 3 - max(margin, 0)]
+        poses = np.array([[pose, turned_round(pose)]])
+        points = np.arange(2.0)[None, :, None, None] + np.zeros((1, 2, 1, 3))  # the candidate's index
         selector.predict(times[frame])
-        results += selector.select(
-            Candidates(frame, times[frame], np.array([[pose, turned_round(pose)]]), scores)
-        )
+        results += selector.select(Candidates(frame, times[frame], poses, np.array([scores]), points=points))
     return results + selector.flush()
 
 
@@ -85,6 +86,40 @@ def test_only_a_short_gap_that_closes_is_bridged():
     assert np.linalg.norm(results[22].poses[0, :2] - truth[22, :2]) < 4 and np.isnan(results[70].poses).all()
 
 
+def test_points_are_those_of_the_candidate_that_is_finally_chosen():
+    lead = np.where(TIMES < 0.1, -0.5, 5.0)  # at first the reversed candidate looks better
+    lead[20:24] = np.nan
+    lead[60] = -20  # only the reverse is fit to choose, so the selector turns it round
+    sources = np.array([poses.points[0, 0, 0] for poses in select(walk(1), lead)])
+    assert np.flatnonzero(np.isnan(sources)).tolist() == [20, 21, 22, 23, 60]
+    assert np.nanmax(sources) == 0
+
+
+@pytest.mark.parametrize("saved_at", [0, 70])
+@pytest.mark.parametrize("animals", [1, 2])
+def test_a_restored_state_gives_the_same_rows_again(animals, saved_at):
+    truth = np.stack([walk(1), walk(1, turn=0.3)], axis=1)[:, :animals, None]
+    selector = KalmanSelector(ELLIPSE, animals, 60)
+
+    def push(frames):
+        results = []
+        for frame in frames:
+            selector.predict(TIMES[frame])
+            points = truth[frame, :, :, None, :3] if frame % 7 else None
+            scores = np.full((animals, 1), 5.0)
+            results += selector.select(Candidates(frame, TIMES[frame], truth[frame], scores, points=points))
+        return results
+
+    push(range(saved_at))
+    state = selector.state()
+    first = push(range(saved_at, 150))
+    selector.restore(state)
+    second = push(range(saved_at, 150))
+    assert len(first) > 40
+    assert same(first, second)
+    np.testing.assert_equal([poses.points for poses in first], [poses.points for poses in second])
+
+
 def test_causal_rows_do_not_change_when_later_frames_do(mouse_model):
     simulation, other = (
         Simulation(Scenario(animals=2, sociability=1, seconds=4, seed=seed)) for seed in (5, 6)
@@ -97,6 +132,7 @@ def test_causal_rows_do_not_change_when_later_frames_do(mouse_model):
     assert len(runs[0]) == 120 and same(runs[0][:60], runs[1][:60]) and not same(*runs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("species", "length_px"), [("mouse", 60), ("fish", 44)])
 def test_it_does_the_job_of_the_oracle(species, length_px, tmp_path):
     model = cprtrack.train(
