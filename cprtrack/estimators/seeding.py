@@ -1,134 +1,137 @@
-"""Where an animal's restarts begin: at its prediction, at that turned round, and at its blob."""
+"""Where an animal's restarts begin: at its prediction, at that turned round, and at its blob.
+
+If all began at the prediction, their agreement would say nothing, and a mistake would last.
+The starts follow a fixed pattern, so that a run can be repeated exactly. Its numbers are empirical.
+"""
 
 import numpy as np
 
-from cprtrack._util.compiling import kernel
-from cprtrack.imaging.grids import cells_near, label_at
+from cprtrack._util.compiling import helper, kernel
+from cprtrack.estimators.blobs import MIN_SIZE_OF_SEVERAL, NO_BLOB
 from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import blob_lead
-from cprtrack.pose.compare import cover, overlap, spines
 
-REACH = 1.0  # body lengths, and three standard deviations, within which a blob may be an animal's own
-UNEXPLAINED = 0.08  # of length times width: this much bare foreground may be an animal that was missed
-NO_BLOB = -1
+GROUP_SIZE = 8  # starts come in groups: one at the prediction, then one at the blob
+FORWARD_STARTS = 6  # of a group at the prediction; the rest face backwards
+GOLDEN_ANGLE_RAD = 2.4  # a spiral with this turn between its points covers a disc evenly
+WOBBLE_STEP_RAD = 5.0  # the sines of its multiples are spread irregularly between -1 and 1
 
+# Starts at the prediction.
+MIN_SCATTER_LENGTHS = 0.06  # the prediction's own spread is added to this
+MAX_SCATTER_LENGTHS = 0.3
+PREDICTION_WOBBLE_RAD = 0.3
+PULL_TO_TYPICAL_SIZE = 0.3  # the share of the way; without it, an error of size would feed on itself
 
-@kernel
-def own_blobs(
-    predicted: np.ndarray,
-    spread: np.ndarray,
-    arena_of_animal: np.ndarray,
-    positions: np.ndarray,
-    lie_in: np.ndarray,
-    labels: np.ndarray,
-    step: float,
-) -> np.ndarray:
-    """For each predicted pose, the blob under most of its axis, or else the nearest in reach in its arena."""
-    blobs, votes = np.full(len(predicted), NO_BLOB), np.zeros(len(positions) + 1, np.int64)
-    for animal, pose in enumerate(predicted):
-        if np.isnan(pose[X]) or not len(positions):
-            continue
-        along, votes[:] = np.exp(complex(pose[LOG_LENGTH], pose[ANGLE])), 0
-        for forward in (-0.2, -0.1, 0.0, 0.1, 0.2, 0.3):
-            under = label_at(labels, step, pose[X] + forward * along.real, pose[Y] + forward * along.imag)
-            votes[min(under, len(positions))] += 1
-        if votes[1:].max() > 1:
-            blobs[animal] = votes[1:].argmax()
-            continue
-        nearest = (REACH * abs(along) + 3 * spread[animal]) ** 2
-        for blob in range(len(positions)):
-            gap = (positions[blob, X] - pose[X]) ** 2 + (positions[blob, Y] - pose[Y]) ** 2
-            if gap < nearest and lie_in[blob] == arena_of_animal[animal]:
-                blobs[animal], nearest = blob, gap
-    return blobs
+# Starts at the blob.
+LONE_BLOB_SCATTER_LENGTHS = 0.1
+SHARED_BLOB_SCATTER_LENGTHS = 0.3
+BLOB_WOBBLE_RAD = 0.4
+LOG_LENGTH_STEP = 0.1  # they are in turn this much shorter than usual, as usual, and this much longer
+
+MAX_STEP_TO_SHARED_BLOB_LENGTHS = 0.25
+MAX_GROUP_GAP_LENGTHS = 0.5  # between the two groups, so that one patch holds both
+TINY_PX = 1e-9  # stands in for zero in a division
 
 
 @kernel
-def seed(
+def seed_restarts(
     predicted: np.ndarray,
-    spread: np.ndarray,
-    blobs: np.ndarray,
-    positions: np.ndarray,
-    angles: np.ndarray,
-    sizes: np.ndarray,
+    spread_px: np.ndarray,
+    own_blobs: np.ndarray,
+    blob_positions: np.ndarray,
+    blob_angles: np.ndarray,
+    blob_sizes: np.ndarray,
     typical: np.ndarray,
     restarts: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Starts (A, K, D), and the centres (A, 2) of the patches that hold them.
+    """Return the starts (A, K, D), and the centres (A, 2) of the patches that hold them.
 
-    If all started from the prediction, their agreement would say nothing, and a mistake would last.
+    predicted (A, D) and spread_px (A,) are the `Prediction`'s, and own_blobs (A,) is each animal's blob.
+    typical (D,) is the usual pose. An animal with no prediction gets that as a placeholder.
     """
-    starts, centres = (
-        np.empty((len(predicted), restarts, len(typical)), np.float32),
-        np.zeros((len(predicted), 2)),
-    )
+    starts = np.empty((len(predicted), restarts, len(typical)), np.float32)
+    centres = np.zeros((len(predicted), 2))
     length = np.exp(typical[LOG_LENGTH])
     for animal, pose in enumerate(predicted):
-        blob, here = blobs[animal], complex(pose[X], pose[Y])
         if np.isnan(pose[X]):
             starts[animal] = typical
             continue
-        there = here if blob == NO_BLOB else complex(positions[blob, X], positions[blob, Y])
-        alone = blob != NO_BLOB and sizes[blob] < 1.5 and ((blobs == blob).sum() == 1)
-        if not alone:  # the centre of several animals is nobody's: look only a little way towards it
-            there = here + (there - here) * min(1.0, 0.25 * length / (abs(there - here) + 1e-9))
-        elif abs(there - here) > 0.5 * length:
-            here = there + (here - there) * 0.5 * length / abs(there - here)
-        centres[animal, X], centres[animal, Y] = (here + there).real / 2, (here + there).imag / 2
-        for k in range(restarts):
-            start, scatter = starts[animal, k], np.exp(2.4j * k) * np.sqrt(k % 8 / 7)
-            wobble = np.sin(5.0 * k)
-            if k % 16 < 8:
-                start[:] = pose
-                place = here + scatter * min(0.06 * length + spread[animal], 0.3 * length)
-                start[ANGLE] += 0.3 * wobble + (np.pi if k % 16 >= 6 else 0)
-                start[BASE:] *= k % 2
-                for column in (LOG_LENGTH, LOG_ASPECT):  # or an error of size would feed on itself
-                    start[column] += 0.3 * (typical[column] - start[column])
+        blob = own_blobs[animal]
+        predicted_place = complex(pose[X], pose[Y])
+        blob_place = predicted_place
+        is_alone = False
+        if blob != NO_BLOB:
+            blob_place = complex(blob_positions[blob, X], blob_positions[blob, Y])
+            is_alone = blob_sizes[blob] < MIN_SIZE_OF_SEVERAL and (own_blobs == blob).sum() == 1
+        predicted_place, blob_place = _drawn_together(predicted_place, blob_place, is_alone, length)
+        centres[animal, X] = (predicted_place.real + blob_place.real) / 2
+        centres[animal, Y] = (predicted_place.imag + blob_place.imag) / 2
+
+        scatter_px = min(MIN_SCATTER_LENGTHS * length + spread_px[animal], MAX_SCATTER_LENGTHS * length)
+        blob_scatter_lengths = LONE_BLOB_SCATTER_LENGTHS if is_alone else SHARED_BLOB_SCATTER_LENGTHS
+        blob_angle = blob_angles[blob] if is_alone else np.nan  # the axis of several animals is no one's
+        for index in range(restarts):
+            start = starts[animal, index]
+            if index % (2 * GROUP_SIZE) < GROUP_SIZE:
+                _vary_prediction(start, index, pose, typical)
+                place = predicted_place + _spiral(index) * scatter_px
             else:
-                start[:] = typical
-                place = there + scatter * length * (0.1 if alone else 0.3)
-                known = alone and not np.isnan(angles[blob])
-                start[ANGLE] = (
-                    angles[blob] + 0.4 * wobble + np.pi * (k % 2)
-                    if known
-                    else pose[ANGLE] + (k + 0.5) * np.pi / 4
-                )
-                start[LOG_LENGTH] += 0.1 * (k % 3 - 1)
+                _vary_typical(start, index, typical, blob_angle, pose[ANGLE])
+                place = blob_place + _spiral(index) * length * blob_scatter_lengths
                 place -= blob_lead(typical) * length * np.exp(1j * start[ANGLE])
-            start[X], start[Y] = place.real, place.imag
+            start[X] = place.real
+            start[Y] = place.imag
     return starts, centres
 
 
-@kernel
-def doubled(best: np.ndarray, blobs: np.ndarray) -> np.ndarray:
-    """(A,) how much each of the `best` poses (A, D) lies on another of its blob, from 0 to 1."""
-    bodies, most = spines(best), np.zeros(len(best))
-    for animal, blob in enumerate(blobs):
-        for other in np.flatnonzero(blobs == blob):
-            if blob != NO_BLOB and other != animal:
-                most[animal] = max(most[animal], overlap(bodies[animal], bodies[other], 1.0))
-    return most
+@helper
+def _drawn_together(
+    predicted_place: complex, blob_place: complex, is_alone: bool, length: float
+) -> tuple[complex, complex]:
+    """The centres of the two groups of starts. Whichever place is less trusted moves towards the other."""
+    gap = abs(blob_place - predicted_place)
+    if not is_alone:
+        # The centre of several animals is no one animal's, so look only a little way towards it.
+        share = min(1.0, MAX_STEP_TO_SHARED_BLOB_LENGTHS * length / (gap + TINY_PX))
+        blob_place = predicted_place + (blob_place - predicted_place) * share
+    elif gap > MAX_GROUP_GAP_LENGTHS * length:
+        predicted_place = blob_place + (predicted_place - blob_place) * MAX_GROUP_GAP_LENGTHS * length / gap
+    return predicted_place, blob_place
 
 
-@kernel
-def unexplained(best: np.ndarray, blobs: np.ndarray, labels: np.ndarray, step: int) -> np.ndarray:
-    """Places (n, 2) in blobs that several animals share, where none of their `best` poses (A, D) lies."""
-    bodies, places, count = spines(best), np.empty((len(best), 2)), 0
-    for animal, blob in enumerate(blobs):
-        sharing = np.flatnonzero(blobs == blob)
-        if blob == NO_BLOB or len(sharing) < 2:
-            continue
-        length = np.exp(best[animal, LOG_LENGTH])
-        x, y = cells_near(labels, step, best[animal, X], best[animal, Y], 0.9 * length, 1, blob + 1)
-        taken = np.zeros(len(x), np.uint8)
-        for other in sharing:
-            cover(bodies[other], x, y, taken)
-        cells = (x + 1j * y)[taken == 0]
-        if len(cells) * step**2 < UNEXPLAINED * length**2 * np.exp(best[animal, LOG_ASPECT]):
-            continue
-        place = cells[np.argmax(np.array([(np.abs(cells - cell) < 0.2 * length).sum() for cell in cells]))]
-        place = cells[np.abs(cells - place) < 0.35 * length].mean()
-        if (np.hypot(places[:count, X] - place.real, places[:count, Y] - place.imag) > 0.3 * length).all():
-            places[count], count = (place.real, place.imag), count + 1
-    return places[:count]
+@helper
+def _spiral(index: int) -> complex:
+    """A start's offset within the unit disc. A group runs from its centre to its rim."""
+    radius = np.sqrt(index % GROUP_SIZE / (GROUP_SIZE - 1))
+    return np.exp(1j * GOLDEN_ANGLE_RAD * index) * radius
+
+
+@helper
+def _vary_prediction(start: np.ndarray, index: int, predicted: np.ndarray, typical: np.ndarray) -> None:
+    """Fill `start` (D,) with a variant of the predicted heading and shape."""
+    start[:] = predicted
+    turn = PREDICTION_WOBBLE_RAD * np.sin(WOBBLE_STEP_RAD * index)
+    if index % GROUP_SIZE >= FORWARD_STARTS:
+        turn += np.pi
+    start[ANGLE] += turn
+    if index % 2 == 0:
+        start[BASE:] = 0  # every other start has no bends
+    for column in (LOG_LENGTH, LOG_ASPECT):
+        start[column] += PULL_TO_TYPICAL_SIZE * (typical[column] - start[column])
+
+
+@helper
+def _vary_typical(
+    start: np.ndarray, index: int, typical: np.ndarray, blob_angle: float, predicted_heading: float
+) -> None:
+    """Fill `start` (D,) with a variant of the typical shape.
+
+    A group faces both ways along the blob's axis, or all round if `blob_angle` is NaN.
+    """
+    start[:] = typical
+    if np.isnan(blob_angle):
+        start[ANGLE] = predicted_heading + (index + 0.5) * 2 * np.pi / GROUP_SIZE
+    else:
+        half_turns = index % 2
+        start[ANGLE] = blob_angle + BLOB_WOBBLE_RAD * np.sin(WOBBLE_STEP_RAD * index) + np.pi * half_turns
+    start[LOG_LENGTH] += LOG_LENGTH_STEP * (index % 3 - 1)

@@ -1,0 +1,89 @@
+"""Find the animals that are missed within a blob that several share.
+
+In a crowd, every animal's restarts flock to the clearest body. The foreground that they leave uncovered is
+searched afresh, and what is found is offered to the animals nearby. All numbers are empirical.
+"""
+
+import numpy as np
+
+from cprtrack._util.compiling import helper, kernel
+from cprtrack.estimators.blobs import NO_BLOB
+from cprtrack.estimators.search import PoseSearch
+from cprtrack.imaging.grids import cells_near
+from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, X, Y
+from cprtrack.pose.compare import cover, spines
+from cprtrack.records import Candidates, Frame
+
+WINDOW_LENGTHS = 0.9  # uncovered foreground is looked for up to this far from an animal
+MIN_UNCOVERED_SHARE = 0.08  # of length times width; this much may be an animal that was missed
+DENSITY_RADIUS_LENGTHS = 0.2  # the densest cell is the one with the most others this near
+CLUSTER_RADIUS_LENGTHS = 0.35  # the place to search is the mean of the cells this near to it
+MIN_PLACE_GAP_LENGTHS = 0.3  # places that are closer count as one
+
+MAX_OFFER_GAP_LENGTHS = 0.8  # from a place to the centre of an animal's patch
+REPLACED_RESTARTS = 6  # an animal gives up this many of its worst for the best on offer
+
+
+@kernel
+def uncovered_places(poses: np.ndarray, own_blobs: np.ndarray, labels: np.ndarray, step: int) -> np.ndarray:
+    """Places (n, 2) in blobs that several animals share, where none of their poses (A, D) lies.
+
+    own_blobs (A,) is each animal's blob, and labels and step are the `Foreground`'s.
+    """
+    bodies = spines(poses)
+    places = np.empty((len(poses), 2))
+    count = 0
+    for animal, blob in enumerate(own_blobs):
+        sharers = np.flatnonzero(own_blobs == blob)
+        if blob == NO_BLOB or len(sharers) < 2:
+            continue
+        pose = poses[animal]
+        length = np.exp(pose[LOG_LENGTH])
+        x, y = cells_near(
+            labels, step, pose[X], pose[Y], reach_px=WINDOW_LENGTHS * length, stride=1, label=blob + 1
+        )
+        covered = np.zeros(len(x), np.uint8)
+        for sharer in sharers:
+            cover(bodies[sharer], x, y, covered)
+        uncovered = (x + 1j * y)[covered == 0]
+        min_area = MIN_UNCOVERED_SHARE * length**2 * np.exp(pose[LOG_ASPECT])
+        if len(uncovered) * step**2 < min_area:
+            continue
+        place = _centre_of_densest_cluster(uncovered, length)
+        gaps = np.hypot(places[:count, X] - place.real, places[:count, Y] - place.imag)
+        if (gaps > MIN_PLACE_GAP_LENGTHS * length).all():
+            places[count, X] = place.real
+            places[count, Y] = place.imag
+            count += 1
+    return places[:count]
+
+
+@helper
+def _centre_of_densest_cluster(cells: np.ndarray, length: float) -> complex:
+    """The cells (n,) and the result are places as complex numbers."""
+    neighbours = np.empty(len(cells), np.intp)
+    for index, cell in enumerate(cells):
+        neighbours[index] = (np.abs(cells - cell) < DENSITY_RADIUS_LENGTHS * length).sum()
+    densest = cells[neighbours.argmax()]
+    return cells[np.abs(cells - densest) < CLUSTER_RADIUS_LENGTHS * length].mean()
+
+
+def offer_poses_at(
+    search: PoseSearch, frame: Frame, places: np.ndarray, candidates: Candidates, centres: np.ndarray
+) -> None:
+    """Search the places (n, 2), and put the best poses among the candidates of the animals nearby.
+
+    centres (A, 2) are those of the animals' patches. The selector decides which animal takes which pose.
+    """
+    found = search.from_all_headings(frame, places)
+    # These three are (places, animals).
+    is_near = np.linalg.norm(places[:, None] - centres, axis=-1) < MAX_OFFER_GAP_LENGTHS * search.length_px
+    is_own_arena = search.arena_map.at(frame, places)[:, None] == search.arena_map.of_animals(len(centres))
+    is_offered = is_near & is_own_arena & (candidates.scores.max(axis=1) > -np.inf)
+    for animal in np.flatnonzero(is_offered.any(axis=0)):
+        offered_poses = np.concatenate(found.poses[is_offered[:, animal]])
+        offered_scores = np.concatenate(found.scores[is_offered[:, animal]])
+        best = np.argsort(-offered_scores, kind="stable")[:REPLACED_RESTARTS]
+        worst = np.argsort(candidates.scores[animal], kind="stable")[:REPLACED_RESTARTS]
+        candidates.poses[animal, worst] = offered_poses[best]
+        candidates.scores[animal, worst] = offered_scores[best]

@@ -1,0 +1,62 @@
+"""Run the model from a set of starts, within the arenas."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cprtrack.estimators.arena_map import ArenaMap
+from cprtrack.imaging.patches import cut
+from cprtrack.records import Frame, Patches
+
+
+class Regressor(Protocol):
+    """What the estimator needs of a model; `cprtrack.models.model.Model` says what each member is."""
+
+    @property
+    def typical(self) -> np.ndarray: ...
+
+    @property
+    def calibration(self) -> tuple[float, float]: ...
+
+    def all_headings(self, positions: np.ndarray, length_px: float) -> np.ndarray: ...
+
+    def regress(self, patches: Patches, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+class Found(NamedTuple):
+    """What the model made of K starts at each of n places."""
+
+    patches: Patches
+    poses: np.ndarray  # (n, K, D)
+    scores: np.ndarray  # (n, K)
+
+
+class PoseSearch:
+    """The model, with what it needs to know of this video: the animals' usual length, and the arenas."""
+
+    def __init__(self, model: Regressor, length_px: float, arena_map: ArenaMap):
+        self.model = model
+        self.length_px = length_px
+        self.arena_map = arena_map
+
+    def from_starts(self, frame: Frame, centres: np.ndarray, starts: np.ndarray, arenas: np.ndarray) -> Found:
+        """Refine starts (n, K, D) in patches at centres (n, 2).
+
+        A pose that ends outside its arena (n,) scores -inf.
+        """
+        patches = cut(frame, centres, self.length_px)
+        poses, scores = self.model.regress(patches, starts)
+        if not self.arena_map.is_whole_frame:
+            has_left = self.arena_map.at(frame, poses[..., :2]) != arenas[:, None]
+            scores[has_left] = -np.inf
+        return Found(patches, poses, scores)
+
+    def from_all_headings(self, frame: Frame, places: np.ndarray) -> Found:
+        """Look for an animal at each place (n, 2), with no help from a prediction."""
+        starts = self.model.all_headings(places, self.length_px)
+        return self.from_starts(frame, places, starts, self.arena_map.at(frame, places))
+
+
+def best_poses(poses: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Of poses (A, K, D), each animal's with the highest score: (A, D)."""
+    return poses[np.arange(len(poses)), scores.argmax(axis=1)]
