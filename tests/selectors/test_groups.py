@@ -14,9 +14,13 @@ MICE = Scenario(animals=2, sociability=1.5, seconds=30, seed=41)
 FISH = Scenario("fish", 10, seconds=15, length_px=44, sociability=0.1, seed=42)
 
 
-def is_listed(events, frame, a, b):
-    """Whether an event about either animal comes within half a second of the frame."""
-    return any(e.start_s - 0.5 < frame / 30 < e.end_s + 0.5 and {a, b} & set(e.animals) for e in events)
+def identity_events(results):
+    return [event for poses in results for event in poses.events if event.kind == "identity"]
+
+
+def is_listed(events, time_s, a, b):
+    """Whether an event about either animal comes within half a second of the time."""
+    return any(e.start_s - 0.5 < time_s < e.end_s + 0.5 and {a, b} & set(e.animals) for e in events)
 
 
 @pytest.mark.slow
@@ -28,34 +32,37 @@ def test_identities_last_through_contact(scenario, request, tmp_path):
     score = score_tracks(simulation.poses, measured(results), 0.3 * scenario.length_px)
     assert len(results[0].poses) == scenario.animals and score.idf1 > 0.95
     assert np.mean([(poses.status == Status.CONTACT).any() for poses in results]) > 0.1
-    events = [event for poses in results for event in poses.events if event.kind == "identity"]
+    events = identity_events(results)
     assert events
-    # The tracks may have no switch to check, so the frames in which animals lie on each other count too.
-    truth = simulation.poses
-    gaps = np.linalg.norm(truth[:, :, None, :2] - truth[:, None, :, :2], axis=-1)
-    gaps[:, *np.tril_indices(scenario.animals)] = np.inf
-    closest = np.unravel_index(np.argsort(gaps, axis=None)[:10], gaps.shape)
-    crossings = [(frame, *score.matches[frame, [a, b]]) for frame, a, b in zip(*closest, strict=True)]
-    assert np.mean([is_listed(events, *crossing) for crossing in crossings]) >= 0.9
-    if score.switches:
-        assert np.mean([is_listed(events, *switch) for switch in score.switches]) >= 0.9
+    if score.switches:  # there may be none here; a test below forces some
+        assert np.mean([is_listed(events, frame / 30, a, b) for frame, a, b in score.switches]) >= 0.9
 
 
-def test_appearance_restores_identities_after_a_blackout(mouse_model):
+def track_through_blackout(model, causal):
+    """Two mice exchange places in two seconds that have no frames. Returns the results and their score."""
     simulation = Simulation(replace(MICE, sociability=0))
     poses = simulation.poses
     gaps = np.linalg.norm(poses[300, :, None, :2] - poses[400:, None, :, :2], axis=-1)
     how_far_exchanged = gaps[:, 0, 0] + gaps[:, 1, 1] - gaps[:, 0, 1] - gaps[:, 1, 0]
     resume = 400 + np.argmax(how_far_exchanged[:400])
     shown = [*range(301), *range(resume, resume + 90)]
-    pipeline = cprtrack.prepare(simulation, model=mouse_model, animals=2)[1]
-    results = list(
-        pipeline.track(
-            Frame(n, n / 30 + 2 * (n > 300), simulation.image(index)) for n, index in enumerate(shown)
-        )
-    )
-    assert score_tracks(poses[shown], measured(results), 18).idf1 > 0.97
-    assert any(event.kind == "identity" for poses in results for event in poses.events)
+    frames = (Frame(n, n / 30 + 2 * (n > 300), simulation.image(index)) for n, index in enumerate(shown))
+    _, pipeline = cprtrack.prepare(simulation, model=model, animals=2, causal=causal)
+    results = list(pipeline.track(frames))
+    return results, score_tracks(poses[shown], measured(results), 18)
+
+
+def test_appearance_restores_identities_after_a_blackout(mouse_model):
+    results, score = track_through_blackout(mouse_model, causal=False)
+    assert score.idf1 > 0.97
+    assert identity_events(results)
+
+
+def test_switches_that_were_written_before_they_were_mended_are_listed(mouse_model):
+    results, score = track_through_blackout(mouse_model, causal=True)
+    assert score.switches
+    for frame, a, b in score.switches:
+        assert is_listed(identity_events(results), results[frame].time_s, a, b)
 
 
 @pytest.mark.slow
