@@ -18,7 +18,7 @@ from cprtrack.imaging.grids import to_pixels
 from cprtrack.labels.files import read_labels
 from cprtrack.models.cpr.settings import PRESETS, TrainingSettings
 from cprtrack.models.model import Model
-from cprtrack.pose.algebra import ANGLE, BASE
+from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS
 from cprtrack.pose.bodies import FAILURE_DISTANCE
 from cprtrack.records import Event, calibrated
 from cprtrack.selectors.single_frame import Clustering, Oracle
@@ -103,7 +103,7 @@ def track_with_each_selector(
 def bend_errors_deg(truth: np.ndarray, poses: np.ndarray) -> list[float]:
     """The median error of each bend that the body has, where the true bend is large."""
     medians = []
-    for column in range(BASE, truth.shape[-1]):
+    for column in range(BASE_COLUMNS, truth.shape[-1]):
         is_bent = np.abs(truth[..., column]) > np.radians(MIN_BEND_DEG)
         errors = np.abs(poses[..., column] - truth[..., column])
         medians.append(np.degrees(np.nanmedian(errors[is_bent])))

@@ -100,7 +100,8 @@ class Trial:
         animals = self.settings.get("animals", 1)
         seconds = FRAMES / Scenario.fps
         self.video = Simulation(Scenario(species, animals, seconds, sociability=1, seed=3))
-        if self.role != "estimator" and "model" not in self.settings:
+        has_default_estimator = self.role != "estimator" and "estimator" not in self.settings
+        if has_default_estimator and "model" not in self.settings:
             self.settings = self.settings | {"model": _simulated_model(species)}
 
     @cached_property

@@ -17,6 +17,26 @@ class DarkestSpot:
         return Detections(np.array([darkest]))
 
 
+class Silhouette:
+    """It stands in for a network: it reads colour, and gives a score and keypoints."""
+
+    point_names = ("nose", "tail_base")
+
+    def __init__(self, channel=0):
+        self.channel = channel
+
+    def detect(self, frame):
+        picture = cv2.blur(frame.colour()[..., self.channel], (9, 9))
+        is_dark = picture < 0.45 * np.median(picture)
+        if not is_dark.any():
+            return Detections(np.empty((0, 2)))
+        places = np.argwhere(is_dark)[:, ::-1]
+        centre = places.mean(axis=0)
+        _, _, (long_axis, _) = np.linalg.svd(places - centre, full_matrices=False)
+        points = np.array([[[*centre + 30 * long_axis, 0.9], [*centre - 30 * long_axis, 0.8]]])
+        return Detections(centre[None], scores=np.array([0.6]), points=points)
+
+
 class OnTheSpot:
     """An estimator that needs no model: one pose of a fixed shape, on the first detection."""
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from own_stages import BestScore, DarkestSpot, MedianLength
+from own_stages import BestScore, DarkestSpot, MedianLength, Silhouette
 from support import SAMPLES
 
 from cprtrack import testing
@@ -47,6 +47,12 @@ def test_the_voting_detector_keeps_them_but_is_too_slow_for_the_long_run(mouse_m
 )
 def test_a_users_stage_keeps_the_contracts(role, stage, mouse_model):
     testing.check_stage(role, stage, model=mouse_model)
+
+
+@pytest.mark.slow
+def test_a_networks_detector_keeps_the_contracts():
+    estimator = {"use": "as-detected", "width_to_length": 0.4}
+    testing.check_stage("detector", Silhouette, estimator=estimator)
 
 
 class Scribbler(DarkestSpot):

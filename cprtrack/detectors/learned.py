@@ -6,7 +6,7 @@ import numpy as np
 from cprtrack.imaging.grids import to_pixels
 from cprtrack.imaging.patches import FINDER_BODY_PX, shrink, shrink_factor
 from cprtrack.models.cpr.model import CprModel
-from cprtrack.pose.algebra import BASE, LOG_LENGTH, X, Y
+from cprtrack.pose.algebra import BASE_COLUMNS, LOG_LENGTH, X, Y
 from cprtrack.records import Detections, Frame, Patches
 
 WINDOW_SPACING_LENGTHS = 0.14  # the finder scores a window at every such step, in body lengths
@@ -28,7 +28,7 @@ class LearnedDetector:
 
     def detect(self, frame: Frame) -> Detections:
         windows = self._windows_over(frame)
-        scores = self.finder.score(self._as_one_patch(frame), windows.reshape(1, -1, BASE))
+        scores = self.finder.score(self._as_one_patch(frame), windows.reshape(1, -1, BASE_COLUMNS))
         scores = scores.reshape(windows.shape[:2])
         scores = cv2.GaussianBlur(scores, SMOOTHING_SIZE_WINDOWS, SMOOTHING_SIGMA_WINDOWS)
         return Detections(self._best_positions(windows, scores))
@@ -39,7 +39,7 @@ class LearnedDetector:
         spacing_px = WINDOW_SPACING_LENGTHS * self.length_px
         x = np.arange(0, width, spacing_px)
         y = np.arange(0, height, spacing_px)
-        windows = np.zeros((len(y), len(x), BASE), np.float32)
+        windows = np.zeros((len(y), len(x), BASE_COLUMNS), np.float32)
         windows[..., X] = x
         windows[..., Y] = y[:, None]
         windows[..., LOG_LENGTH] = np.log(self.length_px)

@@ -14,6 +14,9 @@ from cprtrack.records import Candidates, Detections, Frame, Prediction
 
 MAX_LOG_ODDS = 7.0  # a score of exactly 0 or 1 would be infinite; this is a chance of about 0.999
 UNSCORED_LOG_ODDS = 5.0  # of a detection with no score: enough to start a track anywhere
+# Selectors mistrust a score below this, as they must with CPR's. It is added to a detection's log odds, and
+# the calibration takes it off again, so that any detection that is more likely than not can start a track.
+SCORE_OFFSET = 2.0
 
 MAX_TRACKED_SPREAD_LENGTHS = 0.5  # an animal whose predicted position is less sure than this is lost
 MAX_STEP_LENGTHS = 2.0  # an animal that is not lost takes no detection further from its prediction
@@ -27,7 +30,7 @@ class AsDetected:
     `axis` names these two if their names do not make it plain. Without points, the detections need headings
     and lengths. The width comes from the detections' widths, or else from `width_to_length`.
 
-    A detection's score is taken as an honest chance. `KalmanSelector` starts a track only on one above 0.88.
+    A detection's score is taken as an honest chance, and becomes the pose's confidence.
     """
 
     body = ELLIPSE
@@ -62,11 +65,17 @@ class AsDetected:
             is_matched = matches != NO_DETECTION
             taken = usable[matches[is_matched]]
             poses[is_matched, 0] = detected_poses[taken]
-            scores[is_matched, 0] = log_odds[taken]
+            scores[is_matched, 0] = log_odds[taken] + SCORE_OFFSET
             if points is not None and detections.points is not None:
                 points[is_matched, 0] = np.asarray(detections.points)[taken]
         return Candidates(
-            frame.index, frame.time_s, poses, scores, foreground=detections.foreground, points=points
+            frame=frame.index,
+            time_s=frame.time_s,
+            poses=poses,
+            scores=scores,
+            foreground=detections.foreground,
+            calibration=(1.0, -SCORE_OFFSET),
+            points=points,
         )
 
     def _poses_of(self, detections: Detections) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.estimators.blobs import MIN_SIZE_OF_SEVERAL, NO_BLOB
-from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
+from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import blob_lead
 
 GROUP_SIZE = 8  # starts come in groups: one at the prediction, then one at the blob
@@ -115,7 +115,7 @@ def _vary_prediction(start: np.ndarray, index: int, predicted: np.ndarray, typic
         turn += np.pi
     start[ANGLE] += turn
     if index % 2 == 0:
-        start[BASE:] = 0  # every other start has no bends
+        start[BASE_COLUMNS:] = 0  # every other start has no bends
     for column in (LOG_LENGTH, LOG_ASPECT):
         start[column] += PULL_TO_TYPICAL_SIZE * (typical[column] - start[column])
 

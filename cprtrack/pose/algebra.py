@@ -15,13 +15,13 @@ import numpy as np
 from cprtrack._util.compiling import helper
 
 X, Y, ANGLE, LOG_LENGTH, LOG_ASPECT, HEAD_BEND, TAIL_BEND = range(7)
-BASE = 5  # the number of columns that every pose has
+BASE_COLUMNS = 5  # the number of columns that every pose has
 
 
 @helper
 def has_bends(poses: np.ndarray) -> bool:
     """Whether an animal's poses (..., D) have HEAD_BEND and TAIL_BEND. With a body, ask `Body.bends`."""
-    return poses.shape[-1] > BASE
+    return poses.shape[-1] > BASE_COLUMNS
 
 
 @helper

@@ -8,7 +8,7 @@ import numpy as np
 from cprtrack._util.compiling import helper
 from cprtrack.pose.algebra import (
     ANGLE,
-    BASE,
+    BASE_COLUMNS,
     HEAD_BEND,
     LOG_LENGTH,
     TAIL_BEND,
@@ -117,7 +117,7 @@ def keypoint_body(count: int) -> Body:
 
     Its pose is an ellipse of aspect 1, followed by each point's two coordinates in that ellipse's frame.
     """
-    parts = tuple(Part(length=0.0, shift_column=BASE + 2 * point) for point in range(count))
+    parts = tuple(Part(length=0.0, shift_column=BASE_COLUMNS + 2 * point) for point in range(count))
     return Body("keypoints", parts, _BASE_SIGMAS + _POSITION_SIGMAS * count)
 
 

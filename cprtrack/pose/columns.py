@@ -3,7 +3,7 @@
 import numpy as np
 
 from cprtrack._util.compiling import kernel
-from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, wrap
+from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, wrap
 
 POSE_COLUMNS = ("x", "y", "heading_deg", "length", "width")
 BEND_COLUMNS = ("head_bend_deg", "tail_bend_deg")
@@ -27,7 +27,7 @@ def to_columns(poses: np.ndarray) -> np.ndarray:
         row[_LENGTH] = np.exp(log_length)
         row[_WIDTH] = np.exp(log_width)
         for column in range(len(row)):
-            if column == ANGLE or column >= BASE:
+            if column == ANGLE or column >= BASE_COLUMNS:
                 degrees = np.rint(np.degrees(wrap(row[column])) * 100) / 100
                 row[column] = HALF_TURN_DEG if degrees == -HALF_TURN_DEG else degrees
     return values
@@ -59,7 +59,7 @@ def stretched(poses: np.ndarray, factor: float) -> np.ndarray:
     result[..., ANGLE] = np.angle(along)
     result[..., LOG_LENGTH] += log_growth
     result[..., LOG_ASPECT] += np.log(factor) - 2 * log_growth  # the area grows by `factor`
-    for bend in range(BASE, poses.shape[-1]):
+    for bend in range(BASE_COLUMNS, poses.shape[-1]):
         along_part = direction(poses[..., ANGLE] + poses[..., bend])
         result[..., bend] = np.angle(along_part * along.conj())
     return result

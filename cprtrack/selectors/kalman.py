@@ -31,6 +31,7 @@ class KalmanSelector:
     A gap of up to `max_gap_s` is bridged with predictions if the animal is seen again in time. Otherwise
     the animal is absent. `arena_of_animal` (A,) gives each animal's arena, if there are several.
 
+    `length_px` is the animals' usual length. With None, each track takes that of its first pose.
     The candidates' patches, foreground and points are all optional.
     """
 
@@ -38,7 +39,7 @@ class KalmanSelector:
         self,
         body: Body,
         animals: int,
-        length_px: float,
+        length_px: float | None,
         look_ahead_s: float = 1.5,
         max_gap_s: float = 0.25,
         arena_of_animal: np.ndarray | None = None,
@@ -51,7 +52,8 @@ class KalmanSelector:
         self._tracks = np.arange(animals)
         self._all_absent = np.full(animals, Status.ABSENT)
 
-        self._motions = [Motion(length_px) for _ in range(animals)]
+        self._knows_length = length_px is not None
+        self._motions = [Motion(length_px or np.nan) for _ in range(animals)]
         self._headings = Headings(body, animals)
         self._identities = Identities(arena_of_animal)
         self._held = HeldFrames()
@@ -180,8 +182,11 @@ class KalmanSelector:
     def _measure_track(self, track: int, pose: np.ndarray, time_s: float) -> None:
         """Update the track's filter with a pose (D,), and deal with any gap since it was last seen."""
         x, y, heading = pose[:LOG_LENGTH].tolist()
-        is_continued = self._motions[track].update(x, y, heading)
         last_seen_s = self._seen_s.item(track)
+        if last_seen_s == NEVER and not self._knows_length:
+            # Whole pixels let animals of one size share their filters' matrices.
+            self._motions[track].set_length(float(np.ceil(np.exp(pose[LOG_LENGTH]))))
+        is_continued = self._motions[track].update(x, y, heading)
         # At a low frame rate, one step may take longer than `max_gap_s` with no frame missed.
         one_step_s = min(STEP_TOLERANCE * self._elapsed_s, longest_step_s())
         if is_continued and time_s - last_seen_s <= max(self.max_gap_s, one_step_s):

@@ -43,21 +43,26 @@ class Motion:
     The state is NaN until the first measurement.
     """
 
-    def __init__(self, length_px: float):
+    def __init__(self, length_px: float = np.nan):
+        """With no length yet, call `set_length` before the first `update`."""
         from filterpy.kalman import KalmanFilter  # slow to import, so it is left until it is needed
 
-        self._length_px = length_px
-        units = np.array([length_px, length_px, 1])
-        measurement_sigmas = MEASUREMENT_SIGMAS * units
-        self._first_variances = np.concatenate([measurement_sigmas, VELOCITY_SIGMAS_PER_S * units]) ** 2
         self._filter = KalmanFilter(dim_x=2 * AXES, dim_z=AXES)
         self._filter.x = np.full(2 * AXES, np.nan)
         self._filter.H = np.eye(AXES, 2 * AXES)
-        self._filter.R = np.diag(measurement_sigmas**2)
         self._filter.inv = _invert_diagonal  # the three axes are independent
         self._step_s = 0.0
         self._even_steps = 0  # measurements in a row at that time step
         self._awaits_measurement = False
+        self.set_length(length_px)
+
+    def set_length(self, length_px: float) -> None:
+        """The animal's length sets how fast it may move, and how exactly it can be measured."""
+        self._length_px = length_px
+        units = np.array([length_px, length_px, 1])
+        measurement_sigmas = MEASUREMENT_SIGMAS * units
+        self._first_variances = np.concatenate([measurement_sigmas, VELOCITY_SIGMAS_PER_S * units]) ** 2
+        self._filter.R = np.diag(measurement_sigmas**2)
 
     @property
     def velocity(self) -> np.ndarray:
@@ -114,6 +119,7 @@ class Motion:
 
     def state(self) -> State:
         state = {name: getattr(self._filter, name).copy() for name in FILTER_ARRAYS}
+        state["length_px"] = np.array(self._length_px)
         state["step_s"] = np.array(self._step_s)
         state["even_steps"] = np.array(self._even_steps)
         state["awaits_measurement"] = np.array(self._awaits_measurement)
@@ -122,6 +128,7 @@ class Motion:
     def restore(self, state: State) -> None:
         for name in FILTER_ARRAYS:
             setattr(self._filter, name, state[name].copy())
+        self.set_length(float(state["length_px"]))
         self._step_s = float(state["step_s"])
         self._even_steps = int(state["even_steps"])
         self._awaits_measurement = bool(state["awaits_measurement"])

@@ -7,6 +7,7 @@ from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.learned import LearnedDetector
 from cprtrack.detectors.voting import VotingDetector
 from cprtrack.errors import InputError, NothingMovesError
+from cprtrack.estimators.as_detected import AsDetected
 from cprtrack.estimators.restarts import RestartEstimator
 from cprtrack.pipeline import point_names_of
 from cprtrack.results.files import partial_path
@@ -48,11 +49,20 @@ def _restarts(job: Job) -> stages.Estimator:
     return RestartEstimator(job.model, job.length_px, job.arenas)
 
 
+def _as_detected(
+    job: Job,
+    detector: stages.Detector,
+    axis: tuple[str, str] | None = None,
+    width_to_length: Positive | None = None,
+) -> stages.Estimator:
+    return AsDetected(point_names_of(detector), axis, width_to_length, job.arenas)
+
+
 def _kalman(job: Job, look_ahead_s: Seconds = 1.5, max_gap_s: Seconds = 0.25) -> stages.Selector:
     return KalmanSelector(
         job.body,
         job.animals,
-        length_px=job.length_px,
+        length_px=job.length_px if job.uses_model else None,
         look_ahead_s=0 if job.recipe.causal else look_ahead_s,
         max_gap_s=max_gap_s,
         arena_of_animal=job.arena_of_animal,
@@ -86,7 +96,7 @@ def _overlay(job: Job) -> stages.Writer:
 
 BUILT_IN: dict[str, dict[str, Factory]] = {
     "detector": {"background": _background, "learned": _learned, "voting": _voting},
-    "estimator": {"restarts": _restarts},
+    "estimator": {"restarts": _restarts, "as-detected": _as_detected},
     "selector": {"kalman": _kalman, "clustering": _clustering, "first": _first},
     "refiner": {"keypoints": _keypoints, "none": _no_refiner},
     "pass": {},

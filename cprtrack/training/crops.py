@@ -7,7 +7,7 @@ import numpy as np
 
 from cprtrack.imaging.grids import to_cells, to_pixels
 from cprtrack.imaging.patches import cut, shrink, shrink_factor
-from cprtrack.pose.algebra import BASE, LOG_LENGTH
+from cprtrack.pose.algebra import BASE_COLUMNS, LOG_LENGTH
 from cprtrack.records import PLACEMENT_STEP, Frame
 
 CROP_SIDE = 3.0  # body lengths: room to turn, shift and shrink a patch
@@ -80,6 +80,6 @@ def empty_crops(
     chosen = rng.choice(greys.size, count, p=weights / weights.sum())
     chosen_rows, chosen_columns = np.unravel_index(chosen, greys.shape)
     places = to_pixels(np.stack([chosen_columns, chosen_rows], axis=-1), step)
-    no_poses = np.empty((0, BASE))
+    no_poses = np.empty((0, BASE_COLUMNS))
     no_points = np.empty((0, 2))
     return [crop(frame, place, length_px, no_poses, no_points) for place in places]

@@ -12,7 +12,7 @@ from cprtrack.models.cpr.lanes import LANES
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.cpr.settings import CascadeSettings, TrainingSettings
 from cprtrack.models.cpr.training import train_cascade, train_scorer
-from cprtrack.pose.algebra import BASE, LOG_LENGTH
+from cprtrack.pose.algebra import BASE_COLUMNS, LOG_LENGTH
 from cprtrack.pose.bodies import ELLIPSE, FAILURE_DISTANCE, turned_round
 from cprtrack.records import Patches
 from cprtrack.training.augment import Augmenter, Batch
@@ -115,7 +115,7 @@ def _fit_finder(batch: Batch, settings: CascadeSettings, rng: np.random.Generato
     # A window is a pose of the typical length, with no heading and an aspect of 1.
     shape = (patch_count, ceil(settings.samples / patch_count))
     offsets = in_disc(shape, rng) * rng.choice(FINDER_WINDOW_RADII, (*shape, 1))
-    windows = np.zeros((*shape, BASE))
+    windows = np.zeros((*shape, BASE_COLUMNS))
     windows[..., :2] = batch.centre + batch.length * offsets
     windows[..., LOG_LENGTH] = np.log(batch.length)
 

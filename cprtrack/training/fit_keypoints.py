@@ -15,7 +15,7 @@ from cprtrack.models.cpr.keypoints import POINT_TOLERANCE_LENGTHS, KeypointModel
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.cpr.settings import CascadeSettings
 from cprtrack.models.cpr.training import train_cascade, train_scorer
-from cprtrack.pose.algebra import BASE, LOG_ASPECT, X, compose, to_body, to_image
+from cprtrack.pose.algebra import BASE_COLUMNS, LOG_ASPECT, X, compose, to_body, to_image
 from cprtrack.pose.bodies import FAILURE_DISTANCE, keypoint_body, turned_round
 from cprtrack.training.augment import Batch
 from cprtrack.training.examples import Examples
@@ -59,7 +59,7 @@ def fit_keypoints(
     starts_per_patch = ceil(settings.samples / len(truth))
     shape = (len(truth), starts_per_patch)
     spreads = np.array(examples.body.sigmas) * rng.choice(START_SIGMAS, (*shape, 1))
-    poses = scattered(truth, starts_per_patch, spreads, rng)[..., :BASE]
+    poses = scattered(truth, starts_per_patch, spreads, rng)[..., :BASE_COLUMNS]
     poses[..., LOG_ASPECT] = 0
 
     mean_points = np.broadcast_to(mean_shape.ravel(), (*shape, 2 * point_count))
@@ -103,7 +103,7 @@ def fit_point_verifier(
     """Train the scorer of points, on the points as they fall on poses both right and wrong."""
     poses = _likely_and_reversed_poses(model, batch, rng)
     keypoint_poses = keypoints.place_once(batch.patches, poses)
-    on_body = keypoint_poses[..., BASE:].reshape(*poses.shape[:2], -1, 2)
+    on_body = keypoint_poses[..., BASE_COLUMNS:].reshape(*poses.shape[:2], -1, 2)
     points = to_image(keypoint_poses, on_body)
     errors = np.linalg.norm(points - batch.points[:, None], axis=-1) / batch.length
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cprtrack._util.text import cell
 from cprtrack.errors import InputError
-from cprtrack.pose.algebra import BASE
+from cprtrack.pose.algebra import BASE_COLUMNS
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, stretched, to_columns
 from cprtrack.records import Poses, Status
@@ -54,7 +54,7 @@ class CsvWriter:
         self._images = images
         self._animal_cells = [f"{animal},{cell(name)}" for animal, name in enumerate(arenas)]
 
-        names = [*POSE_COLUMNS, *BEND_COLUMNS[: body.columns - BASE]]
+        names = [*POSE_COLUMNS, *BEND_COLUMNS[: body.columns - BASE_COLUMNS]]
         formats = [PIXELS_FORMAT] * body.columns
         for point in point_names:
             names += [f"{point}_x", f"{point}_y", f"{point}_confidence"]

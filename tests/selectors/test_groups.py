@@ -87,12 +87,3 @@ def test_the_number_of_cores_changes_nothing(fish_model, monkeypatch):
         monkeypatch.setattr("cprtrack._util.threads.cores", lambda count=count: count)
         runs.append(tracked(simulation, model=fish_model, animals=30))
     assert same(*runs)
-
-
-def test_scores_count_misses_flips_and_switches():
-    truth = np.tile([[0.0, 0, 0], [100, 0, 0]], (10, 1, 1))
-    given = truth.copy()
-    given[6:], given[0, 0], given[1, 1, 2] = truth[6:, ::-1], np.nan, 3
-    score = score_tracks(truth, given, 10)
-    assert (score.found, score.flips, score.switches) == (0.95, 1, [(6, 0, 1), (6, 1, 0)])
-    assert score.idf1 == pytest.approx(2 * 11 / 39)

@@ -6,7 +6,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from own_stages import BestScore, Centre, Collector, DarkestSpot, OnTheSpot
+from own_stages import BestScore, Centre, Collector, DarkestSpot, OnTheSpot, Silhouette
 from support import rows
 
 import cprtrack
@@ -74,6 +74,21 @@ def test_stages_that_need_no_model_get_none(clip, tmp_path, no_learning):
     assert done.rows == {"tracked": 120} and done.model is None
     assert list(rows(done.output)[0])[-1] == "width"
     assert "model" not in json.loads((tmp_path / "out.json").read_text())
+
+
+def test_a_network_that_reads_colour_is_tracked_with_its_own_points(tmp_path, no_learning):
+    frames = np.full((30, 120, 200, 3), 150, np.uint8)
+    for index, frame in enumerate(frames):
+        cv2.ellipse(frame, (50 + 3 * index, 60), (30, 12), 0, 0, 360, (0, 180, 150), cv2.FILLED)  # same grey
+    settings = {"detector": Silhouette(), "estimator": {"use": "as-detected", "width_to_length": 0.4}}
+    cprtrack.track(frames, tmp_path / "out.csv", fps=30, **settings)
+    written = rows(tmp_path / "out.csv")
+    assert [float(row["x"]) for row in written] == pytest.approx(50 + 3 * np.arange(30), abs=1)
+    assert {(row["status"], row["confidence"], row["length"]) for row in written} == {
+        ("tracked", "0.600", "60.00")
+    }
+    assert {row["nose_confidence"] for row in written} == {"0.900"}
+    assert cprtrack.report(tmp_path / "out.csv", tmp_path / "r.html")["by-animal"].distance[0] > 80
 
 
 def test_a_refiners_points_have_its_own_names(clip, mouse_model, tmp_path):

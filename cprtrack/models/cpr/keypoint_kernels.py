@@ -7,7 +7,7 @@ place in it, forward and rightward in body lengths. Here a place in the image is
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
-from cprtrack.pose.algebra import ANGLE, BASE, LOG_ASPECT, LOG_LENGTH, X, Y
+from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, X, Y
 
 # The columns of a located point, after X and Y. Only training needs the last two, to calibrate.
 CONFIDENCE = 2
@@ -35,7 +35,7 @@ def jittered_starts(poses: np.ndarray, shape: np.ndarray, jitter: np.ndarray) ->
 
     `jitter` (K, 4) has a step for the first four columns of a pose.
     """
-    starts = np.zeros((len(poses), len(jitter), BASE + shape.size), np.float32)
+    starts = np.zeros((len(poses), len(jitter), BASE_COLUMNS + shape.size), np.float32)
     for animal in range(len(poses)):
         along = np.exp(poses[animal, LOG_LENGTH] + 1j * poses[animal, ANGLE])
         for index in range(len(jitter)):
@@ -46,8 +46,8 @@ def jittered_starts(poses: np.ndarray, shape: np.ndarray, jitter: np.ndarray) ->
             start[ANGLE] = poses[animal, ANGLE] + jitter[index, ANGLE]
             start[LOG_LENGTH] = poses[animal, LOG_LENGTH] + jitter[index, LOG_LENGTH]
             for point in range(len(shape)):
-                start[BASE + 2 * point + X] = shape[point, X]
-                start[BASE + 2 * point + Y] = shape[point, Y]
+                start[BASE_COLUMNS + 2 * point + X] = shape[point, X]
+                start[BASE_COLUMNS + 2 * point + Y] = shape[point, Y]
     return starts
 
 
@@ -104,7 +104,7 @@ def _place_in_image(found: np.ndarray, animal: int, places: np.ndarray) -> None:
         centre = complex(pose[X], pose[Y])
         along = np.exp(complex(pose[LOG_LENGTH], pose[ANGLE]))
         for point in range(point_count):
-            in_body = complex(pose[BASE + 2 * point + X], pose[BASE + 2 * point + Y])
+            in_body = complex(pose[BASE_COLUMNS + 2 * point + X], pose[BASE_COLUMNS + 2 * point + Y])
             places[point, start] = centre + along * in_body
 
 

@@ -5,12 +5,11 @@ import numpy as np
 from cprtrack._util.compiling import kernel
 from cprtrack.imaging.patches import PATCH_SIDE_LENGTHS
 from cprtrack.models.cpr.model import CprModel
-from cprtrack.models.cpr.pixels import PLACEMENT_STEP
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.compare import blend
 from cprtrack.pose.starts import RESTARTS, around
-from cprtrack.records import Patches
+from cprtrack.records import PLACEMENT_STEP, Patches
 
 # The sizes that cost nothing, as log ratios to the usual size. All values here are empirical.
 MIN_LOG_LENGTH_RATIO = -0.6
