@@ -30,6 +30,7 @@ def checkout(tmp_path_factory, mouse_model):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+@pytest.mark.slow
 def test_examples_run(page, checkout, cli, tmp_path):
     makes_its_own = page.stem in ("README", "training")
     shutil.copytree(checkout, tmp_path, dirs_exist_ok=True, ignore=lambda *_: ["out"] * makes_its_own)

@@ -1,1 +1,1 @@
-"""A finished pose CSV: reading it, correcting it, and measuring behaviour from it."""
+"""A result on disk: the names of its files, making it safely, reading it and correcting it."""

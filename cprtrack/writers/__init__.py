@@ -1,1 +1,1 @@
-"""Stages that store or show results."""
+"""The writer stage: the result's CSV and events, and video with the poses drawn on."""

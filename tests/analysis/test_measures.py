@@ -50,9 +50,10 @@ def test_measures_of_tracked_video_agree_with_the_truth(scenario, request, tmp_p
     assert np.allclose(by_group(ours)[columns], by_group(true)[columns], 0.02)
 
     # A path that only grazes a zone has no right answer, so take zones that two pixels do not change.
+    growths_px = [0, -2, -1.5, -1, -0.5, 0.5, 1, 1.5, 2]
     checked = 0
     for radius in range(50, 120, 3):
-        zones = {grown: Shape.parse(f"circle:200,150,{radius + grown}") for grown in (-2, 0, 2)}
+        zones = {grown: Shape.parse(f"circle:200,150,{radius + grown}") for grown in growths_px}
         expected = zone_totals(true.results, zones)
         found = zone_totals(ours.results, zones)
         if expected["entries"].nunique() == 1:

@@ -37,6 +37,8 @@ def test_the_shoal_recipe_needs_no_model(cli, tmp_path):
     ("name", "says"), [("iterate", "travelled"), ("own_loop", "3.967 s"), ("custom_stage", "'tracked': 120")]
 )
 def test_python_examples_print_their_result(clip, model_file, tmp_path, name, says):
-    command = [sys.executable, PIPELINES / f"{name}.py", clip, model_file, tmp_path / "out.csv"]
+    command = [sys.executable, PIPELINES / f"{name}.py", clip, model_file]
+    if name == "custom_stage":
+        command.append(tmp_path / "out.csv")
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert says in done.stdout

@@ -92,7 +92,7 @@ def estimate(detections, predicted_xs=(np.nan,), spread_px=2.0, **options):
 def test_a_pose_is_made_from_a_heading_and_sizes():
     candidates = estimate(detections_at(20, scores=np.array([0.9])))
     np.testing.assert_allclose(candidates.poses, [[[20, 50, 1, np.log(40), np.log(0.25)]]], rtol=1e-6)
-    assert candidates.scores[0, 0] == pytest.approx(np.log(9))
+    assert candidates.choose([0]).confidence == pytest.approx([0.9])
     assert candidates.points is None
 
 

@@ -61,6 +61,7 @@ def test_a_replay_is_tracked_recorded_and_sent(clip, mouse_model, tmp_path):
     assert np.abs(ahead - later).mean() < 0.7 * np.abs(now - later).mean()
 
 
+@pytest.mark.slow
 def test_a_slow_and_failing_callback_costs_no_data(clip, mouse_model, tmp_path):
     def stumble(update):
         time.sleep(0.5)
@@ -71,6 +72,7 @@ def test_a_slow_and_failing_callback_costs_no_data(clip, mouse_model, tmp_path):
     assert 3 < json.loads((tmp_path / "out.json").read_text())["callback_failures"] < 15
 
 
+@pytest.mark.slow
 def test_a_slow_tracker_takes_the_newest_frame_and_counts_the_rest(clip, mouse_model, tmp_path, monkeypatch):
     push = cprtrack.Pipeline.push
     monkeypatch.setattr(cprtrack.Pipeline, "push", lambda self, frame: time.sleep(0.1) or push(self, frame))
@@ -105,6 +107,7 @@ def serve(server, sessions, stop):
     return shown
 
 
+@pytest.mark.slow
 def test_a_stream_that_is_cut_or_stalls_is_picked_up_again(mouse_model, tmp_path, monkeypatch):
     monkeypatch.setattr(camera, "RETRY_S", 1.2)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -127,6 +130,7 @@ def test_a_stream_that_is_cut_or_stalls_is_picked_up_again(mouse_model, tmp_path
     assert "secret" not in (tmp_path / "out.json").read_text()
 
 
+@pytest.mark.slow
 def test_with_no_model_it_learns_while_running(tmp_path):
     stop, video, seen = threading.Event(), Simulation(Scenario(seconds=90, seed=9)), []
 
@@ -146,6 +150,7 @@ def test_with_no_model_it_learns_while_running(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.slow
 def test_signals_leave_readable_files(model_file, tmp_path, name, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
@@ -196,6 +201,7 @@ def test_zones_have_hysteresis_and_outlast_a_short_dropout():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+@pytest.mark.slow
 def test_ctrl_c_while_learning_leaves_finished_files_and_a_clean_exit(tmp_path):
     words = [sys.executable, "-m", "cprtrack", "live", SAMPLES / "mouse.mp4", "--no-window", "-o", "out.csv"]
     with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
@@ -206,6 +212,7 @@ def test_ctrl_c_while_learning_leaves_finished_files_and_a_clean_exit(tmp_path):
     assert len(rows(tmp_path / "out.csv")) >= 150
 
 
+@pytest.mark.slow
 def test_no_learning_thread_outlives_a_run(tmp_path):
     video = Simulation(Scenario(seconds=5.5, seed=9)).save(tmp_path / "video.mp4")
     before = set(threading.enumerate())
@@ -213,6 +220,7 @@ def test_no_learning_thread_outlives_a_run(tmp_path):
     assert not [thread for thread in set(threading.enumerate()) - before if thread.daemon]
 
 
+@pytest.mark.slow
 def test_a_killed_night_survives_the_next(clip, model_file, tmp_path):
     words = [sys.executable, "-m", "cprtrack", "live", SAMPLES / "mouse.mp4", "--model", model_file]
     out, partial = tmp_path / "night.csv", tmp_path / "night.partial.csv"

@@ -85,6 +85,7 @@ def test_a_failed_run_leaves_them_alone_even_with_overwrite(clip, model_file, tm
     assert (tmp_path / "trial.json").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_second_run_to_one_output_is_refused_while_the_first_lasts(clip, model_file, tmp_path):
     words = [sys.executable, "-m", "cprtrack", "track", SAMPLES / "mouse.mp4", "--model", model_file]
     out, second = tmp_path / "out.csv", []

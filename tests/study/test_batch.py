@@ -40,6 +40,7 @@ def videos(clip, tmp_path):
     return tmp_path / "in"
 
 
+@pytest.mark.slow
 def test_bad_files_and_dead_workers_spoil_nothing_else(cli, videos, model_file, tmp_path):
     shutil.copy(videos / "a.mp4", videos / "deadly.mp4")
     (videos / "=bad.avi").write_text("junk")
@@ -122,6 +123,7 @@ def test_a_table_of_the_users_own_is_not_replaced(videos, model_file, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize("whole_group", [True, False], ids=["from a terminal", "to the parent only"])
+@pytest.mark.slow
 def test_ctrl_c_stops_a_batch_and_it_goes_on_later(videos, model_file, tmp_path, whole_group):
     (tmp_path / "trouble.py").write_text(STAGE.replace("0.01", "5"))
     words = [sys.executable, "-m", "cprtrack", "batch", videos, "--model", model_file, "-o", tmp_path / "out"]
@@ -170,6 +172,7 @@ def kill_when_busy(process, videos):
     threading.Thread(target=watch, daemon=True).start()
 
 
+@pytest.mark.slow
 def test_dask_survives_a_killed_worker_with_the_local_bytes(dask, videos, model_file, tmp_path):
     scheduler, processes = dask
     settings = {"model": model_file, "pipeline": tmp_path / "recipe.toml"}
@@ -184,6 +187,7 @@ def test_dask_survives_a_killed_worker_with_the_local_bytes(dask, videos, model_
     assert from_dask == local
 
 
+@pytest.mark.slow
 def test_dask_does_not_track_a_lost_workers_finished_video_again(dask, videos, model_file, tmp_path):
     scheduler, processes = dask
     for number in range(3):
@@ -198,6 +202,7 @@ def test_dask_does_not_track_a_lost_workers_finished_video_again(dask, videos, m
     assert len(starts.read_text().split()) == 1
 
 
+@pytest.mark.slow
 def test_dask_says_so_and_ends_when_all_workers_are_gone(
     dask, videos, model_file, tmp_path, monkeypatch, caplog
 ):

@@ -37,6 +37,7 @@ def unbroken(model_file, tmp_path):
     return contents(tmp_path / "whole")
 
 
+@pytest.mark.slow
 def test_a_run_killed_again_and_again_ends_with_the_same_bytes(model_file, unbroken, tmp_path):
     out = tmp_path / "broken" / "out.csv"
     for frame in (0, 200, 330, -1):
