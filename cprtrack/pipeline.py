@@ -30,11 +30,12 @@ class Pipeline:
     passes: Sequence[Pass] = ()
     spool: Spool = field(default_factory=Spool, repr=False)
     on_candidates: Callable[[Frame, Candidates], None] | None = None  # for a preview
-    _passes_have_run: bool = field(default=False, init=False, repr=False)
+    _passes_have_begun: bool = field(default=False, init=False, repr=False)
+    _passes_have_ended: bool = field(default=False, init=False, repr=False)
 
     def push(self, frame: Frame) -> list[Poses]:
         """Take the next frame. Write and return the frames that are now settled."""
-        if self._passes_have_run:
+        if self._passes_have_begun:
             raise ValueError("a pipeline with passes takes no frames after it was flushed")
         prediction = self.selector.predict(frame.time_s)
         detections = self.detector.detect(frame)
@@ -80,15 +81,18 @@ class Pipeline:
     def _remaining(self) -> Iterator[Poses]:
         """The frames that the selector holds back, or with passes, the whole video."""
         yield from self._deliver(self.selector.flush())
-        if self.spool.is_empty or self._passes_have_run:
+        if self.spool.is_empty or self._passes_have_ended:
             return
-        self._passes_have_run = True
+        if self._passes_have_begun:
+            raise InputError("the passes did not finish, so the poses are not final")
+        self._passes_have_begun = True
         with revised(self.spool, self.passes) as video:
             for writer in self._draft_writers:
                 writer.start_over()
             for poses in video:
                 _write(self.writers, [poses])
                 yield poses
+        self._passes_have_ended = True
 
     @cached_property
     def _draft_writers(self) -> list[TakesDrafts]:
@@ -113,7 +117,8 @@ class Pipeline:
             stage.restore({key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)})
         if self.passes:
             self.spool.resume_at(int(state["spool_size"]))
-            self._passes_have_run = False
+            self._passes_have_begun = False
+            self._passes_have_ended = False
         if not self.spool.is_empty:
             # The run may have stopped while it replaced the drafts, so they are written again.
             for writer in self._draft_writers:

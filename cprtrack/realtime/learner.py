@@ -2,18 +2,16 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from copy import copy
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
 from cprtrack._util.handoff import Newest, start
 from cprtrack.errors import InputError
+from cprtrack.realtime.warm_up import warm_up
 from cprtrack.records import Frame
 from cprtrack.sources.common import spread
-from cprtrack.tracking.assembly import assemble
 from cprtrack.tracking.job import Job
 from cprtrack.training.from_video.sightings import RUN
 
@@ -41,19 +39,6 @@ class RememberedFrames:
     def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
         for index in spread(len(self._runs), places, 1):
             yield from self._runs[index][:run]
-
-
-def warm_up(job: Job, frames: Iterable[Frame]) -> None:
-    """Track a few frames and discard the result, so that no kernel compiles while a camera's frames wait.
-
-    The user's own objects would remember those frames, so the default stages stand in for them.
-    """
-    if not job.uses_model:
-        return
-    recipe = structs.replace(job.recipe, **{role: {} for role in job.settings.objects})
-    stand_in = copy(job)  # which keeps what the job has learned
-    stand_in.settings = replace(job.settings, recipe=recipe, objects={})
-    assemble(stand_in).run(frames)
 
 
 class Learner:
@@ -111,7 +96,7 @@ class Learner:
             _ = job.scene
             if job.uses_model:
                 _ = job.length_px
-            warm_up(job, job.frames)
+                warm_up(job, job.frames)
             self.learned.put(job)
         except InputError as error:
             first_sentence = str(error).partition(". ")[0]

@@ -71,11 +71,13 @@ def live(
         pipeline = first_pipeline(job)
         columns = columns_of(job, pipeline)
         learns_model = job.learns_model
+        preview = cleanup.enter_context(closing(Preview(camera.name, zones.shapes))) if window else None
+        loop = cleanup.enter_context(closing(ClosedLoop(on_frame, on_zone, osc)))
+        own_writers = make_writers(job)
         recorder = None
         if result is not None:
             writer = result_writer(job, result, columns.body, columns.point_names, describe(job, None))
             recorder = Recorder(writer, record, bool(job.recipe.zones))
-        own_writers = make_writers(job)
 
         def write(poses: Poses) -> None:
             if recorder is not None:
@@ -90,8 +92,8 @@ def live(
             columns=columns,
             rows=LiveRows(absent_poses(job.animals, columns.body, len(columns.point_names)), write),
             zones=zones,
-            preview=cleanup.enter_context(closing(Preview(camera.name, zones.shapes))) if window else None,
-            loop=cleanup.enter_context(closing(ClosedLoop(on_frame, on_zone, osc))),
+            preview=preview,
+            loop=loop,
             recorder=recorder,
             stop=stop or threading.Event(),
             lead_s=lead_s,

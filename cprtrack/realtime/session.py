@@ -55,10 +55,10 @@ class Session:
         self._capture_error: Exception | None = None
         self._message = ""
         self._predicts_motion = False
-        if self.pipeline is not None:
-            self._use(self.pipeline)
 
     def run(self) -> None:
+        if self.pipeline is not None:
+            self._use(self.pipeline)
         # The user's own detector needs no background, and with no model there is no size to learn either.
         if self.pipeline is None or self.job.uses_model or "detector" not in self.job.settings.objects:
             self._learner = Learner(self.job, self._tell)
@@ -68,11 +68,17 @@ class Session:
         finally:
             self.stop.set()
             capture.join(CAPTURE_END_S)
-            self.rows.skip_to(np.inf, "learning" if self.pipeline is None else "dropped")
-            self._announce(self.zones.expire(self.rows.last_time_s, after_s=-np.inf))
+            self._end()
         error = self._capture_error or self._recorder_error
         if error is not None:
             raise error
+
+    def _end(self) -> None:
+        """Write the last rows, and turn every trigger off even if that fails."""
+        try:
+            self.rows.skip_to(np.inf, "learning" if self.pipeline is None else "dropped")
+        finally:
+            self._announce(self.zones.expire(self.rows.last_time_s, after_s=-np.inf))
 
     def wait_for_learning(self) -> None:
         """A thread that is still in compiled code when Python exits aborts the process."""
@@ -112,7 +118,7 @@ class Session:
 
     def _track(self, frame: Frame) -> None:
         if self.pipeline is None:
-            # This frame's own rows follow with the next, so that the last frame can close the event.
+            # This frame's rows wait for the next frame. If none comes, they carry the event of learning.
             self.rows.skip_to(frame.index, "learning")
             if self.preview:
                 self.preview.show(frame, self._message)

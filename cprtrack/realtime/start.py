@@ -8,7 +8,8 @@ from msgspec import structs
 from cprtrack.errors import NothingMovesError
 from cprtrack.pipeline import Pipeline, point_names_of
 from cprtrack.pose.bodies import BODIES, Body
-from cprtrack.realtime.learner import RememberedFrames, warm_up
+from cprtrack.realtime.learner import RememberedFrames
+from cprtrack.realtime.warm_up import warm_up, warm_up_selector
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.tracking.assembly import assemble
 from cprtrack.tracking.job import Job
@@ -31,12 +32,15 @@ def first_pipeline(job: Job) -> Pipeline | None:
 
     recipe = job.recipe
     if job.model_is_given:
+        job.settings = replace(job.settings, model=job.model)  # so that its file is read only once
         if not recipe.detector:
             # Until the background is learned, the model's own detector finds the animals.
             recipe = structs.replace(recipe, detector={"use": "learned"})
         # The simulated frames are not of the size that the arenas were drawn for.
         anywhere = structs.replace(recipe, arena=(), holes=(), regions=(), wells=None)
         warm_up(_with_recipe(job, anywhere), frames)
+    elif not job.uses_model and recipe.stage_name("selector") == "kalman":
+        warm_up_selector(job.animals)
 
     first = _with_recipe(job, recipe)
     try:

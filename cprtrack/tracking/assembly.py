@@ -21,8 +21,13 @@ def assemble(job: Job) -> Pipeline:
 
 
 def _stages(job: Job) -> Pipeline:
-    detector = _single_stage(job, "detector")
-    estimator = _single_stage(job, "estimator", detector=detector)
+    if job.recipe.stage_name("estimator") in BUILT_IN["estimator"]:
+        detector = _single_stage(job, "detector")
+        estimator = _single_stage(job, "estimator", detector=detector)
+    else:
+        # The user's estimator may ask for a model, and the default detector then makes use of it too.
+        estimator = _single_stage(job, "estimator")
+        detector = _single_stage(job, "detector")
     job.estimator_body = getattr(estimator, "body", None)
     selector = _single_stage(job, "selector")
     refiner = _single_stage(job, "refiner", estimator=estimator)

@@ -59,6 +59,8 @@ def track(
 
         pipeline = _whole_pipeline(job)
         writer = _write_result(job, pipeline, result)
+        # This says that the rows are those of the whole video, which `prepare` cannot promise.
+        writer.record["fingerprint"] = fingerprint(job)
         if set_up is not None:
             writer.record["set_up"] = relative_path(set_up, job.files.poses.parent)
         if window is not None:
@@ -103,8 +105,7 @@ def _whole_pipeline(job: Job) -> Pipeline:
 
 def _write_result(job: Job, pipeline: Pipeline, result: PendingResult) -> ResultWriter:
     """Add the writer of the result. It comes first, so that it closes last and publishes every file."""
-    record = describe(job, pipeline) | {"fingerprint": fingerprint(job)}
-    writer = result_writer(job, result, job.body, pipeline.point_names, record)
+    writer = result_writer(job, result, job.body, pipeline.point_names, describe(job, pipeline))
     if job.learns_model:
         writer.learned_model = job.model
     pipeline.writers = [writer, *pipeline.writers]

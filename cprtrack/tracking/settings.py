@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cprtrack.errors import InputError
 from cprtrack.models.model import Model
 from cprtrack.tracking.recipe import DEFAULT_STAGES, Recipe, StageTable, make_recipe
 from cprtrack.tracking.stage_objects import describe_object, require_methods
@@ -68,6 +69,9 @@ def read_settings(
     **keys: Any,
 ) -> Settings:
     """Raises InputError for a setting that is wrong whatever the video."""
+    for key, stages in (("passes", passes), ("writers", writers)):
+        if not isinstance(stages, list | tuple | None):
+            raise InputError(f"{key} must be a list, even of one: {key}=[...]")
     objects = {}
     for role in SINGLE_STAGES:
         if not isinstance(keys.get(role), dict | None):

@@ -96,6 +96,19 @@ def test_a_pass_that_loses_frames_fails_the_run_and_the_rows_stay(clip, mouse_mo
     assert len(rows(tmp_path / "out.partial.csv")) == 120 and not (tmp_path / "out.csv").exists()
 
 
+def test_a_failed_pass_whose_error_is_caught_still_finishes_nothing(clip, mouse_model, tmp_path):
+    class Broken:
+        def revise(self, video):
+            raise RuntimeError
+
+    job, pipeline = cprtrack.prepare(clip, tmp_path / "out.csv", model=mouse_model, passes=[Broken()])
+    with pytest.raises(cprtrack.InputError, match="passes did not finish"), pipeline:
+        pipeline.push(next(job.source.frames()))
+        with pytest.raises(RuntimeError):
+            pipeline.flush()
+    assert not (tmp_path / "out.csv").exists()
+
+
 def test_a_run_stopped_while_it_replaces_its_rows_resumes_to_the_same_bytes(
     clip, mouse_model, tmp_path, monkeypatch
 ):

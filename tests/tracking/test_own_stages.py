@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import cv2
 import numpy as np
@@ -61,6 +62,7 @@ def test_an_objects_description_follows_its_options_and_hides_them():
     [
         ({"detector": DarkestSpot}, r"is a class; give an object, DarkestSpot\(\)"),
         ({"selector": DarkestSpot()}, "methods of a selector"),
+        ({"passes": DarkestSpot()}, "must be a list"),
         ({"passes": [DarkestSpot()]}, "methods of a pass"),
     ],
 )
@@ -155,6 +157,28 @@ def test_live_predicts_ahead_with_any_selector_that_has_velocities(clip, mouse_m
     cprtrack.live(clip, model=mouse_model, selector=Rightwards(), lead_s=1, on_frame=updates.append)
     leads = [update.ahead[0, 0] - update.poses.poses[0, 0] for update in updates]
     assert 100 <= np.nanmedian(leads) < 150
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_model", [False, True])
+def test_live_keeps_a_networks_own_points(has_model, clip, mouse_model, tmp_path):
+    estimator = {"use": "as-detected", "width_to_length": 0.4}
+    model = mouse_model if has_model else None
+    done = cprtrack.live(clip, tmp_path / "out.csv", detector=Silhouette(), estimator=estimator, model=model)
+    assert done.rows["tracked"] > 60 and "nose_x" in rows(done.output)[0]
+
+
+def test_a_writer_that_fails_leaves_no_live_trigger_on(clip):
+    class Broken(Collector):
+        def write(self, poses):
+            time.sleep(0.2)  # so that more frames wait for their rows
+            raise RuntimeError
+
+    events = []
+    zones = ["all=rectangle:0,0,400,300"]
+    with pytest.raises(RuntimeError):
+        cprtrack.live(clip, zones=zones, on_zone=events.append, writers=[Broken()], **all_my_own())
+    assert [event.kind for event in events] == ["enter", "lost"]
 
 
 def test_live_refuses_a_selector_that_holds_frames_back(clip):

@@ -1,6 +1,7 @@
 import errno
 import subprocess
 import sys
+from itertools import islice
 
 import cv2
 import pytest
@@ -54,6 +55,13 @@ def test_a_run_killed_again_and_again_ends_with_the_same_bytes(model_file, unbro
     cprtrack.track(VIDEO, out, model=model_file, animals=2, resume=True)
     assert contents(out.parent) == unbroken
     assert cprtrack.track(VIDEO, out, model=model_file, animals=2, resume=True).skipped
+
+
+def test_the_few_frames_of_ones_own_loop_are_not_taken_for_the_whole_video(clip, model_file, tmp_path):
+    job, pipeline = cprtrack.prepare(clip, tmp_path / "out.csv", model=model_file)
+    pipeline.run(islice(job.source.frames(), 10))
+    with pytest.raises(cprtrack.InputError, match="--overwrite"):
+        cprtrack.track(clip, tmp_path / "out.csv", model=model_file, resume=True)
 
 
 def test_a_full_disk_is_named_and_can_be_resumed(model_file, unbroken, tmp_path, monkeypatch):
