@@ -1,5 +1,6 @@
 """Run the stages, one frame at a time."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -13,6 +14,11 @@ from cprtrack.passes.chain import revised
 from cprtrack.passes.spool import Spool
 from cprtrack.records import Candidates, Frame, Poses
 from cprtrack.stages import Detector, Estimator, Pass, Refiner, Selector, State, Stateful, TakesDrafts, Writer
+
+_LOST_FRAMES = (
+    "the selector must return every frame once and in order; one that holds frames back needs "
+    "flush(), state() and restore() (docs/stages.md)"
+)
 
 
 @dataclass
@@ -30,6 +36,7 @@ class Pipeline:
     passes: Sequence[Pass] = ()
     spool: Spool = field(default_factory=Spool, repr=False)
     on_candidates: Callable[[Frame, Candidates], None] | None = None  # for a preview
+    _held_back: deque[int] = field(default_factory=deque, init=False, repr=False)  # by the selector
     _passes_have_begun: bool = field(default=False, init=False, repr=False)
     _passes_have_ended: bool = field(default=False, init=False, repr=False)
 
@@ -42,7 +49,9 @@ class Pipeline:
         candidates = self.estimator.estimate(frame, detections, prediction)
         if self.on_candidates is not None:
             self.on_candidates(frame, candidates)
-        return self._deliver(self.selector.select(candidates))
+        selected = self.selector.select(candidates)
+        self._held_back.append(frame.index)
+        return self._deliver(selected)
 
     def flush(self) -> list[Poses]:
         """Write and return the frames that are still held back."""
@@ -68,6 +77,9 @@ class Pipeline:
         """Take the selector's frames through the rest of the pipeline, and return those that are settled."""
         if not selected:
             return []
+        for poses in selected:
+            if not self._held_back or poses.frame != self._held_back.popleft():
+                raise InputError(_LOST_FRAMES)
         if self.refiner is not None:
             selected = [self.refiner.refine(poses) for poses in selected]
         if not self.passes:
@@ -81,6 +93,8 @@ class Pipeline:
     def _remaining(self) -> Iterator[Poses]:
         """The frames that the selector holds back, or with passes, the whole video."""
         yield from self._deliver(self.selector.flush())
+        if self._held_back:
+            raise InputError(_LOST_FRAMES)
         if self.spool.is_empty or self._passes_have_ended:
             return
         if self._passes_have_begun:
@@ -100,7 +114,7 @@ class Pipeline:
 
     def state(self) -> State:
         """What the stages remember, fit for `numpy.savez`."""
-        state = {}
+        state = {"held_back": np.array(self._held_back, int)}
         for name, stage in self._stateful_stages().items():
             for key, array in stage.state().items():
                 state[f"{name}.{key}"] = array
@@ -110,6 +124,7 @@ class Pipeline:
 
     def restore(self, state: State) -> None:
         """Go back to the moment at which `state` was taken."""
+        self._held_back = deque(state["held_back"].tolist())
         for name, stage in self._stateful_stages().items():
             if self.passes and isinstance(stage, TakesDrafts):
                 continue

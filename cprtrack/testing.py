@@ -2,7 +2,8 @@
 
     cprtrack.testing.check_stage("detector", MyDetector)
 
-A broken contract raises AssertionError, so this works as a test of pytest and in a plain script.
+A broken contract raises AssertionError, or the pipeline's own InputError.
+So this works as a test of pytest, and in a plain script.
 """
 
 import inspect
@@ -19,12 +20,14 @@ from typing import Any
 
 import numpy as np
 
+from cprtrack.errors import InputError
 from cprtrack.models.model import Model
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import WHITE, Frame, Poses, Status
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.sources import Video, open_source
 from cprtrack.stages import Source
+from cprtrack.tracking.built_in import BUILT_IN
 from cprtrack.tracking.job import open_job
 from cprtrack.tracking.recipe import StageTable
 from cprtrack.tracking.run import prepare
@@ -55,6 +58,8 @@ def check_stage(role: str, stage: Callable[..., Any] | StageTable, **settings: A
 
     The video is simulated, unless `video` gives yours. Other `settings` are those of `cprtrack.track`.
     """
+    if role not in BUILT_IN:
+        raise InputError(f"the role must be one of {', '.join(BUILT_IN)}; for a source, use check_source")
     video = settings.pop("video", None)
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(role, stage, Path(folder), video, settings)

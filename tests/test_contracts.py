@@ -66,9 +66,9 @@ class Blind:
         return Detections(np.empty((0, 2)))
 
 
-class Forgetful(BestScore):
+class Boastful(BestScore):
     def select(self, candidates):
-        return [] if candidates.frame == 7 else super().select(candidates)
+        return [replace(poses, confidence=poses.confidence + 1) for poses in super().select(candidates)]
 
 
 class Drifting:
@@ -99,7 +99,7 @@ class Credulous(BestScore):
 @pytest.mark.parametrize(
     ("role", "stage", "contract", "complaint"),
     [
-        ("selector", Forgetful, testing.gives_every_frame_once_and_well_formed, "every frame"),
+        ("selector", Boastful, testing.gives_every_frame_once_and_well_formed, "from 0 to 1"),
         ("detector", Blind, testing.finds_the_simulated_animals, "only 0%"),
         ("detector", Scribbler, testing.repeats_itself_and_leaves_the_frames_alone, "must not change"),
         ("selector", Credulous, testing.finds_no_animal_in_a_blank_picture, "blank picture"),
@@ -120,6 +120,11 @@ def test_a_selector_that_drops_the_patches_is_told_so(mouse_model):
 
     with pytest.raises(InputError, match="patches"):
         testing.check_stage("selector", Careless, model=mouse_model)
+
+
+def test_a_source_is_not_checked_as_another_stage():
+    with pytest.raises(InputError, match="use check_source"):
+        testing.check_stage("source", lambda: None)
 
 
 def test_the_built_in_sources_keep_their_contracts():

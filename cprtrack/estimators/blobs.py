@@ -40,8 +40,9 @@ class Blobs(NamedTuple):
         angles = detections.headings if detections.angles is None else detections.angles
         if angles is None:
             angles = np.full(count, np.nan)
-        sizes = np.ones(count) if detections.sizes is None else detections.sizes
-        scores = detections.scores
+        angles = np.asarray(angles, float)
+        sizes = np.ones(count) if detections.sizes is None else np.asarray(detections.sizes, float)
+        scores = None if detections.scores is None else np.asarray(detections.scores, float)
         if len(angles) != count or len(sizes) != count or (scores is not None and len(scores) != count):
             raise ValueError("detections need one angle, heading, size and score for each position, or none")
         return cls(positions, angles, sizes, arena_map.at(frame, positions), scores)

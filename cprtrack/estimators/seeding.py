@@ -20,7 +20,7 @@ WOBBLE_STEP_RAD = 5.0  # the sines of its multiples are spread irregularly betwe
 MIN_SCATTER_LENGTHS = 0.06  # the prediction's own spread is added to this
 MAX_SCATTER_LENGTHS = 0.3
 PREDICTION_WOBBLE_RAD = 0.3
-PULL_TO_TYPICAL_SIZE = 0.3  # the share of the way; without it, an error of size would feed on itself
+PULL_TO_TYPICAL_SIZE = 0.3  # how far a start's size moves to the typical one, so that errors do not add up
 
 # Starts at the blob.
 LONE_BLOB_SCATTER_LENGTHS = 0.1
@@ -69,7 +69,8 @@ def seed_restarts(
 
         scatter_px = min(MIN_SCATTER_LENGTHS * length + spread_px[animal], MAX_SCATTER_LENGTHS * length)
         blob_scatter_lengths = LONE_BLOB_SCATTER_LENGTHS if is_alone else SHARED_BLOB_SCATTER_LENGTHS
-        blob_angle = blob_angles[blob] if is_alone else np.nan  # the axis of several animals is no one's
+        # A blob of several animals has an axis, but it is not that of any one of them.
+        blob_angle = blob_angles[blob] if is_alone else np.nan
         for index in range(restarts):
             start = starts[animal, index]
             if index % (2 * GROUP_SIZE) < GROUP_SIZE:

@@ -16,7 +16,7 @@ def revised(video: Spool, passes: Sequence[Pass]) -> Iterator[Spool]:
     with ExitStack() as spools:
         for stage in passes:
             result = spools.enter_context(closing(Spool(folder=folder)))
-            for new, old in zip_longest(stage.revise(video), video):
+            for new, old in zip_longest(stage.revise(video) or (), video):
                 if new is None or old is None or new.frame != old.frame:
                     raise InputError(
                         f"the pass {type(stage).__name__} must give every frame once and in order; "

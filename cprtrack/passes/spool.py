@@ -21,6 +21,7 @@ class _Array(msgspec.Struct, array_like=True):
 
     @classmethod
     def of(cls, array: np.ndarray) -> "_Array":
+        array = np.asarray(array)  # a pass may give a list
         return cls(array.dtype.str, array.shape, bytearray(array.tobytes()))
 
     def restored(self) -> np.ndarray:

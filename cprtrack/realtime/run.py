@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,13 @@ from cprtrack.records import Poses
 from cprtrack.results.pending import PendingResult
 from cprtrack.stages import Writer
 from cprtrack.tracking.assembly import has_overlay, make_writers
-from cprtrack.tracking.job import Job, open_job
+from cprtrack.tracking.job import Job
 from cprtrack.tracking.result import Summary, describe, pending_result, result_writer
-from cprtrack.tracking.settings import lists_settings
+from cprtrack.tracking.settings import lists_settings, read_settings
+
+_NO_OWN_SOURCE = (
+    "live takes a camera, a stream or a file; to track a source of your own, use track or prepare"
+)
 
 
 @lists_settings
@@ -54,11 +59,18 @@ def live(
         lead_s: how far to predict beyond the measured latency.
         on_frame, on_zone: functions to call with each `Update` and each `ZoneEvent`.
 
-    A live run is always causal, and takes no time range, no passes and no animals="auto".
+    A live run is always causal, and takes no time range, passes, source stage or animals="auto".
     """
+    if not isinstance(source, str | int | PathLike):
+        raise InputError(_NO_OWN_SOURCE)
     camera = Camera(str(source), size, fps, pixel_format)
-    job = open_job(RememberedFrames([]), output, **settings | {"causal": True})
-    job.name = camera.name
+    settings["causal"] = True
+    job = Job(
+        name=camera.name,
+        source=RememberedFrames([]),
+        settings=read_settings(**settings),
+        output=None if output is None else Path(output),
+    )
     _require_live_settings(job, record)
     zones = Zones(job.recipe.zones)
 
@@ -108,6 +120,8 @@ def _require_live_settings(job: Job, record: bool) -> None:
     recipe = job.recipe
     if recipe.animals == "auto" or recipe.start_s or recipe.end_s or recipe.fps or has_overlay(job):
         raise InputError("a live run needs a number of animals, and takes no time range, rate or overlay")
+    if recipe.source:
+        raise InputError(_NO_OWN_SOURCE)
     if record and job.output is None:
         raise InputError("the video is recorded beside the CSV; give an output")
 

@@ -24,7 +24,7 @@ MAX_REVERSE_GAP_LENGTHS = 0.3
 MIN_REVERSE_TURN_RAD = 0.75 * np.pi
 UNFOUND_REVERSE_SCORE = -6.0  # of the reverse, when no candidate offers it
 
-MISJUDGED_CHANCE = 0.01  # that a right pose gets a very low score
+MISJUDGED_CHANCE = 0.01  # the chance that a right pose gets a very low score
 INDEPENDENT_VIEW_S = 0.35  # views this far apart in time count as independent
 INDEPENDENT_VIEW_LENGTHS = 0.15  # and so do views this far apart in place
 

@@ -263,7 +263,7 @@ def _record_contacts(
         meetings.end_s[a, b] = time_s
         meetings.least_swap_cost[a, b] = min(meetings.least_swap_cost[a, b], swap_cost)
 
-        # Whichever animal one track may be, the other may now be too, for the cost of a swap.
+        # The tracks may have swapped. So each may be any animal that the other may be, at that extra cost.
         for animal in range(len(prior_costs)):
             cost_a = prior_costs[a, animal]
             cost_b = prior_costs[b, animal]

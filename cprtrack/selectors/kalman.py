@@ -159,7 +159,10 @@ class KalmanSelector:
         tracks, columns = self._predicted.shape
         count = scores.shape[-1]
         if poses.shape != (tracks, count, columns) or scores.shape != (tracks, count):
-            raise ValueError(f"candidates of shape {poses.shape} do not fit this selector's animals and body")
+            raise ValueError(
+                f"candidates of shape {poses.shape} do not fit this selector, which needs ({tracks}, K, "
+                f"{columns}); check `animals`, and `species` or the estimator's `body` (docs/stages.md)"
+            )
         points = candidates.points
         if points is not None and (points.shape[:2] != scores.shape or points.shape[3:] != (3,)):
             raise ValueError(f"points of shape {points.shape} do not fit candidates of shape {poses.shape}")

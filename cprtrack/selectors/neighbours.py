@@ -24,7 +24,7 @@ BODY_AREA_SHARE = 0.6  # of length times width
 WINDOW_SPINE_LENGTHS = 1.8  # the foreground counts up to this far from a pair's centre
 MAX_CELLS = 256  # of foreground, for each pair; this bounds the work
 EXPECTED_BODIES = 3  # cells are sampled so sparsely that this many bodies fit in MAX_CELLS
-ROUND_UP = 0.99  # added before a fraction is cut off
+ROUND_UP = 0.99  # adding this and cutting off the fraction rounds up, but for the first hundredth
 MIDDLE_DISC = SPINE_DISCS // 2
 
 

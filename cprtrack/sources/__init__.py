@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cprtrack.errors import InputError
 from cprtrack.sources.common import WHOLE, Span
 from cprtrack.sources.images import TIFF_SUFFIXES
 from cprtrack.sources.sequence import ImageSequence
@@ -22,7 +23,7 @@ def open_source(video: Video, fps: float | None = None, span: Span = WHOLE) -> S
     """
     if isinstance(video, Source):
         if fps is not None or span != WHOLE:
-            raise ValueError("a ready source keeps its own times; give it the rate and range yourself")
+            raise InputError("a ready source keeps its own times; give it the rate and range yourself")
         return video
     if not isinstance(video, str | Path):
         return ImageSequence.of_array(video, fps, span)

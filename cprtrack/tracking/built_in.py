@@ -79,7 +79,8 @@ def _first(job: Job) -> stages.Selector:
 
 def _keypoints(job: Job, estimator: stages.Estimator) -> stages.Refiner | None:
     """The model's keypoints, unless there are none or the estimator brings its own."""
-    if job.uses_model and job.model.point_names and not point_names_of(estimator):
+    keeps_its_own = isinstance(estimator, AsDetected) or point_names_of(estimator)
+    if job.uses_model and job.model.point_names and not keeps_its_own:
         return job.model
     return None
 

@@ -1,5 +1,6 @@
 """One picture that shows, before a long run, what tracking will see."""
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,10 @@ from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene
 from cprtrack.errors import InputError
 from cprtrack.imaging.drawing import draw_poses, draw_text, in_colour, png, sheet
-from cprtrack.pipeline import Pipeline
 from cprtrack.records import Detections, Frame
 from cprtrack.sources import Video
 from cprtrack.sources.common import spread
+from cprtrack.stages import Stateful
 from cprtrack.tracking.assembly import assemble
 from cprtrack.tracking.job import Job, open_job
 from cprtrack.tracking.settings import lists_settings
@@ -46,14 +47,14 @@ def check(video: Video, output: str | Path, **settings: Any) -> None:
         job = open_job(video, **settings)
         frames = _frames_to_show(job)
         try:
-            pipeline = assemble(job)
+            pictures = _with_poses(job, frames)
         except InputError as error:
             if not job.learns_model:
                 raise
             failure = error
             picture = _overview(job, job.moving_scene, frames, _with_blobs(job, frames))
         else:
-            picture = _overview(job, job.scene, frames, _with_poses(job, pipeline, frames))
+            picture = _overview(job, job.scene, frames, pictures)
         write_whole(staged(path), png(picture))
     if failure is not None:
         raise InputError(f"{failure} (the picture is in {output})")
@@ -66,18 +67,20 @@ def _frames_to_show(job: Job) -> list[Frame]:
     return [frame for frame in job.source.sample(SCENE_FRAMES) if frame.index in indices] or kept
 
 
-def _with_poses(job: Job, pipeline: Pipeline, frames: list[Frame]) -> list[np.ndarray]:
-    """The frames lie far apart, so the stages start afresh on each."""
-    fresh = pipeline.state()
+def _with_poses(job: Job, frames: list[Frame]) -> list[np.ndarray]:
+    """The frames lie far apart, so each gets new stages, and the user's objects are put back as they were."""
+    objects = [stage for stage in job.settings.objects.values() if isinstance(stage, Stateful)]
+    first_states = [stage.state() for stage in objects]
     pictures = []
     for frame in frames:
+        pipeline = assemble(job)
         picture = in_colour(frame.grey())
         _draw_detections(picture, pipeline.detector.detect(frame))
-        pipeline.restore(fresh)
         for poses in pipeline.track([frame]):
             draw_poses(picture, job.body, poses)
-        pipeline.restore(fresh)
         pictures.append(picture)
+        for stage, state in zip(objects, first_states, strict=True):
+            stage.restore(deepcopy(state))
     return pictures
 
 

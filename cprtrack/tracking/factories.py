@@ -29,10 +29,7 @@ def make_stage(
     A factory asks for a thing by having a parameter of that name. `folder` is the recipe's.
     """
     name = name_in(table, role)
-    factory = _import(name, folder) if ":" in name else built_in.get(name)
-    if factory is None:
-        raise InputError(f"no {role} is called {name!r}; use {', '.join([*built_in, 'module:name'])}")
-
+    factory = find_factory(role, table, built_in, folder)
     signature = inspect.signature(factory)
     asked_for = {key: value for key, value in offered.items() if key in signature.parameters}
     options = {key: value for key, value in table.items() if key != "use"}
@@ -48,6 +45,17 @@ def make_stage(
     if stage is not None or role != "refiner":  # a pipeline can do without a refiner
         require_methods(role, stage, name)
     return stage
+
+
+def find_factory(
+    role: str, table: StageTable, built_in: Mapping[str, Factory], folder: Path | None
+) -> Factory:
+    name = name_in(table, role)
+    if ":" in name:
+        return _import(name, folder)
+    if name not in built_in:
+        raise InputError(f"no {role} is called {name!r}; use {', '.join([*built_in, 'module:name'])}")
+    return built_in[name]
 
 
 def _import(name: str, folder: Path | None) -> Factory:

@@ -1,5 +1,6 @@
 """A job: one video with its settings, and what is learned about it before it is tracked."""
 
+import inspect
 import logging
 import math
 import os
@@ -22,7 +23,7 @@ from cprtrack.results.files import ResultFiles
 from cprtrack.sources import Video, open_source
 from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.stages import Source
-from cprtrack.tracking.factories import make_stage
+from cprtrack.tracking.factories import find_factory, make_stage
 from cprtrack.tracking.recipe import MAX_ANIMALS, Recipe
 from cprtrack.tracking.settings import Settings, read_settings
 from cprtrack.tracking.survey import Survey
@@ -43,13 +44,19 @@ def open_job(video: Video, output: str | Path | None = None, **keywords: Any) ->
 
 def _open_source(video: Video, settings: Settings) -> Source:
     recipe = settings.recipe
-    if recipe.source and "source" not in settings.objects:
-        offered = {"video": video, "recipe": recipe}
-        return make_stage(
-            "source", recipe.source, built_in={}, folder=settings.recipe_folder, offered=offered
+    if not recipe.source or "source" in settings.objects:
+        span = (recipe.start_s, recipe.end_s or math.inf)
+        return open_source(settings.objects.get("source", video), recipe.fps, span)
+
+    folder = settings.recipe_folder
+    factory = find_factory("source", recipe.source, {}, folder)
+    sees_recipe = "recipe" in inspect.signature(factory).parameters
+    if (recipe.fps or recipe.start_s or recipe.end_s) and not sees_recipe:
+        raise InputError(
+            "the recipe's source takes no `recipe`, so it cannot follow a rate, a start or an end"
         )
-    span = (recipe.start_s, recipe.end_s or math.inf)
-    return open_source(settings.objects.get("source", video), recipe.fps, span)
+    offered = {"video": video, "recipe": recipe}
+    return make_stage("source", recipe.source, built_in={}, folder=folder, offered=offered)
 
 
 @dataclass

@@ -60,7 +60,12 @@ def result_writer(
     if job.arenas is not None and job.arenas.names:
         arena_names = [job.arenas.names[number - 1] for number in job.arena_of_animal]
     table = CsvWriter(
-        partial_path(job.files.poses), body, point_names, px_per_cm=job.recipe.px_per_cm, arenas=arena_names
+        partial_path(job.files.poses),
+        body,
+        point_names,
+        px_per_cm=job.recipe.px_per_cm,
+        arenas=arena_names,
+        animals=job.animals,
     )
     table.pixel_aspect = job.pixel_aspect
     return ResultWriter(result, table, record, EventWriter(partial_path(job.files.events)))

@@ -1,6 +1,6 @@
 """Describe a stage that was given as an object, so that a result records what made it."""
 
-import inspect
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
@@ -38,18 +38,17 @@ def describe_object(stage: object) -> StageTable:
 
 
 def _options_of(stage: object) -> dict[str, Any]:
-    """The attributes that are named as in its constructor, and the other public ones.
-
-    Those others are left out if the stage has a state, since they then change as it works.
-    """
-    parameters = inspect.signature(type(stage).__init__).parameters
-    is_constant = not isinstance(stage, stages.Stateful)
-    attributes = getattr(stage, "__dict__", None) or {name: getattr(stage, name, None) for name in parameters}
-    options = {}
-    for name, value in attributes.items():
-        if name.lstrip("_") in parameters or (is_constant and not name.startswith("_")):
-            options[name] = value
-    return options
+    """Its attributes, but for those that its state names, which change as it works."""
+    remembered: stages.State = {}
+    if isinstance(stage, stages.Stateful):
+        with suppress(Exception):  # a stage may have no state to give before its first frame
+            remembered = stage.state()
+    names = getattr(stage, "__dict__", None) or getattr(stage, "__slots__", ())
+    return {
+        name: getattr(stage, name, None)
+        for name in names
+        if name not in remembered and name.lstrip("_") not in remembered
+    }
 
 
 def _as_text(value: object, depth: int = 0) -> str:

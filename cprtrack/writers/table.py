@@ -1,5 +1,6 @@
 """The pose CSV (docs/formats.md)."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from cprtrack._util.text import cell
 from cprtrack.errors import InputError
-from cprtrack.pose.algebra import BASE_COLUMNS
+from cprtrack.pose.algebra import BASE_COLUMNS, X
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, stretched, to_columns
 from cprtrack.records import Poses, Status
@@ -31,7 +32,10 @@ class _InCentimetres(NamedTuple):
 
 
 class CsvWriter:
-    """With `images`, rows name the image in place of a frame and time. `arenas` names each animal's."""
+    """With `images`, rows name the image in place of a frame and time. `arenas` names each animal's.
+
+    `animals` is the number of rows that every frame must have, if that is known.
+    """
 
     def __init__(
         self,
@@ -42,12 +46,14 @@ class CsvWriter:
         px_per_cm: float | None = None,
         images: Sequence[str] | None = None,
         arenas: Sequence[str] = (),
+        animals: int | None = None,
     ):
         self.path = path
         self.pixel_aspect = 1.0  # a pixel's width over its height, which a camera tells only once it runs
         self.frames = 0
         self.counts = Counter[str]()  # of rows, by status
         self._confidence_thousandths = 0
+        self._animals = animals
         self._pose_columns = body.columns
         self._point_count = len(point_names)
         self._px_per_cm = px_per_cm
@@ -93,7 +99,9 @@ class CsvWriter:
         for animal, status, confidence, own_numbers in zip(
             animals, poses.status.tolist(), poses.confidence.tolist(), numbers, strict=True
         ):
-            if status == Status.ABSENT:
+            if status == Status.ABSENT or math.isnan(own_numbers[X]):
+                status = Status.ABSENT
+                confidence = 0.0
                 cells = self._empty_cells
             else:
                 cells = (self._format % tuple(own_numbers)).replace("nan", "")  # what is unknown stays empty
@@ -119,6 +127,11 @@ class CsvWriter:
         return rows
 
     def _require_our_columns(self, poses: Poses) -> None:
+        if self._animals not in (None, len(poses.poses)):
+            raise InputError(
+                f"the stages give {len(poses.poses)} poses in frame {poses.frame}, but there are "
+                f"{self._animals} animals; each needs a row, even when it is absent (docs/stages.md)"
+            )
         if poses.poses.shape[1] != self._pose_columns:
             raise InputError(
                 f"the stages give poses of {poses.poses.shape[1]} numbers, not {self._pose_columns}; "

@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from own_stages import BestScore, Centre, Collector, DarkestSpot, OnTheSpot, Sil
 from support import rows
 
 import cprtrack
+from cprtrack.sources import open_source
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.recipe import Recipe
 from cprtrack.tracking.stage_objects import describe_object
@@ -40,7 +42,7 @@ def test_an_object_is_in_the_record_and_another_run_is_not_taken_for_it(clip, mo
 def test_an_objects_description_follows_its_options_and_hides_them():
     class Network:
         def __init__(self, weights, token):
-            self._weights = weights
+            self._layers = [weights]
             self.token = token
             self.frames_seen = 0
 
@@ -69,6 +71,40 @@ def test_an_objects_description_follows_its_options_and_hides_them():
 def test_a_wrong_object_is_refused_before_any_work(settings, complaint, clip, tmp_path, no_learning):
     with pytest.raises(cprtrack.InputError, match=complaint):
         cprtrack.track(clip, tmp_path / "out.csv", **settings)
+
+
+@pytest.mark.parametrize("lost", [7, 119], ids=["on the way", "at the end"])
+def test_a_selector_that_loses_a_frame_finishes_nothing(lost, clip, tmp_path):
+    class Forgetful(BestScore):
+        def select(self, candidates):
+            return [] if candidates.frame == lost else super().select(candidates)
+
+    with pytest.raises(cprtrack.InputError, match="every frame once"):
+        cprtrack.track(clip, tmp_path / "out.csv", **all_my_own() | {"selector": Forgetful()})
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_stages_that_leave_an_animal_out_finish_nothing(clip, tmp_path):
+    with pytest.raises(cprtrack.InputError, match="1 poses in frame 0, but there are 2 animals"):
+        cprtrack.track(clip, tmp_path / "out.csv", animals=2, **all_my_own())
+
+
+def test_a_pose_with_no_position_is_written_as_absent(clip, tmp_path):
+    class Erase:
+        def refine(self, poses):
+            return replace(poses, poses=poses.poses * np.nan)
+
+    done = cprtrack.track(clip, tmp_path / "out.csv", refiner=Erase(), **all_my_own())
+    assert {(row["status"], row["confidence"]) for row in rows(done.output)} == {("absent", "0.000")}
+
+
+def test_a_source_that_cannot_follow_a_time_range_refuses_one(clip, tmp_path):
+    source = {"use": "cprtrack.sources:open_source"}
+    assert cprtrack.track(clip, tmp_path / "out.csv", source=source, **all_my_own()).frames == 120
+    with pytest.raises(cprtrack.InputError, match="cannot follow"):
+        cprtrack.track(clip, tmp_path / "part.csv", source=source, end_s=1, **all_my_own())
+    with pytest.raises(cprtrack.InputError, match="use track or prepare"):
+        cprtrack.live(open_source(clip))
 
 
 def test_stages_that_need_no_model_get_none(clip, tmp_path, no_learning):
