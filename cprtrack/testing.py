@@ -166,7 +166,7 @@ def finds_the_simulated_animals(trial: Trial) -> None:
 
 def repeats_itself_and_leaves_the_frames_alone(trial: Trial) -> None:
     again = list(trial.new_pipeline().track(trial.frames))
-    _require(_are_same(trial.results, again), "two runs on the same frames must give the same poses")
+    _require(are_same_results(trial.results, again), "two runs on the same frames must give the same poses")
     untouched = all(map(_is_same_frame, trial.frames, trial.read_frames()))
     _require(untouched, "a stage must not change frame.image; work on a copy")
 
@@ -198,7 +198,7 @@ def resumes_to_the_same_result(trial: Trial) -> None:
     results += resumed.track(trial.frames[stop:])
 
     advice = "a stage that remembers anything needs state() and restore()"
-    _require(_are_same(results, whole), f"a resumed run gives other poses; {advice}")
+    _require(are_same_results(results, whole), f"a resumed run gives other poses; {advice}")
     for ending in (".csv", ".events.csv"):
         written = (trial.folder / f"resumed{ending}").read_bytes()
         _require(written == (trial.folder / f"whole{ending}").read_bytes(), f"its {ending} differs; {advice}")
@@ -261,7 +261,9 @@ def _is_same_frame(first: Frame, second: Frame) -> bool:
     return same_moment and np.array_equal(first.image, second.image)
 
 
-def _are_same(first: list[Poses], second: list[Poses]) -> bool:
+def are_same_results(first: list[Poses], second: list[Poses]) -> bool:
+    """Whether two runs gave the same frames, poses, statuses and events."""
+
     def is_same(one: Poses, other: Poses) -> bool:
         return (
             (one.frame, one.events) == (other.frame, other.events)

@@ -26,15 +26,6 @@ def measured(results):
     return np.array([np.where(r.status[:, None] < Status.PREDICTED, r.poses, np.nan) for r in results])
 
 
-def same(first, second):
-    return len(first) == len(second) and all(
-        (a.frame, a.events) == (b.frame, b.events)
-        and np.array_equal(a.poses, b.poses, equal_nan=True)
-        and np.array_equal(a.status, b.status)
-        for a, b in zip(first, second, strict=True)
-    )
-
-
 def rows(path):
     with Path(path).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))

@@ -10,7 +10,6 @@ from cprtrack.tracking.built_in import BUILT_IN
 from cprtrack.tracking.factories import make_stage
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.recipe import name_in
-from cprtrack.tracking.stage_objects import require_methods
 
 
 def assemble(job: Job) -> Pipeline:
@@ -62,9 +61,11 @@ def _single_stage(job: Job, role: str, **earlier_stages: object) -> Any:
 
 
 def _stage(job: Job, role: str, given: object, **earlier_stages: object) -> Any:
-    """`given` is a table or a ready object. Only built-in stages can ask for the earlier stages."""
+    """`given` is a table, or an object that `read_settings` has checked.
+
+    Only built-in stages can ask for the earlier stages.
+    """
     if not isinstance(given, dict):
-        require_methods(role, given, repr(given))
         return given
     offered: dict[str, object] = {"job": job}
     if name_in(given, role) in BUILT_IN[role]:

@@ -59,13 +59,14 @@ def require_same(path: Path, stored: dict[str, Any], now: dict[str, str]) -> Non
 class Checkpoints:
     def __init__(self, job: Job, pipeline: Pipeline):
         self.path = job.files.checkpoint
+        self.fingerprint = fingerprint(job)
         self._job = job
         self._pipeline = pipeline
 
     @cached_property
     def _identity(self) -> dict[str, str]:
         """All that must be the same for a run to continue."""
-        identity = fingerprint(self._job) | {"version of cprtrack": version("cprtrack")}
+        identity = self.fingerprint | {"version of cprtrack": version("cprtrack")}
         if self._job.learns_model:
             identity["model"] = digest(to_bytes(self._job.model))
         return identity

@@ -59,14 +59,15 @@ def track(
 
         pipeline = _whole_pipeline(job)
         writer = _write_result(job, pipeline, result)
+        checkpoints = Checkpoints(job, pipeline)
         # This says that the rows are those of the whole video, which `prepare` cannot promise.
-        writer.record["fingerprint"] = fingerprint(job)
+        writer.record["fingerprint"] = checkpoints.fingerprint
         if set_up is not None:
             writer.record["set_up"] = relative_path(set_up, job.files.poses.parent)
         if window is not None:
             window.watch(pipeline, job.body)
 
-        _run(job, pipeline, resume, progress)
+        _run(job, pipeline, checkpoints, resume, progress)
 
     return Summary(
         output=job.output,
@@ -113,8 +114,7 @@ def _write_result(job: Job, pipeline: Pipeline, result: PendingResult) -> Result
     return writer
 
 
-def _run(job: Job, pipeline: Pipeline, resume: bool, progress: bool) -> None:
-    checkpoints = Checkpoints(job, pipeline)
+def _run(job: Job, pipeline: Pipeline, checkpoints: Checkpoints, resume: bool, progress: bool) -> None:
     frames_done, frames = _frames_to_track(job, checkpoints, resume)
     bar = tqdm(
         read_ahead(frames),

@@ -79,6 +79,9 @@ def read_settings(
             keys[role] = _as_table(role, keys[role])
     if passes is not None:
         keys["passes"] = [_as_table("pass", stage) for stage in passes]
+    for writer in writers or ():
+        if not isinstance(writer, dict):
+            require_methods("writer", writer, repr(writer))
     if not isinstance(model, Model):
         keys["model"] = model
     recipe = make_recipe(pipeline, **keys)

@@ -12,6 +12,7 @@ import numpy as np
 
 from cprtrack._util.threads import run_both
 from cprtrack.models.cpr import search
+from cprtrack.models.cpr.keypoint_kernels import MIN_CHANCE
 from cprtrack.models.cpr.keypoints import POINT_TOLERANCE_LENGTHS, KeypointModel
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.cpr.settings import TrainingSettings
@@ -32,7 +33,6 @@ EMPTY_PATCHES = 25
 COVERED_PATCHES = 250
 
 START_RADIUS = 0.2  # body lengths from the truth: about half a width, as in the paper
-MIN_CHANCE = 1e-3  # of being right, and of being wrong: it keeps the log odds finite
 
 # Points are placed in two ways: quickly, as in video, and then carefully, as on stills.
 CAREFUL = 1

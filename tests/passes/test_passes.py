@@ -4,11 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from own_stages import Collector, MedianLength
-from support import rows, same, tracked
+from support import rows, tracked
 
 import cprtrack
 from cprtrack.passes.spool import Spool
 from cprtrack.records import Event, Poses
+from cprtrack.testing import are_same_results
 from cprtrack.tracking import checkpoints
 
 
@@ -41,7 +42,7 @@ def test_a_spool_gives_its_frames_back_to_loops_that_run_side_by_side():
     for poses in given:
         spool.add(poses)
     first, second = zip(*zip(spool, spool, strict=True), strict=True)
-    assert same(first, given) and same(second, given)
+    assert are_same_results(first, given) and are_same_results(second, given)
     assert first[0].poses.flags.writeable and np.array_equal(first[0].points, given[0].points)
     spool.close()
 

@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import measured, rows, same, tracked
+from support import measured, rows, tracked
 
 import cprtrack
 from cprtrack.evaluation.tracks import score_tracks
 from cprtrack.records import Frame, Status
 from cprtrack.simulate import Plate, Scenario, Simulation
+from cprtrack.testing import are_same_results
 from cprtrack.writers.encoder import encode
 
 MICE = Scenario(animals=2, sociability=1.5, seconds=30, seed=41)
@@ -86,4 +87,4 @@ def test_the_number_of_cores_changes_nothing(fish_model, monkeypatch):
     for count in (1, 2):
         monkeypatch.setattr("cprtrack._util.threads.cores", lambda count=count: count)
         runs.append(tracked(simulation, model=fish_model, animals=30))
-    assert same(*runs)
+    assert are_same_results(*runs)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import measured, same, tracked
+from support import measured, tracked
 
 import cprtrack
 from cprtrack.pose.algebra import wrap
@@ -11,6 +11,7 @@ from cprtrack.records import Candidates, Status
 from cprtrack.selectors.kalman import KalmanSelector
 from cprtrack.selectors.single_frame import Clustering, Oracle
 from cprtrack.simulate import Scenario, Simulation
+from cprtrack.testing import are_same_results
 
 TIMES = np.arange(150) / 30
 
@@ -116,7 +117,7 @@ def test_a_restored_state_gives_the_same_rows_again(animals, saved_at):
     selector.restore(state)
     second = push(range(saved_at, 150))
     assert len(first) > 40
-    assert same(first, second)
+    assert are_same_results(first, second)
     np.testing.assert_equal([poses.points for poses in first], [poses.points for poses in second])
 
 
@@ -129,7 +130,9 @@ def test_causal_rows_do_not_change_when_later_frames_do(mouse_model):
         pipeline = cprtrack.prepare(simulation, model=mouse_model, animals=2, causal=True)[1]
         frames = [replace(f, image=later.image(f.index)) if f.index >= 60 else f for f in simulation.frames()]
         runs.append([poses for frame in frames for poses in pipeline.push(frame)])
-    assert len(runs[0]) == 120 and same(runs[0][:60], runs[1][:60]) and not same(*runs)
+    assert (
+        len(runs[0]) == 120 and are_same_results(runs[0][:60], runs[1][:60]) and not are_same_results(*runs)
+    )
 
 
 @pytest.mark.slow

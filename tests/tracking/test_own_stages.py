@@ -65,6 +65,7 @@ def test_an_objects_description_follows_its_options_and_hides_them():
         ({"detector": DarkestSpot}, r"is a class; give an object, DarkestSpot\(\)"),
         ({"selector": DarkestSpot()}, "methods of a selector"),
         ({"passes": DarkestSpot()}, "must be a list"),
+        ({"writers": [DarkestSpot()]}, "methods of a writer"),
         ({"passes": [DarkestSpot()]}, "methods of a pass"),
     ],
 )

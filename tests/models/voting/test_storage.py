@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from support import same
 
 import cprtrack
 from cprtrack.models.storage import to_bytes
 from cprtrack.simulate import Scenario, Simulation
+from cprtrack.testing import are_same_results
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def test_the_file_gives_the_same_poses(voting_model, path):
     stills = Simulation(Scenario(seconds=20, seed=61)).labels(30).stills
     images = [still.image() for still in stills[:5]]
     loaded = cprtrack.load_model(path)
-    assert same(cprtrack.predict(images, voting_model), cprtrack.predict(images, loaded))
+    assert are_same_results(cprtrack.predict(images, voting_model), cprtrack.predict(images, loaded))
     assert to_bytes(loaded) == path.read_bytes()
 
 
