@@ -22,6 +22,8 @@ LIMITED_BLACK = 16
 LIMITED_SPAN = 219
 WHITE = 255
 
+Chroma = tuple[np.ndarray, np.ndarray]  # how blue and how red a picture is (U and V); grey is 128
+
 NO_CANDIDATE = -1  # for `Candidates.choose`
 PLACEMENT_STEP = 2  # the column of `Patches.placement` that follows x and y
 
@@ -35,6 +37,7 @@ class Frame:
     pixel_aspect: float = 1.0  # a pixel's width over its height; not 1 in DV and HDV
     # Converting to colour costs time, so a source leaves it until `colour` is called.
     read_colour: Callable[[], np.ndarray] | None = field(default=None, repr=False)
+    read_chroma: Callable[[], Chroma] | None = field(default=None, repr=False)  # if it needs no converting
 
     def grey(self, pixels: np.ndarray | None = None) -> np.ndarray:
         """The image, or pixels taken from it, with black at 0 and white at 255."""
@@ -51,6 +54,15 @@ class Frame:
         if self.read_colour is None:
             return cv2.cvtColor(self.grey(), cv2.COLOR_GRAY2BGR)
         return self.read_colour()
+
+    def chroma(self) -> Chroma | None:
+        """Two uint8 planes that span the picture, often at half its size. None in grey video."""
+        if self.read_chroma is not None:
+            return self.read_chroma()
+        if self.read_colour is None:
+            return None
+        _, red, blue = cv2.split(cv2.cvtColor(self.read_colour(), cv2.COLOR_BGR2YCrCb))
+        return blue, red
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +89,8 @@ class Detections:
     lengths: np.ndarray | None = None  # (n,) in pixels
     widths: np.ndarray | None = None  # (n,) in pixels
     points: np.ndarray | None = None  # (n, N, 3): x, y, confidence; the detector has their `point_names`
+    picture: Frame | None = None  # for the model to read in place of the frame, if the animals show better
+    events: tuple["Event", ...] = ()  # such as a knock to the camera
 
 
 @dataclass(frozen=True, slots=True)
