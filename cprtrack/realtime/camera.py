@@ -18,7 +18,15 @@ from cprtrack.realtime.connection import Address, Arrival, Connection
 from cprtrack.records import Frame
 from cprtrack.sources import open_source
 from cprtrack.sources.common import check_size, white_level
-from cprtrack.sources.pictures import as_16_bits, colour_picture, grey_plane, has_colour, is_16_bit_grey
+from cprtrack.sources.pictures import (
+    as_16_bits,
+    chroma_planes,
+    colour_picture,
+    grey_plane,
+    has_chroma_planes,
+    has_colour,
+    is_16_bit_grey,
+)
 
 RETRY_S = 0.25  # between two attempts to reach a camera that was lost
 MACOS_FPS = 30  # AVFoundation refuses FFmpeg's default of 29.97
@@ -171,6 +179,9 @@ class _FrameSequence:
             raise InputError("its picture has another size")
         time_s = arrival.arrived_at - self._first_arrived_at
         read_colour = partial(colour_picture, arrival.picture) if has_colour(arrival.picture) else None
-        frame = Frame(self._count, time_s, image, limited_range, arrival.pixel_aspect, read_colour)
+        read_chroma = partial(chroma_planes, arrival.picture) if has_chroma_planes(arrival.picture) else None
+        frame = Frame(
+            self._count, time_s, image, limited_range, arrival.pixel_aspect, read_colour, read_chroma
+        )
         self._count += 1
         return frame

@@ -69,13 +69,13 @@ class Learner:
     def _remember(self, frame: Frame) -> None:
         """Keep runs that are spread evenly over twice the watching time."""
         runs = self._runs
-        max_runs = max(MIN_RUNS, min(MAX_RUNS, MAX_BYTES // (RUN * frame.image.size)))
+        frame_bytes = _size_in_bytes(runs[0][0]) if runs else frame.image.nbytes
+        max_runs = max(MIN_RUNS, min(MAX_RUNS, MAX_BYTES // (RUN * frame_bytes)))
         interval_s = 2 * self._watch_s / max_runs
         if not runs or (len(runs[-1]) == RUN and frame.time_s - runs[-1][0].time_s >= interval_s):
             runs.append([])
         if len(runs[-1]) < RUN:
-            # A camera has only a few buffers, and runs out if its own frames are kept.
-            runs[-1].append(replace(frame, image=frame.image.copy(), read_colour=None))
+            runs[-1].append(_copy_of(frame))
         if len(runs) > max_runs:
             runs.popleft()
 
@@ -102,3 +102,17 @@ class Learner:
             first_sentence = str(error).partition(". ")[0]
             self._tell(f"{first_sentence}; still watching.")
             self._is_learning = False
+
+
+def _copy_of(frame: Frame) -> Frame:
+    """A camera has only a few buffers, and runs out if its own frames are kept."""
+    copy = replace(frame, image=frame.image.copy(), read_colour=None, read_chroma=None)
+    chroma = frame.chroma()
+    if chroma is None:
+        return copy
+    blue, red = (plane.copy() for plane in chroma)
+    return replace(copy, read_chroma=lambda: (blue, red))
+
+
+def _size_in_bytes(frame: Frame) -> int:
+    return frame.image.nbytes + sum(plane.nbytes for plane in frame.chroma() or ())

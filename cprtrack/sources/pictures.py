@@ -5,15 +5,17 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from cprtrack.records import Chroma
 from cprtrack.sources.common import to_8_bits
 
 # FFmpeg names the layouts of pixels. A "j" marks the full range of 0 to 255, as in JPEG.
 _SUBSAMPLINGS = ("410", "411", "420", "422", "440", "444")
-_FORMATS_WITH_GREY_PLANE_FIRST = {
+_PLANAR_YUV_FORMATS = {
     *(f"yuv{subsampling}p" for subsampling in _SUBSAMPLINGS),
     *(f"yuvj{subsampling}p" for subsampling in _SUBSAMPLINGS),
-    *("gray", "nv12", "nv21"),
 }
+_FORMATS_WITH_GREY_PLANE_FIRST = {*_PLANAR_YUV_FORMATS, "gray", "nv12", "nv21"}
+_GREY_PLANE, _BLUE_PLANE, _RED_PLANE = range(3)
 _FULL_RANGE_PREFIXES = ("yuvj", "gray")
 _COLOURLESS_PREFIXES = ("gray", "ya", "mono")  # grey, grey with alpha, and black and white
 _FULL_RANGE = int(ColorRange.JPEG)
@@ -35,15 +37,29 @@ def grey_plane(decoded: av.VideoFrame, white: int = 0) -> tuple[np.ndarray, bool
     """
     format_name = decoded.format.name
     if format_name in _FORMATS_WITH_GREY_PLANE_FIRST:
-        plane = av.video.plane.VideoPlane(decoded, 0)
-        padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
         is_full_range = decoded.color_range == _FULL_RANGE or format_name.startswith(_FULL_RANGE_PREFIXES)
-        return padded[: decoded.height, : decoded.width], not is_full_range
+        return _view_of_plane(decoded, _GREY_PLANE), not is_full_range
     if white:
         return to_8_bits(as_16_bits(decoded), white), False
     if format_name == "bgr24":
         return cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_BGR2GRAY), False
     return decoded.to_ndarray(format="gray"), False
+
+
+def has_chroma_planes(decoded: av.VideoFrame) -> bool:
+    """Whether a frame stores its colour as two planes of 8 bits, as most compressed video does."""
+    return decoded.format.name in _PLANAR_YUV_FORMATS
+
+
+def chroma_planes(decoded: av.VideoFrame) -> Chroma:
+    """Views of those two planes."""
+    return _view_of_plane(decoded, _BLUE_PLANE), _view_of_plane(decoded, _RED_PLANE)
+
+
+def _view_of_plane(decoded: av.VideoFrame, index: int) -> np.ndarray:
+    plane = av.video.plane.VideoPlane(decoded, index)
+    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+    return padded[: plane.height, : plane.width]
 
 
 def has_colour(decoded: av.VideoFrame) -> bool:

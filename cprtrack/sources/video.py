@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from cprtrack.errors import InputError
-from cprtrack.records import Frame
+from cprtrack.records import Chroma, Frame
 from cprtrack.sources.common import (
     MIN_SIDE_PX,
     WHITE_LEVEL_FRAMES,
@@ -25,8 +25,10 @@ from cprtrack.sources.common import (
 from cprtrack.sources.decoding import Decoder
 from cprtrack.sources.pictures import (
     as_16_bits,
+    chroma_planes,
     colour_picture,
     grey_plane,
+    has_chroma_planes,
     has_colour,
     is_16_bit_grey,
     is_tagged_as_mirrored,
@@ -227,7 +229,13 @@ class VideoFile:
         image, limited_range = grey_plane(decoded, self._white)
         time_s = index / self.fps if self.fps else self._clock.time_of(decoded)
         read_colour = partial(self._colour, decoded) if self._has_colour else None
-        return Frame(index, time_s, self._upright(image), limited_range, self.pixel_aspect, read_colour)
+        read_chroma = partial(self._chroma, decoded) if has_chroma_planes(decoded) else None
+        upright = self._upright(image)
+        return Frame(index, time_s, upright, limited_range, self.pixel_aspect, read_colour, read_chroma)
+
+    def _chroma(self, decoded: av.VideoFrame) -> Chroma:
+        blue, red = chroma_planes(decoded)
+        return self._upright(blue), self._upright(red)
 
     def _colour(self, decoded: av.VideoFrame) -> np.ndarray:
         return self._upright(colour_picture(decoded))

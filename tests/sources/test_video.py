@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import av
 import cv2
 import numpy as np
@@ -89,6 +91,30 @@ def test_colour_is_converted_only_when_it_is_asked_for(tmp_path, monkeypatch):
     assert not converted
     frames[7].colour()
     assert len(converted) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "shape"),
+    [
+        ("a.mp4", {}, (24, 32)),
+        ("a.mp4", {"pixels": "yuv444p"}, (48, 64)),
+        ("a.mov", {"rotation": 90}, (24, 32)),
+        ("a.avi", {"codec": "mjpeg", "pixels": "yuvj422p"}, (48, 32)),
+    ],
+)
+def test_chroma_is_upright_and_needs_no_conversion(tmp_path, name, options, shape):
+    frame = next(open_source(encode(tmp_path / name, draw=coloured_picture, **options)).frames())
+    converted = replace(frame, read_chroma=None).chroma()
+    for plane, expected in zip(frame.read_chroma(), converted, strict=True):
+        assert plane.shape == shape
+        corners = np.ix_([1, -2], [1, -2])
+        np.testing.assert_allclose(plane[corners], expected[corners], atol=13)  # the ranges may differ
+
+
+@pytest.mark.parametrize("pixels", ["gray", "yuv420p10le", "bgr0"])
+def test_other_formats_offer_no_chroma_planes(tmp_path, pixels):
+    frame = next(open_source(encode(tmp_path / "a.mkv", codec="ffv1", pixels=pixels)).frames())
+    assert frame.read_chroma is None
 
 
 def test_times_follow_a_varying_rate(tmp_path):
