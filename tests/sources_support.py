@@ -39,7 +39,15 @@ def number(frame):
 
 
 def encode(
-    path, codec="libx264", pixels="yuv420p", times_ms=None, rotation=0, draw=picture, tags=None, **options
+    path,
+    codec="libx264",
+    pixels="yuv420p",
+    times_ms=None,
+    rotation=0,
+    draw=picture,
+    tags=None,
+    key_frame_interval=12,
+    **options,
 ):
     """Write the pictures of `draw`. `tags` may give a `color_range` and a `colorspace` to store them in."""
     tags = tags or {}
@@ -50,11 +58,11 @@ def encode(
         context.height, context.width = np.rot90(picture(0), rotation // 90).shape
         context.pix_fmt = pixels
         context.time_base = tick
-        context.gop_size = 12
+        context.gop_size = key_frame_interval
         for name, value in tags.items():
             setattr(context, name, value)
         if codec == "libx264":
-            context.options = {"crf": "10"}
+            context.options = {"crf": "10", "sc_threshold": "0"}
         elif codec == "libx265":
             context.options = {"crf": "10", "x265-params": "log-level=none"}
         else:

@@ -23,6 +23,8 @@ ASSUMED_FPS = 25.0  # for estimates, if the file gives no hint of its rate
 # A file may end this much before the time that it declares, since containers round their durations.
 MAX_MISSING_END_S = 0.1
 MAX_MISSING_END_FRAMES = 2  # in addition
+# In a file with no index, such as MPEG-TS, a seek lands on any frame. A key frame is sought this far back.
+KEY_FRAME_LOOK_BACKS_S = (0, 0.5, 1, 2, 4, 8, 16)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,12 @@ class Clock:
 RAW_CLOCK = Clock()  # for reading the first frame, from which the true clock is found
 
 
+@dataclass(frozen=True)
+class KeyFrame:
+    time_s: float
+    seek_s: float  # the time to give to `Decoder.seek`, to reach it
+
+
 class Decoder:
     """One reading of a video file. Use it in a `with` statement, which closes the file.
 
@@ -68,6 +76,7 @@ class Decoder:
         self.format_name = self._container.format.name
         # AVI stamps frames in the order of decoding, which is not the order of display.
         self._stamps_follow_decoding = self.format_name == "avi"
+        self._awaits_key_frame = False
 
     def __enter__(self) -> Self:
         return self
@@ -103,6 +112,9 @@ class Decoder:
                     end_stamps[packet.stream_index] = max(end_stamps[packet.stream_index], end_stamp)
                 if packet.stream is not self.stream:
                     continue
+                if self._awaits_key_frame and not packet.is_keyframe:
+                    continue  # it is built from frames that a seek passed over
+                self._awaits_key_frame = False
 
                 is_cut_short = packet.is_corrupt and packet.size > 0
                 if self._stamps_follow_decoding and stamp is not None and not is_cut_short:
@@ -136,14 +148,35 @@ class Decoder:
             # Only the first frame names the encoder. FFmpeg needs that name to decode old x264 files.
             next(self.frames(), None)
         self._container.seek(self._clock.stamp_at(time_s), stream=self.stream)
+        self._awaits_key_frame = True
 
-    def key_frame_time_s(self, time_s: float) -> float:
-        """Where a seek to this time would land. Finding out loses this decoder's place in the file."""
+    def key_frame_before(self, time_s: float) -> KeyFrame | None:
+        """None if none is found. Finding out loses this decoder's place in the file."""
+        for look_back_s in KEY_FRAME_LOOK_BACKS_S:
+            seek_s = max(0.0, time_s - look_back_s)
+            try:
+                key_frame_s = self._first_key_frame_s(seek_s, time_s)
+            except av.FFmpegError:
+                return None
+            if key_frame_s is not None:
+                return KeyFrame(key_frame_s, seek_s)
+            if seek_s == 0:
+                break
+        return None
+
+    def _first_key_frame_s(self, seek_s: float, until_s: float) -> float | None:
         clock = self._clock
-        self._container.seek(clock.stamp_at(time_s), stream=self.stream)
-        packet = next(self._container.demux(self.stream))
-        stamp = packet.pts or packet.dts or clock.first_stamp
-        return (stamp - clock.first_stamp) * clock.tick_s
+        self._container.seek(clock.stamp_at(seek_s), stream=self.stream)
+        for packet in self._container.demux(self.stream):
+            stamp = self._stamp_of(packet)
+            if stamp is None:
+                continue
+            time_s = (stamp - clock.first_stamp) * clock.tick_s
+            if packet.is_keyframe:
+                return time_s
+            if time_s > until_s:
+                break
+        return None
 
     def _format_has_timestamps(self) -> bool:
         flags = av.format.Flags(self._container.format.flags)

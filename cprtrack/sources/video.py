@@ -4,7 +4,7 @@ import logging
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import dropwhile, islice
+from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -34,9 +34,8 @@ from cprtrack.sources.pictures import (
     is_tagged_as_mirrored,
     pixel_aspect_of,
 )
+from cprtrack.sources.sampling import Sampler
 
-# Where a seek would not move on from the last sampled place, up to this many frames are decoded and dropped.
-MAX_SKIPPED_FRAMES = 12
 # A seek goes this far before the wanted frame, so that the frames which it is built from are decoded too.
 SEEK_MARGIN_S = 2.0
 
@@ -112,7 +111,7 @@ class VideoFile:
         yield from self._read()
 
     def sample(self, places: int, run: int = 1) -> Iterator[Frame]:
-        """Up to `run` consecutive frames at each of `places` places, at or soon after key frames.
+        """Up to `run` consecutive frames at each of `places` places, evenly in time (see `sampling`).
 
         Their indices are estimates, from their times. Damaged places are passed over, so that
         tracking still gives the rows before the damage.
@@ -173,50 +172,14 @@ class VideoFile:
             raise InputError(f"{self.path}: holds no frames in the time asked for; it ends at {latest_s:g} s")
 
     def _decode_sample(self, places: int, run: int) -> Iterator[av.VideoFrame]:
-        clock = self._clock
         start_s, end_s = map(self._on_file_clock, self.span)
-        targets_s = np.linspace(start_s, min(end_s, clock.duration_s), places, endpoint=False)
-        reached_s = -np.inf
-
-        # The second decoder tries each seek first, so that the first does not lose its place for nothing.
-        with Decoder(self.path, clock) as decoder, Decoder(self.path, clock) as trial_decoder:
-            coming = decoder.frames()
-            for target_s in targets_s:
-                try:
-                    if self._seek_would_advance(trial_decoder, reached_s, target_s):
-                        decoder.seek(target_s)
-                        coming = decoder.frames()
-                    elif reached_s > -np.inf:
-                        self._skip_towards(coming, reached_s, target_s)
-                    within_span = (decoded for decoded in coming if clock.time_of(decoded) >= start_s)
-                    for decoded in islice(within_span, run):
-                        reached_s = clock.time_of(decoded)
-                        if reached_s >= end_s:
-                            return
-                        if (decoded.width, decoded.height) != self._stored_size:
-                            raise InputError("its size changes")
-                        yield decoded
-                except (InputError, av.FFmpegError):
-                    self._warn_of_damage(f"near {target_s:.1f} s")
-                    reached_s = max(reached_s, target_s)  # so as to go on from the next key frame
+        sampler = Sampler(self.path, self._clock, self._stored_size, self._warn_of_damage)
+        return sampler.frames((start_s, end_s), places, run)
 
     def _on_file_clock(self, time_s: float) -> float:
         """Convert a time that follows `fps`, if that was given, to the file's own."""
         file_fps = self._clock.rough_fps
         return time_s * (self.fps or file_fps) / file_fps
-
-    def _seek_would_advance(self, trial_decoder: Decoder, reached_s: float, target_s: float) -> bool:
-        if not self._clock.duration_s or target_s <= 0:
-            return False
-        return trial_decoder.key_frame_time_s(target_s) > max(reached_s, 0)
-
-    def _skip_towards(self, coming: Iterator[av.VideoFrame], reached_s: float, target_s: float) -> None:
-        count = MAX_SKIPPED_FRAMES
-        if self._clock.duration_s:
-            frames_between = (target_s - reached_s) * self._clock.rough_fps - 1
-            count = int(np.clip(frames_between, 0, MAX_SKIPPED_FRAMES))
-        for _ in islice(coming, count):
-            pass
 
     def _warn_of_damage(self, where: str) -> None:
         if not self._warned_of_damage:
