@@ -67,9 +67,9 @@ _FULL_TURN_DEGREES = 360
 
 
 class Arena:
-    def __init__(self, scenario: Scenario, rng: np.random.Generator):
+    def __init__(self, scenario: Scenario, rng: np.random.Generator, greys: Greys | None = None):
         self.scenario = scenario
-        self.greys = LIGHT_ANIMAL_GREYS if scenario.light_animals else DARK_ANIMAL_GREYS
+        self.greys = greys or (LIGHT_ANIMAL_GREYS if scenario.light_animals else DARK_ANIMAL_GREYS)
         self._thin_px = max(1, round(scenario.length_px / THIN_THINGS_PER_LENGTH))
 
         self.floor = self._patterned_floor(rng)  # the image of the empty arena, walls included
@@ -138,26 +138,28 @@ class Arena:
         cable = np.array([pixel(place) for place in places], np.int32)
         cv2.polylines(image, [cable], isClosed=False, color=self.shade(TETHER_SHADE), thickness=self._thin_px)
 
-    def draw_arm(self, image: np.ndarray, progress: float) -> None:
-        """An arm, which reaches in and out again near the start and near the end."""
-        from_furthest_in = abs(abs(progress - 0.5) - ARM_PROGRESS_FROM_MIDDLE)
-        extension = 1 - from_furthest_in / ARM_PROGRESS_TO_WITHDRAW
-        if extension <= 0:
-            return
-        width, height = self.scenario.size
-        length_px = self.scenario.length_px
-        shoulder = complex(width + length_px, SHOULDER_Y * height)
-        hand = shoulder + ARM_DIRECTION * extension * ARM_REACH * width
-        arm_width_px = round(ARM_WIDTH_LENGTHS * length_px)
-        cv2.line(image, pixel(shoulder), pixel(hand), self.shade(ARM_SHADE), arm_width_px)
-        finger_width_px = round(FINGER_WIDTH_LENGTHS * length_px)
-        for angle in FINGER_ANGLES:
-            fingertip = hand - FINGER_LENGTHS * length_px * np.exp(1j * angle)
-            cv2.line(image, pixel(hand), pixel(fingertip), self.shade(FINGER_SHADE), finger_width_px)
-
     def draw_roof(self, image: np.ndarray) -> None:
         left, top, right, bottom = self.scenario.shelter_box
         image[top:bottom, left:right] = self.shade(ROOF_SHADE)
+
+
+def draw_arm(
+    image: np.ndarray, progress: float, length_px: float, arm_grey: float, finger_grey: float
+) -> None:
+    """An arm, which reaches in and out again near the start and near the end. `length_px` is an animal's."""
+    from_furthest_in = abs(abs(progress - 0.5) - ARM_PROGRESS_FROM_MIDDLE)
+    extension = 1 - from_furthest_in / ARM_PROGRESS_TO_WITHDRAW
+    if extension <= 0:
+        return
+    height, width = image.shape
+    shoulder = complex(width + length_px, SHOULDER_Y * height)
+    hand = shoulder + ARM_DIRECTION * extension * ARM_REACH * width
+    arm_width_px = round(ARM_WIDTH_LENGTHS * length_px)
+    cv2.line(image, pixel(shoulder), pixel(hand), arm_grey, arm_width_px)
+    finger_width_px = round(FINGER_WIDTH_LENGTHS * length_px)
+    for angle in FINGER_ANGLES:
+        fingertip = hand - FINGER_LENGTHS * length_px * np.exp(1j * angle)
+        cv2.line(image, pixel(hand), pixel(fingertip), finger_grey, finger_width_px)
 
 
 def _fill_ellipse(

@@ -13,7 +13,7 @@ from cprtrack.pose.bodies import BODIES
 from cprtrack.pose.species import SPECIES
 from cprtrack.records import Frame
 from cprtrack.simulate.animals import KINDS, paint, texture
-from cprtrack.simulate.arena import Arena
+from cprtrack.simulate.arena import ARM_SHADE, FINGER_SHADE, Arena, draw_arm
 from cprtrack.simulate.behaviour import move
 from cprtrack.simulate.camera import Camera
 from cprtrack.simulate.common import Figure
@@ -119,7 +119,7 @@ class Simulation:
         if scenario.shelter:
             arena.draw_roof(scene)
         if scenario.arm:
-            arena.draw_arm(scene, progress)
+            draw_arm(scene, progress, scenario.length_px, arena.shade(ARM_SHADE), arena.shade(FINGER_SHADE))
 
         frame_rng = np.random.default_rng([scenario.seed, index])
         return self._camera.photograph(scene, progress, frame_rng)
