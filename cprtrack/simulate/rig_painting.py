@@ -127,7 +127,7 @@ def _scatter(
     height, width = planes[0].shape
     for colour in colours:
         centre = (rng.uniform(0, width), rng.uniform(0, height))
-        size = rng.uniform(*sides_px, size=2).tolist()
+        size = rng.uniform(sides_px.min(), sides_px.max(), size=2).tolist()
         box = (centre, size, float(np.angle(_any_direction(rng), deg=True)))
         is_box = rng.random() < BOX_CHANCE
         for plane, grey in zip(planes, colour.tolist(), strict=True):

@@ -117,7 +117,7 @@ def any_colour(rng: np.random.Generator) -> Colour:
 
 
 def _one_of(options: Sequence[Option], rng: np.random.Generator) -> Option:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _tinted_grey(greys: tuple[int, int], rng: np.random.Generator) -> Colour:
