@@ -3,22 +3,24 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from types import TracebackType
 
+import msgspec
 import numpy as np
 
 from cprtrack.errors import InputError
 from cprtrack.passes.chain import revised
 from cprtrack.passes.spool import Spool
-from cprtrack.records import Candidates, Frame, Poses
+from cprtrack.records import Candidates, Event, Frame, Poses
 from cprtrack.stages import Detector, Estimator, Pass, Refiner, Selector, State, Stateful, TakesDrafts, Writer
 
 _LOST_FRAMES = (
     "the selector must return every frame once and in order; one that holds frames back needs "
     "flush(), state() and restore() (docs/stages.md)"
 )
+EventsByFrame = dict[int, tuple[Event, ...]]
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Pipeline:
     spool: Spool = field(default_factory=Spool, repr=False)
     on_candidates: Callable[[Frame, Candidates], None] | None = None  # for a preview
     _held_back: deque[int] = field(default_factory=deque, init=False, repr=False)  # by the selector
+    _detector_events: EventsByFrame = field(default_factory=dict, init=False, repr=False)  # until written
     _passes_have_begun: bool = field(default=False, init=False, repr=False)
     _passes_have_ended: bool = field(default=False, init=False, repr=False)
 
@@ -46,6 +49,8 @@ class Pipeline:
             raise ValueError("a pipeline with passes takes no frames after it was flushed")
         prediction = self.selector.predict(frame.time_s)
         detections = self.detector.detect(frame)
+        if detections.events:
+            self._detector_events[frame.index] = tuple(detections.events)
         candidates = self.estimator.estimate(frame, detections, prediction)
         if self.on_candidates is not None:
             self.on_candidates(frame, candidates)
@@ -82,8 +87,10 @@ class Pipeline:
                 raise InputError(_LOST_FRAMES)
         if self.refiner is not None:
             selected = [self.refiner.refine(poses) for poses in selected]
+        if self._detector_events:
+            selected = [self._with_detector_events(poses) for poses in selected]
         if not self.passes:
-            _write(self.writers, selected)
+            self._settle(selected)
             return selected
         _write(self._draft_writers, selected)
         for poses in selected:
@@ -103,10 +110,19 @@ class Pipeline:
         with revised(self.spool, self.passes) as video:
             for writer in self._draft_writers:
                 writer.start_over()
-            for poses in video:
-                _write(self.writers, [poses])
+            for poses in map(self._with_detector_events, video):  # a pass may have left them out
+                self._settle([poses])
                 yield poses
         self._passes_have_ended = True
+
+    def _with_detector_events(self, poses: Poses) -> Poses:
+        missing = [event for event in self._detector_events.get(poses.frame, ()) if event not in poses.events]
+        return replace(poses, events=(*poses.events, *missing)) if missing else poses
+
+    def _settle(self, frames: list[Poses]) -> None:
+        _write(self.writers, frames)
+        for poses in frames:
+            self._detector_events.pop(poses.frame, None)
 
     @cached_property
     def _draft_writers(self) -> list[TakesDrafts]:
@@ -114,7 +130,8 @@ class Pipeline:
 
     def state(self) -> State:
         """What the stages remember, fit for `numpy.savez`."""
-        state = {"held_back": np.array(self._held_back, int)}
+        events = msgspec.msgpack.encode(self._detector_events, enc_hook=np.generic.item)
+        state = {"held_back": np.array(self._held_back, int), "detector_events": np.frombuffer(events, np.uint8)}
         for name, stage in self._stateful_stages().items():
             for key, array in stage.state().items():
                 state[f"{name}.{key}"] = array
@@ -125,6 +142,7 @@ class Pipeline:
     def restore(self, state: State) -> None:
         """Go back to the moment at which `state` was taken."""
         self._held_back = deque(state["held_back"].tolist())
+        self._detector_events = msgspec.msgpack.decode(state["detector_events"].tobytes(), type=EventsByFrame)
         for name, stage in self._stateful_stages().items():
             if self.passes and isinstance(stage, TakesDrafts):
                 continue

@@ -24,6 +24,7 @@ WHITE = 255
 
 Chroma = tuple[np.ndarray, np.ndarray]  # how blue and how red a picture is (U and V); grey is 128
 
+CAMERA_MOVED = "camera"  # the kind of `Event` with which a detector reports a knock to the camera
 NO_CANDIDATE = -1  # for `Candidates.choose`
 PLACEMENT_STEP = 2  # the column of `Patches.placement` that follows x and y
 
@@ -121,11 +122,11 @@ class Status(IntEnum):
 
 @dataclass(frozen=True, order=True)
 class Event:
-    """An episode in which identity or heading was in doubt, or nothing was tracked."""
+    """An episode in which identity or heading was in doubt, the camera moved, or nothing was tracked."""
 
     start_s: float
     end_s: float
-    kind: str  # "identity" or "heading"; in a live run also "learning", "dropped" or "gap"
+    kind: str  # "identity", "heading" or "camera"; in a live run also "learning", "dropped" or "gap"
     animals: tuple[int, ...]
     margin: float  # log odds for what was written over the next best reading; 0 is a toss-up
 

@@ -1,4 +1,4 @@
-"""The events file: each episode in which identity or heading was in doubt."""
+"""The events file: each episode in which identity or heading was in doubt, or the camera moved."""
 
 from pathlib import Path
 
