@@ -60,6 +60,14 @@ def check(video: Video, output: str | Path, **settings: Any) -> None:
         raise InputError(f"{failure} (the picture is in {output})")
 
 
+def check_picture(job: Job) -> np.ndarray:
+    """The picture of `check`, for a job that is about to be tracked."""
+    frames = _frames_to_show(job)
+    # A stage of the user's that remembered these frames would then track differently.
+    draw = _with_blobs if job.settings.objects else _with_poses
+    return _overview(job, job.scene, frames, draw(job, frames))
+
+
 def _frames_to_show(job: Job) -> list[Frame]:
     """The job keeps only grey copies, so they are read again: a detector may want their colour."""
     kept = [job.frames[number] for number in spread(len(job.frames), FRAMES_SHOWN, 1)]
