@@ -25,14 +25,10 @@ class Verdict:
     detail: str
 
 
-def track_rig(rig: Rig, output: Path) -> None:
-    """Track it as a user would, who knows only the species and the number of animals."""
-    track(rig, output, species=rig.scenario.species, animals=rig.scenario.animals, overwrite=True)
-
-
 def track_and_judge(rig: Rig, output: Path) -> Verdict:
+    """Track it as a user would, who knows only the species and the number of animals."""
     try:
-        track_rig(rig, output)
+        track(rig, output, species=rig.scenario.species, animals=rig.scenario.animals, overwrite=True)
     except InputError as error:
         return Verdict("refused", str(error))
     return judge(rig, output)
