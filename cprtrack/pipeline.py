@@ -131,7 +131,10 @@ class Pipeline:
     def state(self) -> State:
         """What the stages remember, fit for `numpy.savez`."""
         events = msgspec.msgpack.encode(self._detector_events, enc_hook=np.generic.item)
-        state = {"held_back": np.array(self._held_back, int), "detector_events": np.frombuffer(events, np.uint8)}
+        state = {
+            "held_back": np.array(self._held_back, int),
+            "detector_events": np.frombuffer(events, np.uint8),
+        }
         for name, stage in self._stateful_stages().items():
             for key, array in stage.state().items():
                 state[f"{name}.{key}"] = array

@@ -38,7 +38,11 @@ def say_summary(summary: "Summary", detail: str) -> None:
     verb = "Kept" if summary.skipped else "Wrote"
     shares = ", ".join(f"{count / row_count:.1%} {status}" for status, count in summary.rows.items())
     say(f"{verb} {summary.output}: {summary.frames} frames, {detail}; {shares}.")
-    if summary.model:
+    if summary.learned:
+        say(f"Learned: {summary.learned}.")
+    if summary.check_picture:
+        say(f"Look at {summary.check_picture} to confirm that this is your animal.")
+    if summary.model and not summary.concerns:
         say(f"To track other videos of this rig alike, give --model {summary.model}")
-    if summary.rows.get("absent", 0) > row_count / 2:
-        say("Most rows are absent. If that is wrong, `cprtrack check` shows what is seen.")
+    for concern in summary.concerns:
+        say(f"Warning: {concern}")

@@ -74,6 +74,8 @@ def batch(videos: Path, output: Path, overlay: bool, **settings: Any) -> None:
     """Track VIDEOS, a folder tree or a CSV sheet. Run it again to continue where it stopped."""
     outcomes = cprtrack.batch(videos, output, progress=True, writers=_extra_writers(overlay), **settings)
     _say_outcomes(outcomes)
+    if doubtful := sum(bool(outcome.concerns) for outcome in outcomes):
+        say(f"Warning: {doubtful} of {len(outcomes)} videos need a look; see {output / 'batch.csv'}")
     failures = sum(outcome.outcome == "failed" for outcome in outcomes)
     if failures:
         raise click.ClickException(f"{failures} of {len(outcomes)} videos failed; see {output / 'batch.csv'}")
@@ -91,10 +93,18 @@ def _default_picture(video: Path) -> Path:
 
 
 def _say_outcomes(outcomes: list["Outcome"]) -> None:
-    """One line for each video of a batch."""
+    """A line for each video of a batch, and below it what was learned and what went badly."""
     name_width = max(len(outcome.video) for outcome in outcomes)
     for outcome in outcomes:
         figures = (
             f"{outcome.frames} frames, {outcome.found_percent}% found, confidence {outcome.mean_confidence}"
         )
-        say(f"{outcome.video:{name_width}}  {outcome.outcome:7}  {outcome.message or figures}")
+        if outcome.outcome == "empty":
+            figures = f"{outcome.frames} frames"
+        detail = outcome.message if outcome.outcome == "failed" else figures
+        say(f"{outcome.video:{name_width}}  {outcome.outcome:7}  {detail}")
+        if outcome.learned:
+            where = f"; see {outcome.check_picture}" if outcome.check_picture else ""
+            say(f"  Learned: {outcome.learned}{where}")
+        if outcome.concerns:
+            say(f"  Warning: {outcome.concerns}")

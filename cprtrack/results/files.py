@@ -52,6 +52,10 @@ class ResultFiles:
         return self.poses.with_suffix(".model.npz")
 
     @property
+    def check_picture(self) -> Path:
+        return self.poses.with_suffix(".check.png")
+
+    @property
     def overlay(self) -> Path:
         return self.poses.with_suffix(".overlay.mp4")
 
@@ -81,8 +85,9 @@ class ResultFiles:
 
     def unfinished(self) -> list[Path]:
         """All that a run may leave when it does not finish, but for a record under the name OUT.json."""
-        growing = self.poses, self.record, self.events, self.zones, self.model, self.overlay, self.recording
-        return [*map(partial_path, growing), *self.for_resuming]
+        growing = self.poses, self.record, self.events, self.zones, self.overlay, self.recording
+        learned = self.model, self.check_picture
+        return [*map(partial_path, growing + learned), *self.for_resuming]
 
     def unfinished_record(self) -> Record:
         """That of a run that did not finish; empty if there is none."""
@@ -122,6 +127,11 @@ def read_record(poses: Path) -> Record:
 def write_record(path: Path, record: Record) -> None:
     text = json.dumps({"format_version": FORMAT_VERSION} | record, indent=2)
     write_whole(path, f"{text}\n".encode())
+
+
+def has_own_check_picture(files: ResultFiles) -> bool:
+    """Whether the result's run made OUT.check.png. `cprtrack check` may give its picture the same name."""
+    return "check_picture" in record_if_ours(files.record)
 
 
 def is_live(record: Record) -> bool:

@@ -11,6 +11,7 @@ from cprtrack.results.edits import set_aside_stale_edits
 from cprtrack.results.files import (
     Record,
     ResultFiles,
+    has_own_check_picture,
     is_live,
     is_partial,
     partial_path,
@@ -61,7 +62,10 @@ class PendingResult:
     def claim(self) -> None:
         """Lock the files, and refuse to go on if that would cost the user any."""
         self._claim.acquire()
-        self._claim.check(self._overwrite, own=self._without_rows())
+        own = self._without_rows()
+        if has_own_check_picture(self.files):
+            own.append(self.files.check_picture)
+        self._claim.check(self._overwrite, own)
         left = self._left_by_another_run()
         if left and not (self._overwrite or self._resume):
             raise InputError(

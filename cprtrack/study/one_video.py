@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+from cprtrack._util.files import relative_path
 from cprtrack.errors import InputError
 from cprtrack.results import roster
 from cprtrack.study.outcomes import Outcome
 from cprtrack.study.tasks import Task
+from cprtrack.tracking.result import Summary
 from cprtrack.tracking.run import track
 
 WORKER_DIED = "its worker died; is it short of memory?"
+NEEDS_A_LOOK = "needs a look"
 
 
 def track_one(task: Task, folder: Path) -> Outcome:
@@ -17,11 +20,20 @@ def track_one(task: Task, folder: Path) -> Outcome:
     except Exception as error:  # whatever it is, the other videos go on
         message = str(error) if isinstance(error, InputError | OSError) else repr(error)
         return Outcome(task.name, "failed", message=message)
-    found_rows = done.rows.get("tracked", 0) + done.rows.get("contact", 0)
     return Outcome(
         video=task.name,
-        outcome="skipped" if done.skipped else "done",
+        outcome=_outcome_of(done),
         frames=done.frames,
-        found_percent=round(100 * found_rows / sum(done.rows.values()), 2),
+        found_percent=round(100 * done.found_rows / sum(done.rows.values()), 2),
         mean_confidence=done.confidence,
+        message=NEEDS_A_LOOK if done.concerns else "",
+        concerns=" ".join(done.concerns),
+        learned=str(done.learned or ""),
+        check_picture=relative_path(done.check_picture, folder) if done.check_picture else "",
     )
+
+
+def _outcome_of(done: Summary) -> str:
+    if not done.found_rows:
+        return "empty"
+    return "skipped" if done.skipped else "done"

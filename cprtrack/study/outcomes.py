@@ -24,11 +24,14 @@ MIN_SAVE_INTERVAL_S = 5.0  # so that a large batch does not spend its time on sa
 @dataclass(frozen=True)
 class Outcome:
     video: str
-    outcome: str  # "done", "skipped" (finished earlier) or "failed"; in the table also "waiting"
+    outcome: str  # "done", "skipped" (finished earlier), "empty" or "failed"; in the table also "waiting"
     frames: int | None = None
     found_percent: float | None = None
     mean_confidence: float | None = None  # of the rows that were found
-    message: str = ""
+    message: str = ""  # why it failed, or that it needs a look
+    concerns: str = ""  # what went badly, and what to do
+    learned: str = ""  # what its own model took the animals to be
+    check_picture: str = ""  # it shows that; the path is from the batch's folder
 
 
 class Ledger:
@@ -63,8 +66,12 @@ class Ledger:
     def add(self, outcome: Outcome) -> None:
         name = outcome.video
         self._outcomes[name] = outcome
-        state = "failed" if outcome.outcome == "failed" else "done"
-        self._unsaved[name] = structs.replace(self._entries[name], state=state, message=outcome.message)
+        if outcome.outcome == "failed":
+            self._unsaved[name] = structs.replace(
+                self._entries[name], state="failed", message=outcome.message
+            )
+        else:
+            self._unsaved[name] = structs.replace(self._entries[name], state="done")
         if time.monotonic() - self._saved_at > MIN_SAVE_INTERVAL_S:
             self.save()
 

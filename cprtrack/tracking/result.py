@@ -1,7 +1,7 @@
 """The result of a job, from a file or a camera: which files it has, and what its record says."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -11,12 +11,27 @@ import msgspec
 from cprtrack._util.files import relative_path
 from cprtrack.pipeline import Pipeline
 from cprtrack.pose.bodies import Body
+from cprtrack.results.concerns import Circumstances
+from cprtrack.results.coverage import Coverage
 from cprtrack.results.files import Record, partial_path
 from cprtrack.results.pending import PendingResult
 from cprtrack.tracking.job import Job
 from cprtrack.writers.events import EventWriter
 from cprtrack.writers.result import ResultWriter
 from cprtrack.writers.table import CsvWriter
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What a run took the animals to be."""
+
+    species: str
+    length_px: float
+    animals: int  # in all arenas together
+
+    def __str__(self) -> str:
+        count = "1 animal" if self.animals == 1 else f"{self.animals} animals"
+        return f"{self.species}, {self.length_px:.0f} px long, {count}"
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,33 @@ class Summary:
     dropped: int = 0  # frames that a live run had no time for
     confidence: float | None = None  # the mean of the measured rows
     skipped: bool = False  # it was finished already
+    concerns: list[str] = field(default_factory=list)  # what went badly, and what to do
+    learned: Learned | None = None
+    check_picture: Path | None = None  # it shows what was learned
+
+    @property
+    def found_rows(self) -> int:
+        return self.rows.get("tracked", 0) + self.rows.get("contact", 0)
+
+
+def summary_of(writer: ResultWriter) -> Summary:
+    """That of a run whose writer has closed."""
+    files = writer.result.files
+    return Summary(
+        output=files.poses,
+        frames=writer.table.frames,
+        rows=dict(writer.table.counts),
+        model=None if writer.learned_model is None else files.model,
+        dropped=writer.record.get("dropped_frames", 0),
+        confidence=writer.table.confidence,
+        concerns=writer.concerns,
+        learned=learned_in(writer.record),
+        check_picture=None if writer.check_png is None else files.check_picture,
+    )
+
+
+def learned_in(record: Record) -> Learned | None:
+    return msgspec.convert(record.get("learned"), Learned | None)
 
 
 def pending_result(
@@ -68,7 +110,10 @@ def result_writer(
         animals=job.animals,
     )
     table.pixel_aspect = job.pixel_aspect
-    return ResultWriter(result, table, record, EventWriter(partial_path(job.files.events)))
+    events = EventWriter(partial_path(job.files.events))
+    writer = ResultWriter(result, table, record, events, Coverage(job.animals))
+    writer.circumstances = Circumstances(job.model_is_given, arena_names)
+    return writer
 
 
 def started_now() -> Record:
@@ -87,6 +132,12 @@ def describe(job: Job, pipeline: Pipeline | None) -> Record:
     if pipeline is not None and job.uses_model:
         record["model"] = _describe_model(job, pipeline)
         record["length_px"] = round(job.length_px, 2)
+    if pipeline is not None and job.learns_model:
+        record["learned"] = msgspec.to_builtins(
+            Learned(job.species.name, round(job.length_px, 2), job.animals)
+        )
+    if pipeline is not None and (concerns := getattr(job, "concerns", [])):
+        record["concerns"] = list(concerns)
     record["settings"] = msgspec.to_builtins(job.recipe)
     if job.input_fingerprint is not None:
         record["fingerprint"] = {"input": job.input_fingerprint}

@@ -10,18 +10,28 @@ from tqdm import tqdm
 
 from cprtrack._util.files import relative_path
 from cprtrack.errors import InputError
+from cprtrack.imaging.drawing import png
 from cprtrack.passes.spool import Spool
 from cprtrack.pipeline import Pipeline
 from cprtrack.preview.client import Preview
 from cprtrack.records import Frame
-from cprtrack.results.files import Record, ResultFiles, partial_path, read_record, write_record
+from cprtrack.results.concerns import NOTHING_TRACKED
+from cprtrack.results.files import (
+    Record,
+    ResultFiles,
+    has_own_check_picture,
+    partial_path,
+    read_record,
+    write_record,
+)
 from cprtrack.results.pending import PendingResult
 from cprtrack.sources import Video
 from cprtrack.sources.ahead import read_ahead
 from cprtrack.tracking.assembly import assemble, has_overlay, make_passes, make_writers
+from cprtrack.tracking.check import check_picture
 from cprtrack.tracking.checkpoints import ChangedError, Checkpoints, fingerprint, require_same
 from cprtrack.tracking.job import Job, open_job
-from cprtrack.tracking.result import Summary, describe, pending_result, result_writer
+from cprtrack.tracking.result import Summary, describe, learned_in, pending_result, result_writer, summary_of
 from cprtrack.tracking.settings import lists_settings
 from cprtrack.writers.result import ResultWriter
 
@@ -49,7 +59,8 @@ def track(
         set_up: a recipe whose zones and scale, as they then are, the result's reports will use.
     """
     job = open_job(video, output, **settings)
-    with _result_of(job, resume) as result, ExitStack() as cleanup:
+    against_picture = _reason_against_check_picture(job)
+    with _result_of(job, resume, with_picture=not against_picture) as result, ExitStack() as cleanup:
         if resume and job.files.poses.exists() and not job.settings.overwrite:
             return _keep_finished(job)
 
@@ -64,18 +75,16 @@ def track(
         writer.record["fingerprint"] = checkpoints.fingerprint
         if set_up is not None:
             writer.record["set_up"] = relative_path(set_up, job.files.poses.parent)
+        if job.learns_model and against_picture:
+            log.warning(f"{job.files.check_picture} is not written, because {against_picture}.")
+        elif job.learns_model:
+            writer.check_png = png(check_picture(job))
         if window is not None:
             window.watch(pipeline, job.body)
 
         _run(job, pipeline, checkpoints, resume, progress)
 
-    return Summary(
-        output=job.output,
-        frames=writer.table.frames,
-        rows=dict(writer.table.counts),
-        model=job.files.model if job.learns_model else None,
-        confidence=writer.table.confidence,
-    )
+    return summary_of(writer)
 
 
 @lists_settings
@@ -92,9 +101,21 @@ def prepare(video: Video, output: str | Path | None = None, **settings: Any) -> 
     return job, pipeline
 
 
-def _result_of(job: Job, resume: bool = False) -> PendingResult:
+def _result_of(job: Job, resume: bool = False, with_picture: bool = False) -> PendingResult:
     beside = [job.files.overlay] if has_overlay(job) else []
+    if with_picture:
+        beside.append(job.files.check_picture)
     return pending_result(job, beside, resume=resume)
+
+
+def _reason_against_check_picture(job: Job) -> str:
+    """It is empty if OUT.check.png may be written. The picture is no reason to refuse a run."""
+    picture = job.files.check_picture
+    if job.input_path is not None and job.input_path.resolve() == picture.parent.resolve():
+        return "it would be taken for one of the input's images"
+    if picture.exists() and not (job.settings.overwrite or has_own_check_picture(job.files)):
+        return "a file of that name exists; --overwrite replaces it"
+    return ""
 
 
 def _whole_pipeline(job: Job) -> Pipeline:
@@ -160,14 +181,22 @@ def _keep_finished(job: Job) -> Summary:
         write_record(files.record, record)
         log.info(f"The zones of {files.poses} are now: {'; '.join(zones) or 'none'}.")
 
-    return Summary(
+    summary = Summary(
         output=files.poses,
         frames=record["frames"],
         rows=record["rows"],
         model=None,
         confidence=record["mean_confidence"],
         skipped=True,
+        concerns=record.get("concerns", []),
+        learned=learned_in(record),
+        check_picture=files.check_picture
+        if "check_picture" in record and files.check_picture.exists()
+        else None,
     )
+    if not summary.found_rows and not summary.concerns:  # the first release recorded no concerns
+        summary.concerns.append(NOTHING_TRACKED)
+    return summary
 
 
 def _describes_rows(record: Record, files: ResultFiles) -> bool:

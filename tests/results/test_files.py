@@ -98,7 +98,13 @@ def test_a_second_run_to_one_output_is_refused_while_the_first_lasts(clip, model
     cprtrack.track(clip, out, writers=[Hook(run_another)])
     assert second[0].returncode == 1 and "another run is writing" in second[0].stderr
     assert len(rows(out)) == 120
-    assert set(contents(tmp_path)) == {"out.csv", "out.json", "out.events.csv", "out.model.npz"}
+    assert set(contents(tmp_path)) == {
+        "out.csv",
+        "out.json",
+        "out.events.csv",
+        "out.model.npz",
+        "out.check.png",
+    }
 
 
 @pytest.mark.parametrize("name", ["x.overlay.mp4", "x.overlay.partial.mp4"])

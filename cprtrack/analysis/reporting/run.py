@@ -128,6 +128,8 @@ def _sections(paths: list[Path], root: Path, request: Request, progress: bool) -
 def _warnings(sections: dict[str, Section], left_out: dict[str, str]) -> list[str]:
     warnings = [f"Not counted: {name}: {reason}." for name, reason in left_out.items()]
     for name, section in sections.items():
+        if section.concerns:
+            warnings.append(f"{name}: {' '.join(section.concerns)}")
         warnings += [f"{name}: {warning}." for warning in section.warnings]
 
     scales = {section.px_per_cm for section in sections.values()}
@@ -159,10 +161,13 @@ def _table_of_trials(sections: dict[str, Section], left_out: dict[str, str]) -> 
             "px_per_cm": section.px_per_cm,
             "zones": "; ".join(section.zones),
             "note": "; ".join(section.warnings),
+            "concerns": " ".join(section.concerns),
         }
         rows.append(row)
     for name, reason in left_out.items():
-        rows.append({"video": name, "counted": False, "px_per_cm": None, "zones": "", "note": reason})
+        rows.append(
+            {"video": name, "counted": False, "px_per_cm": None, "zones": "", "note": reason, "concerns": ""}
+        )
     return pd.DataFrame(rows).astype({"px_per_cm": float})
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cprtrack.analysis.doubts import Doubt, doubts
 from cprtrack.analysis.measures import Measures
+from cprtrack.analysis.reporting.concerns import concerns_about
 from cprtrack.analysis.reporting.pictures import doubtful_frame, overview
 from cprtrack.analysis.reporting.trials import REPLACED
 from cprtrack.analysis.tables import WHOLE_RECORDING_S, by_animal, by_group, by_zone
@@ -55,6 +56,7 @@ class Quality:
 class Section:
     px_per_cm: float | None
     zones: list[str]  # each NAME=SHAPE
+    concerns: list[str]  # of its run, as whole sentences
     warnings: list[str]
     tables: dict[str, pd.DataFrame]  # by time bin, for the CSVs
     totals: dict[str, pd.DataFrame]  # over the whole recording, for the page
@@ -87,6 +89,7 @@ def section_of(results: Results, request: Request) -> Section:
     return Section(
         px_per_cm=px_per_cm,
         zones=zone_texts,
+        concerns=concerns_about(results),
         warnings=warnings + footage.warnings,
         tables=_tables(measures, request.bin_s),
         totals={title: _for_the_page(table) for title, table in totals.items()},

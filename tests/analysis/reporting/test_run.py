@@ -53,3 +53,12 @@ def test_a_file_that_is_no_result_gets_one_line(cli, tmp_path):
         done = cli("report", tmp_path / given, "-o", tmp_path / "r.html")
         assert done.exit_code == 1 and len(done.output.splitlines()) == 1
     assert not (tmp_path / "r.html").exists()
+
+
+def test_a_result_with_no_concerns_on_record_is_judged_by_its_rows(tmp_path):
+    poses = Simulation(Scenario(animals=2, seconds=2, seed=3)).poses.copy()
+    poses[:, 1] = np.nan
+    trials = cprtrack.report(result_of(poses, tmp_path).path, tmp_path / "r.html")["by-video"]
+    assert trials["concerns"][0].startswith("Animal 1 was never found")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert page.index("never found") < page.index("Quality")

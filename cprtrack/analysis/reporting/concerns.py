@@ -1,0 +1,29 @@
+"""What went badly in the run that made a result."""
+
+from cprtrack.errors import InputError
+from cprtrack.results.concerns import Circumstances, concerns_of
+from cprtrack.results.coverage import Coverage
+from cprtrack.results.table import Results
+
+
+def concerns_about(results: Results) -> list[str]:
+    """Those of its record. For a result that has none on record, they are worked out from the rows."""
+    stored = results.record.get("concerns")
+    if stored is None:
+        return _from_rows(results)
+    if not (isinstance(stored, list) and all(isinstance(concern, str) for concern in stored)):
+        raise InputError(
+            f"{results.path}: the concerns in its record are not a list of texts; restore the record"
+        )
+    return stored
+
+
+def _from_rows(results: Results) -> list[str]:
+    coverage = Coverage(results.animals)
+    for poses in results.each_frame():
+        coverage.add(poses)
+    circumstances = Circumstances(
+        model_is_given=bool(results.settings.get("model")),
+        arena_names=results.arenas if any(results.arenas) else (),
+    )
+    return concerns_of(coverage, circumstances, results.record.get("dropped_frames", 0))
