@@ -19,6 +19,7 @@ from cprtrack.sources.seeking import FrameReader
 # The close-up of a doubtful frame.
 CLOSE_UP_PX = 220
 CLOSE_UP_LENGTHS = 2.5  # it shows this many body lengths, and the distance between its animals
+STAND_IN_LENGTH_PX = 30  # for that, where the rows have only a position
 
 # The overview as a whole.
 FIGURE_INCHES = (11, 7.6)
@@ -70,7 +71,7 @@ def doubtful_frame(reader: FrameReader, results: Results, doubt: Doubt) -> bytes
     if len(in_view):
         centres = in_view[:, :2]
         centre = centres.mean(axis=0)
-        longest_px = np.exp(in_view[:, LOG_LENGTH].max())
+        longest_px = np.nan_to_num(np.exp(in_view[:, LOG_LENGTH]), nan=STAND_IN_LENGTH_PX).max()
         side_px = CLOSE_UP_LENGTHS * longest_px + np.ptp(centres, axis=0).max()
     else:
         height, width = picture.shape[:2]

@@ -4,6 +4,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
+import pytest
 from support import result_of
 
 import cprtrack
@@ -62,3 +63,18 @@ def test_a_result_with_no_concerns_on_record_is_judged_by_its_rows(tmp_path):
     assert trials["concerns"][0].startswith("Animal 1 was never found")
     page = (tmp_path / "r.html").read_text("utf-8")
     assert page.index("never found") < page.index("Quality")
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(20, 90)], ids=["all rows", "some rows"])
+def test_rows_with_only_a_position_are_measured_and_shown(rows, clip, tmp_path):
+    poses = Simulation(Scenario(seconds=4, seed=2)).poses.copy()  # those of the clip
+    settings = {"video": clip, "zones": ["left=rectangle:0,0,200,300"], "overwrite": True}
+    whole = cprtrack.report(result_of(poses, tmp_path).path, tmp_path / "r.html", **settings)
+    poses[rows, :, 2:] = np.nan
+    results = result_of(poses, tmp_path)
+    results.table.loc[30, "confidence"] = 0.1
+    results.table.to_csv(results.path, index=False)
+    tables = cprtrack.report(results.path, tmp_path / "r.html", **settings)
+    assert tables["by-animal"]["distance"][0] == pytest.approx(whole["by-animal"]["distance"][0], rel=0.1)
+    assert tables["by-zone"]["entries"][0] == whole["by-zone"]["entries"][0]
+    assert 'alt="Frame 30"' in (tmp_path / "r.html").read_text("utf-8")
