@@ -65,6 +65,7 @@ def test_a_knock_reaches_events_record_and_report_also_when_resumed(
     assert (tmp_path / "r.html").read_text("utf-8").count(concern) == 2  # at the top, and with the trial
 
 
+@pytest.mark.slow
 def test_a_batch_does_not_show_an_empty_or_doubtful_video_as_fine(cli, clip, model_file, tmp_path):
     videos = tmp_path / "in"
     videos.mkdir()

@@ -1,6 +1,9 @@
 """What went badly in the run that made a result."""
 
+import numpy as np
+
 from cprtrack.errors import InputError
+from cprtrack.records import Poses, Status
 from cprtrack.results.concerns import Circumstances, concerns_of
 from cprtrack.results.coverage import Coverage
 from cprtrack.results.table import Results
@@ -20,8 +23,11 @@ def concerns_about(results: Results) -> list[str]:
 
 def _from_rows(results: Results) -> list[str]:
     coverage = Coverage(results.animals)
-    for poses in results.each_frame():
-        coverage.add(poses)
+    statuses = np.where(results.has_status("tracked", "contact"), Status.TRACKED, Status.ABSENT)
+    places = results.array("x", "y")  # the rest of a pose plays no part
+    confidences = results.column("confidence")
+    for frame, time_s in enumerate(results.times_s.tolist()):
+        coverage.add(Poses(frame, time_s, places[frame], statuses[frame], confidences[frame]))
     circumstances = Circumstances(
         model_is_given=bool(results.settings.get("model")),
         arena_names=results.arenas if any(results.arenas) else (),
