@@ -147,10 +147,11 @@ def gives_every_frame_once_and_well_formed(trial: Trial) -> None:
         in_range = (poses.confidence >= 0) & (poses.confidence <= 1)
         _require(in_range.all(), f"{where}: a confidence must be from 0 to 1")
         is_absent = poses.status == Status.ABSENT
-        is_unknown = np.isnan(poses.poses).any(axis=1)
-        _require(
-            (is_unknown == is_absent).all(), f"{where}: a pose must be NaN if, and only if, it is absent"
-        )
+        is_unknown = np.isnan(poses.poses)
+        is_placed_right = (is_unknown[:, :2] == is_absent[:, None]).all() and is_unknown[is_absent].all()
+        _require(is_placed_right, f"{where}: a pose must be NaN if, and only if, it is absent")
+        is_whole = is_unknown[:, 2:].all(axis=1) | ~is_unknown.any(axis=1)
+        _require(is_whole.all(), f"{where}: a pose must have all its numbers, or only x and y")
 
 
 def finds_the_simulated_animals(trial: Trial) -> None:

@@ -17,6 +17,7 @@ from cprtrack.results.table import Results
 from cprtrack.sources.gaps import longest_step_s
 
 MIN_STEP_LENGTHS = 0.05  # in body lengths: a smaller move is taken for jitter
+MIN_POSITION_STEP_PX = 1.0  # the same, at least, for an animal with only a position, which jitters more
 MAX_IMMOBILE_LENGTHS_PER_S = 0.25  # an animal that is slower than this may be immobile
 MIN_IMMOBILE_BOUT_S = 0.5  # a shorter pause is not immobility
 NO_CORNER = -1
@@ -73,6 +74,11 @@ class Measures:
         return as_complex(self.results.array("x", "y").astype(float))
 
     @cached_property
+    def usual_lengths_px(self) -> np.ndarray:
+        """(animals,) NaN where neither the rows nor the record give a length."""
+        return self.results.usual_lengths_px
+
+    @cached_property
     def tracked_s(self) -> np.ndarray:
         """How long each frame lasts; 0 where absent."""
         return self.frame_durations_s[:, None] * np.isfinite(self.places)
@@ -85,20 +91,23 @@ class Measures:
         # Copies are contiguous and writable, so that one compiled kernel serves every result.
         times_s = self.results.times_s.copy()
         distances_px = []
-        for animal, length_px in enumerate(self._median_lengths_px):
+        for animal, min_step_px in enumerate(self._min_steps_px):
             path_px = _distances_along_path(
                 places=measured_places[:, animal].copy(),
                 path_goes_on=path_goes_on[:, animal].copy(),
                 times_s=times_s,
-                min_step=MIN_STEP_LENGTHS * length_px,
+                min_step=min_step_px,
             )
             distances_px.append(path_px)
         return np.array(distances_px).T / self._px_per_unit
 
     @cached_property
     def immobile(self) -> np.ndarray:
-        """Whether the frame belongs to a long enough bout of slow movement."""
-        max_speeds = MAX_IMMOBILE_LENGTHS_PER_S * self._median_lengths_px / self._px_per_unit
+        """Whether the frame belongs to a long enough bout of slow movement.
+
+        It is false throughout for an animal whose length is not known.
+        """
+        max_speeds = MAX_IMMOBILE_LENGTHS_PER_S * self.usual_lengths_px / self._px_per_unit
         immobile = self.distances < max_speeds * self.tracked_s
         elapsed_s = np.append(0, self.frame_durations_s.cumsum())
         for animal in range(self.results.animals):
@@ -144,6 +153,7 @@ class Measures:
             return {}
         # These are the lengths that a live run sees, which differ from the file's if pixels are not square.
         lengths_px = np.exp(self.results.poses()[..., LOG_LENGTH])
+        lengths_px = np.where(np.isnan(lengths_px), self.usual_lengths_px, lengths_px)
         visits = {}
         for name, shape in self.zones.items():
             depths_px = shape.depth(self.point_places.real, self.point_places.imag)
@@ -159,10 +169,11 @@ class Measures:
         """As `places`, with x in the unit of y, so that a step is as long in every direction."""
         return self.places.real * self.results.pixel_aspect + 1j * self.places.imag
 
-    @cached_property
-    def _median_lengths_px(self) -> np.ndarray:
-        """(animals,). Any number will do for an animal that is never seen."""
-        return self.results.table.groupby("animal")["length"].median().fillna(1).to_numpy(float)
+    @property
+    def _min_steps_px(self) -> np.ndarray:
+        """(animals,) the shortest move that is not taken for jitter."""
+        least_px = np.where(self.results.lacks_pose.any(axis=0), MIN_POSITION_STEP_PX, 0)
+        return np.fmax(MIN_STEP_LENGTHS * self.usual_lengths_px, least_px)
 
     @cached_property
     def _timing(self) -> _Timing:

@@ -8,6 +8,7 @@ import pandas as pd
 from cprtrack.analysis.measures import (
     MAX_IMMOBILE_LENGTHS_PER_S,
     MIN_IMMOBILE_BOUT_S,
+    MIN_POSITION_STEP_PX,
     MIN_STEP_LENGTHS,
     Measures,
 )
@@ -21,10 +22,11 @@ MAX_ROWS = 1_000_000  # bins times animals
 DEFINITIONS = {
     "tracked_s": "Seconds in which the animal was not absent. No other measure counts any other time.",
     "distance": "The length of the centre's path, in the unit. The path has a corner wherever the "
-    f"centre has gone {MIN_STEP_LENGTHS} body lengths from the last one, so jitter adds nothing.",
+    f"centre has gone {MIN_STEP_LENGTHS} body lengths from the last one, so jitter adds nothing. "
+    f"For an animal with only a position, that step is at least {MIN_POSITION_STEP_PX:g} px.",
     "mean_speed": "Distance over tracked_s, in the unit per second.",
     "immobile_s": f"Seconds in bouts of {MIN_IMMOBILE_BOUT_S} s or more, "
-    f"under {MAX_IMMOBILE_LENGTHS_PER_S} body lengths per second.",
+    f"under {MAX_IMMOBILE_LENGTHS_PER_S} body lengths per second. It is empty if no length is known.",
     "nearest_neighbour": "The mean distance from its centre to the nearest other in its arena, in the unit.",
     "time_s": "Seconds with the chosen point inside the zone. It is empty if the point was never known.",
     "unknown_s": "Seconds in which the point was not known, because the animal was absent, the point was "
@@ -83,11 +85,13 @@ def by_animal(measures: Measures, bin_s: float = WHOLE_RECORDING_S) -> pd.DataFr
 
     tracked_s = bins.sums(measures.tracked_s)
     distance = bins.sums(measures.distances)
+    immobile_s = bins.sums(measures.tracked_s * measures.immobile)
+    has_length = np.isfinite(measures.usual_lengths_px)
     columns = {
         "tracked_s": tracked_s,
         "distance": np.where(tracked_s > 0, distance, np.nan),
         "mean_speed": _ratio(distance, tracked_s),
-        "immobile_s": np.where(tracked_s > 0, bins.sums(measures.tracked_s * measures.immobile), np.nan),
+        "immobile_s": np.where((tracked_s > 0) & has_length, immobile_s, np.nan),
         "nearest_neighbour": bins.means(nearest_neighbour),
     }
     return bins.table(_animal_keys(measures), columns).assign(unit=measures.unit)

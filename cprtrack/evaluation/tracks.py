@@ -14,6 +14,8 @@ from scipy.optimize import linear_sum_assignment
 from cprtrack.errors import InputError
 from cprtrack.evaluation.reference import Tracks, read_tracks
 from cprtrack.pose.algebra import ANGLE, X, wrap
+from cprtrack.results.files import read_record
+from cprtrack.results.reader import rough_length_px
 
 UNMATCHED = -1
 RADII_PER_BODY_LENGTH = 3  # unless it is given, the matching radius is a third of the median length
@@ -133,6 +135,8 @@ def _match(reference: np.ndarray, poses: np.ndarray, radius_px: float) -> _Match
 
 def _median_length_px(tracks: Tracks, truth: Tracks, poses_path: str | Path) -> float:
     lengths_px = np.concatenate([tracks.lengths_px, truth.lengths_px], axis=None)
+    if np.isnan(lengths_px).all():
+        lengths_px = np.array([rough_length_px(read_record(Path(poses_path)))])
     if np.isnan(lengths_px).all():
         raise InputError(f"{poses_path}: it has no lengths to take a matching radius from; give --radius")
     return float(np.nanmedian(lengths_px))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, to_image
+from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, to_image
 from cprtrack.pose.bodies import ELLIPSE, Body
 from cprtrack.records import WHITE, Poses, Status
 
@@ -30,6 +30,7 @@ BODY_PX_PER_LINE_PX = 150  # lines get a pixel thicker for each such length of t
 POINT_RADII_PER_BODY = 45
 BODY_PX_AT_FULL_TEXT_SIZE = 200
 MIN_TEXT_SIZE = 0.4
+RING_RADIUS_PX = 8  # around an animal that has only a position
 
 # OpenCV draws between pixels if it is given integers whose lowest bits are the fraction.
 _FRACTION_BITS = 4
@@ -49,6 +50,8 @@ def draw_poses(picture: np.ndarray, body: Body, poses: Poses) -> None:
     for animal in np.flatnonzero(poses.status != Status.ABSENT).tolist():
         pose = poses.poses[animal]
         length_px = np.exp(pose[LOG_LENGTH])
+        if np.isnan(length_px):  # its number then stands just outside its ring
+            length_px = RING_RADIUS_PX / NUMBER_OFFSET_LENGTHS
         colour = colour_of(animal)
         is_predicted = poses.status[animal] == Status.PREDICTED
         draw_pose(picture, body, pose, PREDICTED_COLOUR if is_predicted else colour)
@@ -61,7 +64,15 @@ def draw_poses(picture: np.ndarray, body: Body, poses: Poses) -> None:
 
 
 def draw_pose(picture: np.ndarray, body: Body, pose: np.ndarray, colour: Colour) -> None:
-    """Draw the midline of one pose (D,) with an arrowhead at the snout, and an ellipse's outline."""
+    """Draw the midline of one pose (D,) with an arrowhead at the snout, and an ellipse's outline.
+
+    A position with no pose gets a ring, which leaves a small animal in view.
+    """
+    if np.isnan(pose[X]):
+        return
+    if np.isnan(pose).any():
+        _draw_circle(picture, pose[:2], RING_RADIUS_PX, colour, thickness=1)
+        return
     length_px = np.exp(pose[LOG_LENGTH])
     midline = body.midline(pose)
     curves = [midline, _arrowhead(midline[0], pose[ANGLE], length_px)]
@@ -95,15 +106,19 @@ def draw_points(picture: np.ndarray, points: np.ndarray, radius: float, colour: 
     """Draw a dot for each known point (N, 2 or more). By default, each has a colour of its own."""
     for index, point in enumerate(points[:, :2]):
         if np.isfinite(point).all():
-            cv2.circle(
-                picture,
-                center=_fixed_point(point).tolist(),
-                radius=round(max(1.0, radius) * 2**_FRACTION_BITS),
-                color=colour or colour_of(index + 1),
-                thickness=cv2.FILLED,
-                lineType=cv2.LINE_AA,
-                shift=_FRACTION_BITS,
-            )
+            _draw_circle(picture, point, max(1.0, radius), colour or colour_of(index + 1), cv2.FILLED)
+
+
+def _draw_circle(picture: np.ndarray, at: np.ndarray, radius: float, colour: Colour, thickness: int) -> None:
+    cv2.circle(
+        picture,
+        center=_fixed_point(at).tolist(),
+        radius=round(radius * 2**_FRACTION_BITS),
+        color=colour,
+        thickness=thickness,
+        lineType=cv2.LINE_AA,
+        shift=_FRACTION_BITS,
+    )
 
 
 def _fixed_point(points: np.ndarray) -> np.ndarray:
@@ -132,7 +147,12 @@ def in_colour(image: np.ndarray) -> np.ndarray:
 
 
 def close_up(picture: np.ndarray, centre: np.ndarray, side: float, size: int) -> np.ndarray:
-    """The square of `side` pixels around `centre`, scaled to `size` pixels. Beyond the picture is black."""
+    """The square of `side` pixels around `centre`, scaled to `size` pixels. Beyond the picture is black.
+
+    A `side` of NaN, as for an animal with no length, shows the picture at its own scale.
+    """
+    if np.isnan(side):
+        side = size
     left, top = np.rint(centre - side / 2)
     shift = np.array([[1, 0, -left], [0, 1, -top]])
     side_px = max(1, round(side))

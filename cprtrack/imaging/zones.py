@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 EXIT_MARGIN_LENGTHS = 0.15  # a visit ends this many body lengths outside the zone
+MIN_EXIT_MARGIN_PX = 1.5  # which is also the margin for an animal of unknown length
 
 
 def is_visiting(depth_px: Any, length_px: Any, *, was_visiting: bool) -> Any:
@@ -17,10 +18,9 @@ def is_visiting(depth_px: Any, length_px: Any, *, was_visiting: bool) -> Any:
 
     `depth_px` is how far inside the zone it is (`Shape.depth`), and `length_px` the length of its pose.
     """
-    inside = depth_px >= 0
     if not was_visiting:
-        return inside
-    return inside | (depth_px >= -EXIT_MARGIN_LENGTHS * length_px)
+        return depth_px >= 0
+    return depth_px >= -np.fmax(EXIT_MARGIN_LENGTHS * length_px, MIN_EXIT_MARGIN_PX)
 
 
 def find_entries(depths_px: np.ndarray, lengths_px: np.ndarray) -> np.ndarray:

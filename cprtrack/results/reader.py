@@ -13,6 +13,7 @@ from cprtrack._util.text import guarded
 from cprtrack.errors import InputError
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS
 from cprtrack.records import Status
+from cprtrack.results.files import Record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -127,6 +128,12 @@ class PoseCsv:
         if len(wrong_rows):
             raise InputError(f"{self.where(wrong_rows[0])}: needs a whole {name} number")
         return values.astype(np.int64)
+
+
+def rough_length_px(record: Record) -> float:
+    """The animals' usual length as a record gives it, for rows that have none. NaN if it gives none."""
+    length_px = record.get("length_px")
+    return float(length_px) if isinstance(length_px, int | float) and 0 < length_px < np.inf else np.nan
 
 
 def point_names_in(columns: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ from cprtrack.pose.species import MIDLINE_POINTS
 from cprtrack.records import Poses
 from cprtrack.results.edits import Edit, net_effect, read_edits
 from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record
-from cprtrack.results.reader import POINT_PARTS, STATUS_BY_NAME, PoseCsv, point_names_in
+from cprtrack.results.reader import POINT_PARTS, STATUS_BY_NAME, PoseCsv, point_names_in, rough_length_px
 from cprtrack.results.videos import video_of
 
 TIME_PRECISION_S = 1e-6  # the file's times are rounded to this
@@ -29,6 +29,7 @@ POINT_PLACE = slice(0, 2)
 POINT_CONFIDENCE = 2
 # What stands for the keypoints of a result that has none: the ends of the body's parts.
 PART_END_NAMES = {ELLIPSE.name: ("head", "tail"), THREE_PART.name: ("head", "neck", "waist", "tail")}
+CENTRE_NAME = "centre"  # of the point that stands for an animal with a position and no pose
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,18 @@ class Results:
     def video(self) -> Path | None:
         return video_of(self.path, self.record)
 
+    @property
+    def lacks_pose(self) -> np.ndarray:
+        """(frames, animals): whether the row has a position, but no heading or no size."""
+        is_empty = np.isnan(self.array(*self.pose_columns).astype(float))
+        return ~is_empty[..., X] & is_empty.any(axis=-1)
+
+    @property
+    def usual_lengths_px(self) -> np.ndarray:
+        """(animals,) the median of each one's lengths, or else the record's rough length, or else NaN."""
+        medians = self.table.groupby("animal")["length"].median()
+        return medians.fillna(rough_length_px(self.record)).to_numpy(float)
+
     def has_status(self, *names: str) -> np.ndarray:
         """(frames, animals): whether the status is one of these."""
         return self.table["status"].isin(names).to_numpy().reshape(-1, self.animals)
@@ -104,11 +117,21 @@ class Results:
     def points(self) -> tuple[list[str], np.ndarray]:
         """The keypoints' names, and (frames, animals, N, 3): x, y, confidence; NaN where unknown.
 
-        A result with no keypoints gives the ends of the body's parts.
+        A result with no keypoints gives the ends of the body's parts. If any row has only a position,
+        there is also the point "centre", so that no export loses that row.
         """
+        names, points = self._body_points()
+        if CENTRE_NAME in names or not self.lacks_pose.any():
+            return names, points
+        centres = self._with_confidence(self.array("x", "y").astype(float)[:, :, None])
+        return [*names, CENTRE_NAME], np.concatenate([points, centres], axis=2)
+
+    def _body_points(self) -> tuple[list[str], np.ndarray]:
         names = self.point_names
         if not names:
-            return list(PART_END_NAMES[self.body.name]), self._part_ends()
+            return list(PART_END_NAMES[self.body.name]), self._with_confidence(
+                self.body.midline(self.poses())
+            )
         columns = [f"{name}_{part}" for name in names for part in POINT_PARTS]
         values = self.array(*columns).astype(float)
         return names, values.reshape(-1, self.animals, len(names), len(POINT_PARTS))
@@ -117,7 +140,7 @@ class Results:
         """The frames in order, as the pipeline gave them."""
         times_s = self.times_s.tolist()
         poses = self.poses()
-        _, points = self.points()
+        _, points = self._body_points()
         confidences = self.column("confidence")
         statuses = self.column("status")
         for index, frame in enumerate(self.frames.tolist()):
@@ -155,11 +178,10 @@ class Results:
         table.loc[flipped.index, list(flipped.columns)] = flipped
         return replace(self, table=table, edits=(*self.edits, *edits))
 
-    def _part_ends(self) -> np.ndarray:
-        """(frames, animals, ends, 3), each with the confidence of its pose."""
-        ends = self.body.midline(self.poses())
-        confidences = np.where(np.isnan(ends[..., X]), np.nan, self.column("confidence")[..., None])
-        return np.concatenate([ends, confidences[..., None]], axis=-1)
+    def _with_confidence(self, places: np.ndarray) -> np.ndarray:
+        """From places (frames, animals, N, 2) to points, each with the confidence of its row."""
+        confidences = np.where(np.isnan(places[..., X]), np.nan, self.column("confidence")[..., None])
+        return np.concatenate([places, confidences[..., None]], axis=-1)
 
     def _flipped_cells(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The columns that change when head and tail are exchanged in these rows.

@@ -20,7 +20,10 @@ def assemble(job: Job) -> Pipeline:
 
 
 def _stages(job: Job) -> Pipeline:
-    if job.recipe.stage_name("estimator") in BUILT_IN["estimator"]:
+    if job.positions_only and not job.recipe.estimator:
+        detector = _single_stage(job, "detector")
+        estimator = _stage(job, "estimator", {"use": "positions"})
+    elif job.recipe.stage_name("estimator") in BUILT_IN["estimator"]:
         detector = _single_stage(job, "detector")
         estimator = _single_stage(job, "estimator", detector=detector)
     else:

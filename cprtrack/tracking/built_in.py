@@ -8,10 +8,12 @@ from cprtrack.detectors.learned import LearnedDetector
 from cprtrack.detectors.voting import VotingDetector
 from cprtrack.errors import InputError, NothingMovesError
 from cprtrack.estimators.as_detected import AsDetected
+from cprtrack.estimators.positions import PositionEstimator
 from cprtrack.estimators.restarts import RestartEstimator
 from cprtrack.pipeline import point_names_of
 from cprtrack.results.files import partial_path
 from cprtrack.selectors.kalman import KalmanSelector
+from cprtrack.selectors.positions import PositionSelector
 from cprtrack.selectors.single_frame import Clustering, FirstRestart
 from cprtrack.tracking.factories import Factory
 from cprtrack.tracking.job import Job
@@ -49,6 +51,10 @@ def _restarts(job: Job) -> stages.Estimator:
     return RestartEstimator(job.model, job.length_px, job.arenas)
 
 
+def _positions(job: Job) -> stages.Estimator:
+    return PositionEstimator(job.length_px, job.arenas)
+
+
 def _as_detected(
     job: Job,
     detector: stages.Detector,
@@ -59,6 +65,8 @@ def _as_detected(
 
 
 def _kalman(job: Job, look_ahead_s: Seconds = 1.5, max_gap_s: Seconds = 0.25) -> stages.Selector:
+    if job.positions_only:
+        return PositionSelector(job.body, job.animals, job.length_px, max_gap_s)
     return KalmanSelector(
         job.body,
         job.animals,
@@ -80,7 +88,7 @@ def _first(job: Job) -> stages.Selector:
 def _keypoints(job: Job, estimator: stages.Estimator) -> stages.Refiner | None:
     """The model's keypoints, unless there are none or the estimator brings its own."""
     keeps_its_own = isinstance(estimator, AsDetected) or point_names_of(estimator)
-    if job.uses_model and job.model.point_names and not keeps_its_own:
+    if job.uses_model and job.model.point_names and not keeps_its_own and not job.positions_only:
         return job.model
     return None
 
@@ -97,7 +105,7 @@ def _overlay(job: Job) -> stages.Writer:
 
 BUILT_IN: dict[str, dict[str, Factory]] = {
     "detector": {"background": _background, "learned": _learned, "voting": _voting},
-    "estimator": {"restarts": _restarts, "as-detected": _as_detected},
+    "estimator": {"restarts": _restarts, "positions": _positions, "as-detected": _as_detected},
     "selector": {"kalman": _kalman, "clustering": _clustering, "first": _first},
     "refiner": {"keypoints": _keypoints, "none": _no_refiner},
     "pass": {},

@@ -28,6 +28,8 @@ from cprtrack.tracking.recipe import MAX_ANIMALS, Recipe
 from cprtrack.tracking.settings import Settings, read_settings
 from cprtrack.tracking.survey import Survey
 
+MIN_POSE_LENGTH_PX = 14  # a shorter animal gets only a position
+
 log = logging.getLogger(__name__)
 
 
@@ -168,9 +170,16 @@ class Job:
         return self.settings.model is not None or self.recipe.model is not None
 
     @property
+    def positions_only(self) -> bool:
+        """Whether the animals get a position and no pose. An estimator that the user names is always used."""
+        if self.recipe.estimator or self.model_is_given:
+            return self.recipe.stage_name("estimator") == "positions"
+        return self.moving_scene is not None and self.moving_scene.length_px < MIN_POSE_LENGTH_PX
+
+    @property
     def uses_model(self) -> bool:
-        """False where the stages are the user's own, and none of them has asked for a model."""
-        estimator_needs_one = self.recipe.stage_name("estimator") == "restarts"
+        """False for positions only or for the user's own stages, unless a model is given or asked for."""
+        estimator_needs_one = self.recipe.stage_name("estimator") == "restarts" and not self.positions_only
         return self.model_is_given or estimator_needs_one or self.model_was_asked_for
 
     @property
@@ -215,6 +224,10 @@ class Job:
     @cached_property
     def length_px(self) -> float:
         """The animals' usual length in this video, which may not be that in the model's labels."""
+        if self.positions_only and not self.model_is_given:
+            if self.moving_scene is None:
+                raise NothingMovesError(f"{self.name}: nothing in it moves; give a --model for the size")
+            return self.moving_scene.length_px
         model = self.model
         if self.learns_model or self.moving_scene is None:
             return model.length_px

@@ -72,6 +72,7 @@ def overview(project: Project, request: ResultRequest) -> dict[str, Any]:
         "last": results.frames[-1],
         "animals": results.animals,
         "points": [unguarded(name) for name in results.point_names],
+        "has_headings": bool(results.table["heading_deg"].notna().any()),
         "timeline": _timeline(results),
         "doubts": doubts(results, MAX_DOUBTFUL_EPISODES),
         "edits": results.edits,
@@ -103,7 +104,8 @@ def poses_of_frame(project: Project, request: PosesRequest) -> list[dict[str, An
             "animal": animal,
             "status": Status(poses.status[animal]).name.lower(),
             "confidence": poses.confidence[animal],
-            "line": results.body.midline(pose),
+            "centre": pose[:2],
+            "line": None if np.isnan(pose).any() else results.body.midline(pose),
             "width": np.exp(pose[LOG_LENGTH] + pose[LOG_ASPECT]),
             "points": poses.points[animal],
         }

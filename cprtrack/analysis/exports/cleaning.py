@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from filterpy.kalman import predict, rts_smoother, update
 
-from cprtrack.pose.algebra import X, wrap
+from cprtrack.pose.algebra import wrap
 from cprtrack.results.table import TIME_PRECISION_S, Results
 
 DECIMALS = 4  # of cleaned values
@@ -114,8 +114,9 @@ def _apply(cleaner: Cleaner, results: Results) -> Results:
 
 def _clean_in_place(cleaner: Cleaner, times_s: np.ndarray, values: np.ndarray, is_angle: np.ndarray) -> None:
     # Angles are unwrapped first, since the mean of 179 and -179 degrees must not be 0.
-    seen_angles = np.ix_(np.isfinite(values[:, X]), is_angle)
-    values[seen_angles] = np.unwrap(values[seen_angles], axis=0, period=FULL_TURN_DEG)
+    for column in np.flatnonzero(is_angle):
+        known = np.isfinite(values[:, column])
+        values[known, column] = np.unwrap(values[known, column], period=FULL_TURN_DEG)
     for columns in _columns_with_same_gaps(values):
         values[:, columns] = cleaner(times_s, values[:, columns])
     values[:, is_angle] = np.degrees(wrap(np.radians(values[:, is_angle])))

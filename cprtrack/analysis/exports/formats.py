@@ -57,7 +57,10 @@ def slp(results: Results, path: Path, video: str) -> None:
 
 
 def mot(results: Results, path: Path, video: str) -> None:
-    """MOTChallenge's boxes. Each holds the animal's midline, and its width around its centre."""
+    """MOTChallenge's boxes. Each holds the animal's midline, and its width around its centre.
+
+    A position with no pose gets a square of the animal's usual length.
+    """
     poses = results.poses()
     centres = poses[..., None, :2]
     half_widths = np.exp(poses[..., LOG_LENGTH] + poses[..., LOG_ASPECT])[..., None, None] / 2
@@ -66,6 +69,13 @@ def mot(results: Results, path: Path, video: str) -> None:
     )
     top_left = extremes.min(axis=-2)
     size = extremes.max(axis=-2) - top_left
+
+    lacks_pose = results.lacks_pose[..., None]
+    sides = results.usual_lengths_px[:, None]
+    if (lacks_pose & np.isnan(sides)).any():
+        raise InputError(f"{results.path}: has no lengths to make boxes from; put its JSON record beside it")
+    top_left = np.where(lacks_pose, poses[..., :2] - sides / 2, top_left)
+    size = np.where(lacks_pose, sides, size)
 
     # MOTChallenge counts frames, identities and pixels from 1.
     columns = [results.array("frame", "animal") + 1, top_left + 1, size, results.array("confidence")]

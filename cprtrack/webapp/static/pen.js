@@ -50,10 +50,10 @@ export class Pen {
   }
 
   // The radius is in pixels of the frame.
-  circle([x, y], radius, colour) {
+  circle([x, y], radius, colour, { dashed = false } = {}) {
     this.context.beginPath();
     this.context.arc(x, y, radius, 0, 2 * Math.PI);
-    this.#stroke(colour, false);
+    this.#stroke(colour, dashed);
   }
 
   // The radius is in pixels of the screen.

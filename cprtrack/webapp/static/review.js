@@ -7,6 +7,7 @@ import { reviewPanel } from "./review_panel.js";
 import { LOW_CONFIDENCE, Timeline } from "./review_timeline.js";
 
 const POINT_RADIUS_PX = 2.5; // on the screen
+const RING_RADIUS_PX = 9; // likewise, around an animal that has only a position
 
 export class ReviewScreen {
   results = []; // the names of the video's results, newest first
@@ -64,21 +65,23 @@ export class ReviewScreen {
     const chosen = poses[this.range?.animal];
     this.animalStatus.textContent = chosen ? describe(chosen) : "";
     if (chosen && chosen.status !== "absent") {
-      const [head] = chosen.line;
+      const [head] = chosen.line ?? [chosen.centre];
       this.viewer.lookAt(head);
     }
     this.drawTimeline();
   }
 
   draw(pen) {
-    for (const { animal, status, line, width, points } of this.poses) {
+    for (const { animal, status, centre, line, width, points } of this.poses) {
       if (status === "absent") continue;
-      pen.body(line, width, colourOf(animal), { dashed: status === "predicted" });
+      const dashed = status === "predicted";
+      if (line) pen.body(line, width, colourOf(animal), { dashed });
+      else pen.circle(centre, RING_RADIUS_PX * pen.screenPixel, colourOf(animal), { dashed });
       for (const [index, [x, y, confidence]] of points.entries()) {
         if (x === null) continue;
         pen.dot([x, y], colourOf(index), { radius: POINT_RADIUS_PX, hollow: confidence < LOW_CONFIDENCE });
       }
-      const tail = line.at(-1);
+      const tail = line?.at(-1) ?? centre;
       if (this.poses.length > 1) pen.text(String(animal), tail, colourOf(animal));
     }
   }
@@ -130,6 +133,7 @@ export class ReviewScreen {
   }
 
   addEdit(kind) {
+    if (kind === "flip" && !this.overview.has_headings) return;
     const { first, last, animal, otherAnimal } = this.range;
     const animals = kind === "flip" ? [animal] : [animal, otherAnimal];
     return this.#correct({ add: { kind, first, last, animals } });

@@ -76,7 +76,7 @@ function editsSection(screen) {
     hasSeveralAnimals && field("Animal", animalMenu(screen, "animal")),
     hasSeveralAnimals && field("Swap with", animalMenu(screen, "otherAnimal")),
     row(
-      button("Flip heading", () => screen.addEdit("flip"), { title: "F" }),
+      screen.overview.has_headings && button("Flip heading", () => screen.addEdit("flip"), { title: "F" }),
       hasSeveralAnimals && button("Swap identities", () => screen.addEdit("swap"), { title: "S" }),
       button("Undo", () => screen.undo(), { title: "Ctrl+Z", disabled: edits.length === 0 }),
     ),
