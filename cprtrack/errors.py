@@ -13,5 +13,9 @@ class NoDisplayError(InputError):
     """The preview window cannot open. Nothing else has been done yet."""
 
 
-class NothingMovesError(InputError):
-    """A background or a model was to be learned from frames in which nothing moves."""
+class NoAnimalError(InputError):
+    """A background or a model was to be learned from frames that do not tell what the animal is."""
+
+
+class NoPoseError(InputError):
+    """The animals were found, but their pose cannot be learned. They can still be given positions."""

@@ -1,118 +1,174 @@
-"""Background subtraction on a grid so coarse that an animal is a few cells wide."""
+"""The default detector. It compares each frame with the floor, and classifies the cells that have changed."""
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from cprtrack.detectors.blobs import find_blobs
-from cprtrack.detectors.scene import THRESHOLD, Scene, bridged, thin_lines
-from cprtrack.detectors.subtraction import subtract
+from cprtrack._util.compiling import kernel
+from cprtrack.detectors.blobs import BLOB_ANGLE, BLOB_SCORE, BLOB_SIZE, find_blobs, tidied
+from cprtrack.detectors.camera import CameraWatch, moved
+from cprtrack.detectors.cells import read_cells
+from cprtrack.detectors.classifier import Classifier, log_odds
+from cprtrack.detectors.features import Comparison, changed_cells, features_at
+from cprtrack.detectors.matte import Matte, View
+from cprtrack.detectors.scene import Scene
+from cprtrack.detectors.subtraction import change_between, move_towards, relit
 from cprtrack.imaging.arenas import OUTSIDE, Arenas
-from cprtrack.imaging.grids import grid_shape
-from cprtrack.records import WHITE, Detections, Foreground, Frame
+from cprtrack.records import CAMERA_MOVED, Detections, Event, Foreground, Frame
 from cprtrack.stages import State
 
-CELLS_PER_ANIMAL = 60  # the grid is chosen so that an animal covers about this many
 TILE_LENGTHS = 2.5  # light is taken to be even over a tile this many animals long
 MIN_TILE_CELLS = 16  # along a tile's side
-LINE_WIDTH_CELLS = 3  # an animal is joined up across lines on the floor that are thinner than this
 MAX_UPDATE_SHARE = 0.05  # how far the background may move towards one frame, even after a long gap
-
-# Erosion cuts off tails and tethers, but would leave too little of a narrow animal.
-MIN_WIDTH_TO_ERODE_CELLS = 4.5
-EROSION_LOSS_CELLS = 1.5  # about how much it takes off a blob's width, and off its length
+MIN_LISTED_KNOCK_LENGTHS = 0.05  # the camera is followed through smaller shifts without an event
 
 # The sizes of blobs are areas, counted in animals.
 MIN_BLOB_SIZE = 0.15  # smaller blobs are droppings and noise
 MAX_BLOB_SIZE_PER_ANIMAL = 1.8  # a blob larger than all of them together is an arm or a shadow
 
 
-def _grey_table(limited_range: bool) -> np.ndarray:
-    """For each value that a frame may hold, the grey that it means, (256,) uint8."""
-    every_value = np.arange(WHITE + 1, dtype=np.uint8)[None]
-    return Frame(0, 0, every_value, limited_range).grey()[0]
-
-
-_LIMITED_RANGE_GREYS = _grey_table(limited_range=True)
-_FULL_RANGE_GREYS = _grey_table(limited_range=False)
-
-
 class BackgroundDetector:
-    """Finds what differs from the empty scene.
+    """It follows sudden changes of light at once, and other changes of the floor within `memory_s`.
 
-    It follows sudden changes of light at once, and other changes of the floor within `memory_s`.
+    With a `view`, its detections carry a plain picture of the animals, for the model to read.
     """
 
-    def __init__(self, scene: Scene, arenas: Arenas | None = None, memory_s: float = 30.0):
+    def __init__(
+        self, scene: Scene, arenas: Arenas | None = None, memory_s: float = 30.0, view: View | None = None
+    ):
         self.scene = scene
         self.memory_s = memory_s
+        self.view = view
         self._time_s = np.nan  # of the frame before
+        self._background = scene.floor.background.copy()
+        self._noise = scene.floor.noise.copy()
+        self._camera = CameraWatch(scene.reference)
 
-        # The scene is on a grid already. Ours is coarser by a whole factor.
-        factor = max(1, round(np.sqrt(scene.area_px / CELLS_PER_ANIMAL) / scene.step))
-        self.step = factor * scene.step
-        shape = grid_shape(scene.background.shape, factor)
-        self._background = _cell_middles(scene.background, factor, shape)
+        arenas = arenas or Arenas()
+        is_outside = arenas.grid(self._noise.shape, scene.step) == OUTSIDE
+        self._min_change = np.where(is_outside, np.inf, scene.skill.min_change).astype(np.float32)
+        self._tile_cells = max(MIN_TILE_CELLS, round(TILE_LENGTHS * scene.length_px / scene.step))
 
-        self._threshold = THRESHOLD * scene.full_contrast(self._background)
-        if arenas is not None:
-            self._threshold[arenas.grid(shape, self.step) == OUTSIDE] = np.inf
-        self._lines = thin_lines(scene, self._background, LINE_WIDTH_CELLS)
-        self._tile_cells = max(MIN_TILE_CELLS, round(TILE_LENGTHS * scene.length_px / self.step))
+        self._animal_cells = scene.area_px / scene.step**2
+        max_blob_size = 1 + MAX_BLOB_SIZE_PER_ANIMAL * scene.animals / arenas.count
+        self._blob_cells = (MIN_BLOB_SIZE * self._animal_cells, max_blob_size * self._animal_cells)
 
-        self._erode = scene.width_px / self.step >= MIN_WIDTH_TO_ERODE_CELLS
-        self._animal_cells = scene.area_px / self.step**2
-        if self._erode:
-            self._animal_cells *= _share_left_by_erosion(scene, self.step)
-        max_blob_size = 1 + MAX_BLOB_SIZE_PER_ANIMAL * (scene.animals or np.inf)
-        self._min_blob_cells = MIN_BLOB_SIZE * self._animal_cells
-        self._max_blob_cells = max_blob_size * self._animal_cells
+    @property
+    def matte(self) -> Matte:
+        """The scene's, for where the camera is now."""
+        return replace(self.scene.matte, to_background=cv2.invertAffineTransform(self._camera.motion))
 
     def detect(self, frame: Frame) -> Detections:
-        labels, positions, angles, sizes = find_blobs(
-            self._subtract_background(frame),
-            self._erode,
-            self.step,
-            self._animal_cells,
-            self._min_blob_cells,
-            self._max_blob_cells,
-        )
-        return Detections(positions, angles, sizes, Foreground(labels, self.step))
-
-    def _subtract_background(self, frame: Frame) -> np.ndarray:
-        """The mask (rows, columns) of the cells that look like an animal. The others update the floor."""
+        scene = self.scene
         elapsed_s = frame.time_s - self._time_s
         self._time_s = frame.time_s
         update_share = min(elapsed_s / self.memory_s, MAX_UPDATE_SHARE) if elapsed_s > 0 else 0.0
-        mask = subtract(
-            sampled=_cell_middles(frame.image, self.step, self._background.shape),
-            grey_table=_LIMITED_RANGE_GREYS if frame.limited_range else _FULL_RANGE_GREYS,
-            background=self._background,
-            threshold=self._threshold,
-            tile=self._tile_cells,
-            sign=float(self.scene.sign),
-            update_share=update_share,
+
+        cells = read_cells(frame, scene.step, scene.in_colour)
+        labels, blobs, unrest = self._find(cells, update_share)
+        events: tuple[Event, ...] = ()
+        knock_px = self._camera.knock_px(frame, unrest)
+        if knock_px:
+            labels, blobs = self._follow_camera(cells)
+            if elapsed_s > 0 and knock_px > MIN_LISTED_KNOCK_LENGTHS * scene.length_px:
+                events = (Event(frame.time_s, frame.time_s, CAMERA_MOVED, animals=(), margin=0.0),)
+
+        positions = blobs[:, :BLOB_ANGLE].copy()
+        picture = None
+        if self.view is not None:
+            picture = self.matte.picture(frame, positions, scene.length_px, self.view)
+        return Detections(
+            positions,
+            angles=blobs[:, BLOB_ANGLE].copy(),
+            sizes=blobs[:, BLOB_SIZE].copy(),
+            foreground=Foreground(labels, scene.step),
+            scores=blobs[:, BLOB_SCORE].copy(),
+            picture=picture,
+            events=events,
         )
-        if self._lines is None:
-            return mask
-        return bridged(mask, self._lines, LINE_WIDTH_CELLS)
+
+    def _find(self, cells: np.ndarray, update_share: float) -> tuple[np.ndarray, np.ndarray, int]:
+        # Numba takes plain arguments in a fraction of the time that it needs for a record.
+        scene = self.scene
+        return _find_animals(
+            cells,
+            self._background,
+            self._noise,
+            self._min_change,
+            self._tile_cells,
+            *scene.skill.classifier,
+            scene.min_log_odds,
+            scene.tidies,
+            scene.step,
+            self._animal_cells,
+            *self._blob_cells,
+            update_share,
+        )
+
+    def _follow_camera(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Move the floor with the picture, and find the animals again."""
+        scene = self.scene
+        motion = self._camera.motion
+        self._noise[...] = moved(scene.floor.noise, motion, scene.step)
+        for plane, original in zip(self._background, scene.floor.background, strict=True):
+            plane[...] = moved(original, motion, scene.step)
+        # A moved grid is blurred. Away from the animals, the frame itself is the better background.
+        labels, blobs, _ = self._find(cells, update_share=1.0)
+        return labels, blobs
 
     def state(self) -> State:
-        return {"background": self._background.copy(), "time_s": np.array(self._time_s)}
+        own = {
+            "background": self._background.copy(),
+            "noise": self._noise.copy(),
+            "time_s": np.array(self._time_s),
+        }
+        return own | self._camera.state()
 
     def restore(self, state: State) -> None:
         self._background[...] = state["background"]
+        self._noise[...] = state["noise"]
         self._time_s = float(state["time_s"])
+        self._camera.restore(state)
 
 
-def _cell_middles(image: np.ndarray, step: int, shape: tuple[int, ...]) -> np.ndarray:
-    """The value in the middle of each of (rows, columns) cells, which is far cheaper than their means."""
-    rows, columns = shape
-    return cv2.resize(image[: rows * step, : columns * step], (columns, rows))
+@kernel
+def _find_animals(
+    cells: np.ndarray,
+    background: np.ndarray,
+    noise: np.ndarray,
+    min_change: np.ndarray,
+    tile: int,
+    fern_features: np.ndarray,
+    thresholds: np.ndarray,
+    leaves: np.ndarray,
+    min_log_odds: float,
+    tidies: bool,
+    step: int,
+    animal_cells: float,
+    min_cells: float,
+    max_cells: float,
+    update_share: float,
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The labels and blobs as `find_blobs` gives them, and how many other cells have changed."""
+    now = relit(cells, background, tile)
+    change = change_between(now, background)
+    indices = changed_cells(change, min_change)
+    features = features_at(Comparison(now, background, change, noise), indices)
+    odds = log_odds(Classifier(fern_features, thresholds, leaves), features)
 
-
-def _share_left_by_erosion(scene: Scene, step: int) -> float:
-    """The share of an animal's area that remains."""
-    width_cells = scene.width_px / step
-    width_left = 1 - EROSION_LOSS_CELLS / width_cells
-    length_left = 1 - EROSION_LOSS_CELLS * step / scene.length_px
-    return width_left * length_left
+    mask = np.zeros(change.shape, np.uint8)
+    chances = np.zeros(change.shape, np.float32)
+    flat_mask = mask.ravel()
+    flat_chances = chances.ravel()
+    others = 0
+    for index in range(len(indices)):
+        is_animal = odds[index] > min_log_odds
+        flat_mask[indices[index]] = is_animal
+        flat_chances[indices[index]] = 1 / (1 + np.exp(min_log_odds - odds[index]))
+        others += not is_animal
+    if tidies:
+        mask = tidied(mask)
+    labels, blobs = find_blobs(mask, chances, step, animal_cells, min_cells, max_cells)
+    move_towards(background, now, labels, update_share)
+    return labels, blobs, others

@@ -10,28 +10,27 @@ from cprtrack._util.compiling import helper, kernel
 from cprtrack.imaging.grids import to_pixels
 
 # The columns of the table of blobs.
-_X, _Y, _ANGLE, _SIZE = range(4)
-_COLUMN_COUNT = 4
+_X, _Y, BLOB_ANGLE, BLOB_SIZE, BLOB_SCORE = range(5)
+_COLUMN_COUNT = 5
 
 _BLOCK_CELLS = 64  # empty cells are passed over in blocks of this many
 
 
 @kernel
 def find_blobs(
-    mask: np.ndarray, erode: bool, step: int, animal_cells: float, min_cells: float, max_cells: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The blobs of a uint8 mask (rows, columns) whose cells are `step` pixels wide. This may clear the mask.
+    mask: np.ndarray, chances: np.ndarray, step: int, animal_cells: float, min_cells: float, max_cells: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The blobs of a uint8 mask (rows, columns) whose cells are `step` pixels wide. This clears the mask.
 
-    Cells that touch at a corner are connected. Blobs of fewer than `min_cells` or more than `max_cells`
-    are left out, and the others come in the order of their first cells, row by row. The results are:
+    `chances` (rows, columns) is the chance that each cell is an animal's. Cells that touch at a corner are
+    connected. Blobs of fewer than `min_cells` or more than `max_cells` are left out, and the others come in
+    the order of their first cells, row by row. The results are:
 
-        labels     (rows, columns) as in `Foreground`, with each blob grown by one cell
-        positions  (n, 2) the centres, in pixels
-        angles     (n,) of the long axes
-        sizes      (n,) the areas, in units of `animal_cells`
+        labels  (rows, columns) as in `Foreground`, with each blob grown by one cell
+        blobs   (n, 5) x and y in pixels, the long axis, the area in `animal_cells`, and the mean chance
     """
-    unvisited = _eroded(mask) if erode else mask
-    flat_unvisited = unvisited.ravel()
+    flat_mask = mask.ravel()
+    flat_chances = chances.ravel()
     columns = mask.shape[1]
     labels = np.zeros(mask.shape, np.int32)
     cells = np.empty(mask.size, np.int32)  # of one blob, each as row * columns + column
@@ -39,22 +38,37 @@ def find_blobs(
     blobs = np.empty((max_blob_count, _COLUMN_COUNT))
 
     count = 0
-    first_cell = _next_set_cell(flat_unvisited, 0)
+    first_cell = next_set_cell(flat_mask, 0)
     while first_cell < mask.size:
-        cell_count = _collect_blob(unvisited, first_cell, cells)
-        first_cell = _next_set_cell(flat_unvisited, first_cell)
+        cell_count = collect_blob(mask, first_cell, cells)
+        first_cell = next_set_cell(flat_mask, first_cell)
         if not min_cells <= cell_count <= max_cells:
             continue
+        total_chance = 0.0
+        for cell in cells[:cell_count]:
+            total_chance += flat_chances[cell]
         column, row, angle = _centre_and_angle(cells, cell_count, columns)
         blobs[count, _X] = to_pixels(column, step)
         blobs[count, _Y] = to_pixels(row, step)
-        blobs[count, _ANGLE] = angle
-        blobs[count, _SIZE] = cell_count / animal_cells
+        blobs[count, BLOB_ANGLE] = angle
+        blobs[count, BLOB_SIZE] = cell_count / animal_cells
+        blobs[count, BLOB_SCORE] = total_chance / cell_count
         count += 1
         _mark_grown(labels, cells, cell_count, count)
+    return labels, blobs[:count].copy()
 
-    found = blobs[:count]
-    return labels, found[:, _X : _Y + 1].copy(), found[:, _ANGLE].copy(), found[:, _SIZE].copy()
+
+@kernel
+def tidied(mask: np.ndarray) -> np.ndarray:
+    """A mask of 0 and 1, joined up across thin lines, and then without thin parts such as a tail or tether."""
+    closed = _eroded(_dilated(mask))
+    return _dilated(_eroded(closed))
+
+
+@helper
+def _dilated(mask: np.ndarray) -> np.ndarray:
+    one = np.uint8(1)
+    return _eroded(mask ^ one) ^ one
 
 
 @helper
@@ -78,7 +92,7 @@ def _eroded(mask: np.ndarray) -> np.ndarray:
 
 
 @helper
-def _next_set_cell(flat_mask: np.ndarray, start: int) -> int:
+def next_set_cell(flat_mask: np.ndarray, start: int) -> int:
     """The first cell from `start` on that is set, or the mask's size if there is none."""
     # Most cells are empty. The processor can test a whole block of them at once.
     while start + _BLOCK_CELLS <= len(flat_mask):
@@ -94,7 +108,7 @@ def _next_set_cell(flat_mask: np.ndarray, start: int) -> int:
 
 
 @helper
-def _collect_blob(unvisited: np.ndarray, first_cell: int, cells: np.ndarray) -> int:
+def collect_blob(unvisited: np.ndarray, first_cell: int, cells: np.ndarray) -> int:
     """Put every cell connected to `first_cell` in `cells`, clear them in the mask, and return their count."""
     rows, columns = unvisited.shape
     row, column = divmod(first_cell, columns)

@@ -1,17 +1,17 @@
 """Kernels that compare a coarse frame with its background, allowing for changes of light.
 
-The images here are (rows, columns), with one value for each cell of a grid.
 A gain is how many times brighter than the background the frame is lit. It is measured in square tiles.
 """
 
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
+from cprtrack.detectors.cells import GREY, NEUTRAL_CHROMA
 from cprtrack.imaging.grids import to_cells, to_pixels
 
 SAMPLES_PER_TILE_SIDE = 7
 SAMPLES_PER_TILE = SAMPLES_PER_TILE_SIDE**2
-GREY_OFFSET = np.float32(2)  # added before greys are divided, so that black does not divide by zero
+GREY_OFFSET = np.float32(8)  # added before greys are divided, so that noise near black is no change of light
 
 
 @kernel
@@ -58,41 +58,43 @@ def _median(values: np.ndarray) -> np.float32:
 
 
 @kernel
-def subtract(
-    sampled: np.ndarray,
-    grey_table: np.ndarray,
-    background: np.ndarray,
-    threshold: np.ndarray,
-    tile: int,
-    sign: float,
-    update_share: float,
-) -> np.ndarray:
-    """A uint8 mask that is 1 where the frame, put in the background's light, looks like an animal.
+def relit(cells: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray:
+    """Cells (planes, rows, columns) as they would look in the background's light, as float32."""
+    planes, rows, columns = cells.shape
+    gains = _interpolated_across(lighting(cells[GREY], background[GREY], tile), columns)
+    result = np.empty(cells.shape, np.float32)
+    for plane in range(planes):
+        unlit = -GREY_OFFSET if plane == GREY else np.float32(NEUTRAL_CHROMA)  # the value that no gain moves
+        for row in range(rows):
+            above, below, weight = _neighbouring_tiles(row, rows, len(gains))
+            for column in range(columns):
+                gain = gains[above, column] + weight * (gains[below, column] - gains[above, column])
+                result[plane, row, column] = (cells[plane, row, column] - unlit) / gain + unlit
+    return result
 
-    That is where it is lighter (`sign` +1) or darker (-1) than the background by more than `threshold`.
-    Elsewhere, `background` is moved towards the frame by `update_share` of the difference.
-    `grey_table` (256,) gives the grey that each value of `sampled` stands for.
-    """
-    rows, columns = sampled.shape
-    image = np.empty((rows, columns), np.uint8)
-    for row in range(rows):
-        for column in range(columns):
-            image[row, column] = grey_table[sampled[row, column]]
 
-    gains = _interpolated_across(lighting(image, background, tile), columns)
-    mask = np.empty((rows, columns), np.uint8)
-    direction = np.float32(sign)
-    share = np.float32(update_share)
-    for row in range(rows):
-        above, below, weight = _neighbouring_tiles(row, rows, len(gains))
-        for column in range(columns):
-            gain = gains[above, column] + weight * (gains[below, column] - gains[above, column])
-            relit = (image[row, column] + GREY_OFFSET) / gain - GREY_OFFSET
-            change = relit - background[row, column]
-            is_animal = direction * change > threshold[row, column]
-            mask[row, column] = is_animal
-            background[row, column] += np.float32(0) if is_animal else share * change
-    return mask
+@kernel
+def change_between(cells: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """(rows, columns) how much two float32 pictures (planes, rows, columns) differ, summed over planes."""
+    planes, rows, columns = cells.shape
+    change = np.zeros((rows, columns), np.float32)
+    for plane in range(planes):
+        for row in range(rows):
+            for column in range(columns):
+                change[row, column] += abs(cells[plane, row, column] - background[plane, row, column])
+    return change
+
+
+@kernel
+def move_towards(background: np.ndarray, cells: np.ndarray, labels: np.ndarray, share: float) -> None:
+    """Move the background by `share` of its difference from the cells, wherever `labels` is 0."""
+    planes, rows, columns = cells.shape
+    floor_share = np.float32(share)
+    for plane in range(planes):
+        for row in range(rows):
+            for column in range(columns):
+                step = floor_share * (cells[plane, row, column] - background[plane, row, column])
+                background[plane, row, column] += np.float32(0) if labels[row, column] else step
 
 
 @helper

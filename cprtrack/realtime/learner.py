@@ -88,12 +88,11 @@ class Learner:
 
     def _learn(self, job: Job) -> None:
         try:
-            if job.moving_scene is None:
+            if job.scene is None:
                 raise InputError("Nothing moves yet")
             if job.learns_model:
                 self._tell(f"Learning what this {job.species.name} looks like.")
             # The job keeps these, so the tracking thread will not have to wait for them.
-            _ = job.scene
             if job.uses_model:
                 _ = job.length_px
                 warm_up(job, job.frames)

@@ -23,7 +23,7 @@ from cprtrack.results.pending import PendingResult
 from cprtrack.stages import Writer
 from cprtrack.tracking.assembly import has_overlay, make_writers
 from cprtrack.tracking.job import Job
-from cprtrack.tracking.result import Summary, describe, pending_result, result_writer
+from cprtrack.tracking.result import Summary, describe, pending_result, result_writer, summary_of
 from cprtrack.tracking.settings import lists_settings, read_settings
 
 _NO_OWN_SOURCE = (
@@ -161,14 +161,9 @@ def _close_result(session: Session, finished: bool, learns_model: bool) -> None:
 
 
 def _summary(session: Session) -> Summary:
-    rows = {}
-    saved_model = None
     if session.recorder is not None:
-        writer = session.recorder.writer
-        rows = dict(writer.table.counts)
-        if writer.learned_model is not None:
-            saved_model = session.job.files.model
-    return Summary(session.job.output, session.rows.frames, rows, saved_model, dropped=session.rows.dropped)
+        return summary_of(session.recorder.writer)
+    return Summary(output=None, frames=session.rows.frames, rows={}, model=None, dropped=session.rows.dropped)
 
 
 @contextmanager

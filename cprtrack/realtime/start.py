@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from cprtrack.errors import NothingMovesError
+from cprtrack.errors import NoAnimalError
 from cprtrack.pipeline import Pipeline, point_names_of
 from cprtrack.pose.bodies import BODIES, Body
 from cprtrack.realtime.learner import RememberedFrames
@@ -45,7 +45,7 @@ def first_pipeline(job: Job) -> Pipeline | None:
     first = _with_recipe(job, recipe)
     try:
         return assemble(first)
-    except NothingMovesError:
+    except NoAnimalError:
         return None
     finally:
         job.estimator_body = first.estimator_body

@@ -6,7 +6,7 @@ from cprtrack import stages
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.learned import LearnedDetector
 from cprtrack.detectors.voting import VotingDetector
-from cprtrack.errors import InputError, NothingMovesError
+from cprtrack.errors import InputError
 from cprtrack.estimators.as_detected import AsDetected
 from cprtrack.estimators.positions import PositionEstimator
 from cprtrack.estimators.restarts import RestartEstimator
@@ -26,13 +26,13 @@ log = logging.getLogger(__name__)
 
 
 def _background(job: Job, memory_s: Positive = 30) -> stages.Detector:
-    if job.scene is not None:
-        return BackgroundDetector(job.scene, job.arenas, memory_s)
-    if not job.uses_model:
-        raise NothingMovesError(f"{job.name}: nothing in it moves; give a detector that needs no background")
-    detector = _learned(job)
-    log.info(f"Nothing in {job.name} moves, so the model's own detector looks for the animals.")
-    return detector
+    if job.scene is None and job.model_is_given:
+        log.info(
+            f"The floor of {job.name} cannot be learned, so the model's own detector looks for the animals."
+        )
+        return _learned(job)
+    view = job.view if job.uses_model else None
+    return BackgroundDetector(job.required_scene, job.arenas, memory_s, view)
 
 
 def _learned(job: Job) -> stages.Detector:

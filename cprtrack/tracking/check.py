@@ -10,6 +10,7 @@ import numpy as np
 from cprtrack._util.claims import claimed
 from cprtrack._util.files import write_whole
 from cprtrack.detectors.background import BackgroundDetector
+from cprtrack.detectors.cells import GREY
 from cprtrack.detectors.scene import Scene
 from cprtrack.errors import InputError
 from cprtrack.imaging.drawing import draw_poses, draw_text, in_colour, png, sheet
@@ -20,7 +21,6 @@ from cprtrack.stages import Stateful
 from cprtrack.tracking.assembly import assemble
 from cprtrack.tracking.job import Job, open_job
 from cprtrack.tracking.settings import lists_settings
-from cprtrack.tracking.survey import SCENE_FRAMES
 
 FRAMES_SHOWN = 8
 TILES_PER_ROW = 3
@@ -52,7 +52,7 @@ def check(video: Video, output: str | Path, **settings: Any) -> None:
             if not job.learns_model:
                 raise
             failure = error
-            picture = _overview(job, job.moving_scene, frames, _with_blobs(job, frames))
+            picture = _overview(job, job.survey.best_guess, frames, _with_blobs(job, frames))
         else:
             picture = _overview(job, job.scene, frames, pictures)
         write_whole(staged(path), png(picture))
@@ -69,10 +69,7 @@ def check_picture(job: Job) -> np.ndarray:
 
 
 def _frames_to_show(job: Job) -> list[Frame]:
-    """The job keeps only grey copies, so they are read again: a detector may want their colour."""
-    kept = [job.frames[number] for number in spread(len(job.frames), FRAMES_SHOWN, 1)]
-    indices = {frame.index for frame in kept}
-    return [frame for frame in job.source.sample(SCENE_FRAMES) if frame.index in indices] or kept
+    return [job.frames[number] for number in spread(len(job.frames), FRAMES_SHOWN, 1)]
 
 
 def _with_poses(job: Job, frames: list[Frame]) -> list[np.ndarray]:
@@ -95,8 +92,8 @@ def _with_poses(job: Job, frames: list[Frame]) -> list[np.ndarray]:
 def _with_blobs(job: Job, frames: list[Frame]) -> list[np.ndarray]:
     """What can be shown without a model."""
     pictures = [in_colour(frame.grey()) for frame in frames]
-    if job.moving_scene is not None:
-        detector = BackgroundDetector(job.moving_scene, job.arenas, memory_s=np.inf)
+    if job.survey.best_guess is not None:
+        detector = BackgroundDetector(job.survey.best_guess, job.arenas, memory_s=np.inf)
         for frame, picture in zip(frames, pictures, strict=True):
             _draw_detections(picture, detector.detect(frame))
     return pictures
@@ -116,10 +113,10 @@ def _draw_detections(picture: np.ndarray, found: Detections) -> None:
 def _overview(job: Job, scene: Scene | None, frames: list[Frame], pictures: list[np.ndarray]) -> np.ndarray:
     """The background and the frames' pictures, side by side."""
     if scene is None:
-        tiles = [_tile(job, in_colour(frames[0].grey()), "nothing moves")]
+        tiles = [_tile(job, in_colour(frames[0].grey()), "nothing stands out")]
     else:
         height, width = frames[0].image.shape
-        background = cv2.resize(cv2.convertScaleAbs(scene.background), (width, height))
+        background = cv2.resize(cv2.convertScaleAbs(scene.matte.background[GREY]), (width, height))
         tiles = [_tile(job, in_colour(background), "background")]
     for frame, picture in zip(frames, pictures, strict=True):
         tiles.append(_tile(job, picture, f"{frame.time_s:.1f} s"))

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from cprtrack.detectors.matte import View
 from cprtrack.detectors.scene import Scene
-from cprtrack.errors import InputError, NothingMovesError
+from cprtrack.errors import InputError, NoAnimalError, NoPoseError
 from cprtrack.imaging.arenas import Arenas
 from cprtrack.models.model import Model
 from cprtrack.models.storage import load_model
@@ -26,9 +27,12 @@ from cprtrack.stages import Source
 from cprtrack.tracking.factories import find_factory, make_stage
 from cprtrack.tracking.recipe import MAX_ANIMALS, Recipe
 from cprtrack.tracking.settings import Settings, read_settings
-from cprtrack.tracking.survey import Survey
+from cprtrack.tracking.survey import Hints, Survey, survey
 
-MIN_POSE_LENGTH_PX = 14  # a shorter animal gets only a position
+HOW_TO_HELP = (
+    "Click on each animal in about five frames, save the clicks as a table with the columns frame,x,y, "
+    "and give it with --clicks. Also check --species and --animals. `cprtrack check` shows what is seen"
+)
 
 log = logging.getLogger(__name__)
 
@@ -131,37 +135,63 @@ class Job:
         return len(self.arena_of_animal)
 
     def _count_animals(self) -> int:
-        if self.moving_scene is None:
-            raise InputError(
-                f"{self.name}: nothing in it moves, so animals cannot be counted; give --animals N"
-            )
-        count = self._survey.count_animals()
+        count = self.required_scene.animals // (self.arenas or Arenas()).count
         log.info(f"Counted {count} animal(s) in an arena; if that is wrong, give --animals N.")
         return count
 
     # The scene.
 
     @cached_property
-    def _survey(self) -> Survey:
-        animals = None if self.recipe.animals == "auto" else self.animals
-        return Survey(self.source, animals, self.arenas)
+    def survey(self) -> Survey:
+        hints = Hints(
+            species=self.species,
+            animals=None if self.recipe.animals == "auto" else self.animals,
+            arenas=self.arenas,
+            clicks=getattr(self, "clicks", []),
+            model=self.model if self.model_is_given else None,
+        )
+        return survey(self.source, hints)
 
     @property
     def frames(self) -> list[Frame]:
-        """A few from across the video, in grey."""
-        return self._survey.frames
+        """A few from across the video."""
+        return self.survey.frames
 
     @property
-    def moving_scene(self) -> Scene | None:
-        """The background and the animals' size, as movement alone shows them. None if nothing moves."""
-        return self._survey.scene
+    def scene(self) -> Scene | None:
+        """The floor, and what tells the animals from it. None if the video does not say what they are."""
+        return self.survey.scene
+
+    @property
+    def required_scene(self) -> Scene:
+        if self.scene is None:
+            raise NoAnimalError(
+                f"{self.name}: cannot tell what the animal is: {self.survey.doubt}. {HOW_TO_HELP}"
+            )
+        return self.scene
+
+    @property
+    def has_scene(self) -> bool:
+        """Whether a stage has asked for the scene, and got one."""
+        return "survey" in vars(self) and self.scene is not None
 
     @cached_property
-    def scene(self) -> Scene | None:
-        """`moving_scene`, less any animal that sat so still that it became part of the background."""
-        if self.moving_scene is None or not self.uses_model or self._survey.sees_all(self.animals):
-            return self.moving_scene
-        return self._survey.without_still_animals(self.model, self.animals, self.length_px)
+    def view(self) -> View | None:
+        """The plain picture that the model reads in place of the frames, if grey would not do."""
+        if (
+            self.scene is None
+            or self.recipe.stage_name("detector") != "background"
+            or "detector" in self.settings.objects
+        ):
+            return None
+        if self.survey.fit is not None:
+            return self.survey.fit.view
+        return None if self.scene.matte.shows_in_grey else View.DARK_ON_LIGHT
+
+    @property
+    def concerns(self) -> list[str]:
+        """What the look at the video has found wrong, in plain words."""
+        return self.survey.concerns(self.animals) if self.has_scene else []
 
     # The model.
 
@@ -174,7 +204,7 @@ class Job:
         """Whether the animals get a position and no pose. An estimator that the user names is always used."""
         if self.recipe.estimator or self.model_is_given:
             return self.recipe.stage_name("estimator") == "positions"
-        return self.moving_scene is not None and self.moving_scene.length_px < MIN_POSE_LENGTH_PX
+        return self.scene is not None and isinstance(self._learned, NoPoseError)
 
     @property
     def uses_model(self) -> bool:
@@ -193,26 +223,27 @@ class Job:
             return self.settings.model
         if self.recipe.model is not None:
             return load_model(self.recipe.model)
-        try:
-            return self._learn_model()
-        except InputError as error:
-            raise type(error)(
-                f"{self.name}: cannot learn a model: {error}. `cprtrack check` shows what is seen; "
-                "or give a --model from labels or from another video"
-            ) from None
+        if isinstance(self._learned, NoPoseError):
+            raise NoPoseError(
+                f"{self.name}: cannot learn a model: {self._learned}; give a --model from labels"
+            )
+        return self._learned
 
-    def _learn_model(self) -> Model:
+    @cached_property
+    def _learned(self) -> Model | NoPoseError:
+        """A model of the scene's animals, or the reason why there is none."""
         # This is slow to import, and often not needed.
         from cprtrack.training.from_video.self_training import self_train
 
-        scene = self.moving_scene
-        if scene is None:
-            raise NothingMovesError("nothing in it moves and stands out from the floor")
+        scene = self.required_scene
         log.info(f"Learning a {self.species.name} model from {self.name}.")
-        cpr = self_train(
-            self.source, scene, self.species, self.arena_of_animal, self.arenas, self.recipe.seed
-        )
-        return Model(cpr)
+        try:
+            return Model(
+                self_train(self.source, scene, self.species, self.arenas, self.view, self.recipe.seed)
+            )
+        except NoPoseError as error:
+            log.info(f"No pose can be learned: {error}. Each animal gets a position alone.")
+            return error
 
     @property
     def body(self) -> Body:
@@ -224,17 +255,13 @@ class Job:
     @cached_property
     def length_px(self) -> float:
         """The animals' usual length in this video, which may not be that in the model's labels."""
-        if self.positions_only and not self.model_is_given:
-            if self.moving_scene is None:
-                raise NothingMovesError(f"{self.name}: nothing in it moves; give a --model for the size")
-            return self.moving_scene.length_px
-        model = self.model
-        if self.learns_model or self.moving_scene is None:
-            return model.length_px
-        length_px = self._survey.length_for(model, self.animals)
-        if length_px != model.length_px:
-            log.info(
-                f"The animals are {length_px:.0f} px long here, "
-                f"and {model.length_px:.0f} px in the model's labels."
-            )
-        return length_px
+        if not self.model_is_given:
+            return self.required_scene.length_px if self.positions_only else self.model.length_px
+        labelled_px = self.model.length_px
+        fit = self.survey.fit
+        if fit is None or fit.length_px == labelled_px:
+            return labelled_px
+        log.info(
+            f"The animals are {fit.length_px:.0f} px long here, and {labelled_px:.0f} px in the model's labels."
+        )
+        return fit.length_px

@@ -42,23 +42,14 @@ class _Found(NamedTuple):
 def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None = None) -> Poses:
     """The best `animals` poses that can all be true together, best first. The rest are absent."""
     length_px = length_px or model.length_px
-    found = _search(model, frame, animals, length_px)
-
-    # Beyond the frame a patch holds only streaks, which can look like anything.
-    height, width = frame.image.shape
-    places = found.poses[:, :2]
-    outside = ((places < 0) | (places > (width, height))).any(axis=1)
-    found.scores[outside] = -np.inf
-
-    bodies = spines(found.poses)
-    chosen = _best_compatible(bodies, found.scores, animals)
+    found, chosen = _search_and_choose(model, frame, animals, length_px)
     scores = _padded(found.scores[chosen], animals, -np.inf)
     calibration = model.cpr.still_calibration if model.cpr else model.calibration
     result = Poses(
         frame=frame.index,
         time_s=frame.time_s,
         poses=_padded(found.poses[chosen], animals, np.nan),
-        status=_status(bodies[chosen], animals),
+        status=_status(spines(found.poses)[chosen], animals),
         confidence=calibrated(scores, calibration),
     )
 
@@ -68,6 +59,25 @@ def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None
         return result.with_points(result.poses, _padded(found.points[chosen, :, :3], animals, np.nan))
     patches = cut(frame, np.nan_to_num(result.poses[:, :2]), length_px)
     return model.refine(replace(result, patches=patches), careful=True)
+
+
+def likely_poses(model: Model, frame: Frame, most: int, length_px: float) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `most` poses (n, D) that can all be true together, and their scores (n,), the best first."""
+    found, chosen = _search_and_choose(model, frame, most, length_px)
+    return found.poses[chosen], found.scores[chosen]
+
+
+def _search_and_choose(
+    model: Model, frame: Frame, animals: int, length_px: float
+) -> tuple[_Found, list[int]]:
+    found = _search(model, frame, animals, length_px)
+
+    # Beyond the frame a patch holds only streaks, which can look like anything.
+    height, width = frame.image.shape
+    places = found.poses[:, :2]
+    outside = ((places < 0) | (places > (width, height))).any(axis=1)
+    found.scores[outside] = -np.inf
+    return found, _best_compatible(spines(found.poses), found.scores, animals)
 
 
 def _padded(rows: np.ndarray, count: int, blank: float) -> np.ndarray:

@@ -1,144 +1,155 @@
-"""Look at frames from across a video: its background, and how many animals there are and how large."""
+"""Look at frames from across a video, and decide what its animals are, or that this cannot be told."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
-from cprtrack.detectors.background import BackgroundDetector
-from cprtrack.detectors.scene import Scene, survey
+from cprtrack.detectors.discovery.evidence import Reading, Wanted, share_of_clicks
+from cprtrack.detectors.discovery.outcome import scene_of
+from cprtrack.detectors.discovery.sample import Sample
+from cprtrack.detectors.discovery.search import best_readings, overlap
+from cprtrack.detectors.scene import Scene
 from cprtrack.imaging.arenas import Arenas
-from cprtrack.imaging.patches import cut
-from cprtrack.models.cpr import search
 from cprtrack.models.model import Model
-from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
-from cprtrack.records import Detections, Frame
+from cprtrack.pose.species import Species
+from cprtrack.records import Frame
 from cprtrack.stages import Source
-from cprtrack.tracking.stills import find_poses
+from cprtrack.tracking.model_fit import GOOD_SCORE, Fit, best_fit, reading_by_model
 
-SCENE_FRAMES = 40  # that the background is made of
-KEEP_EVERY = 4  # of those, for counting and measuring the animals
+SAMPLE_FRAMES = 40
+MIN_FRAMES = 3  # fewer show no floor
+WHOLE_FRAMES = 10  # that are kept at their full size
 
-# Counting. Sizes are a blob's area, in animals.
-MIN_ANIMAL_SIZE = 0.35
-MAX_LONE_SIZE = 1.5  # one animal may stretch
-OVERLAP_SIZE = 0.1  # what animals in a cluster hide of one another
-COUNT_QUANTILE = 0.6  # of the frames' counts: a frame in which few are hidden
+# Scores are those of `discovery.evidence`, from 0 to 1. The values are empirical.
+MIN_SCORE = 0.3
+MIN_SCORE_IF_CLICKED = 0.05
+MIN_SHARE_OF_CLICKS = 0.7
+MAX_RIVAL_SCORE_SHARE = 0.8  # something else that scores nearly as well leaves the question open
+MAX_RIVAL_OVERLAP = 0.3
+PLAIN_SCORE = 0.6  # if the model's own reading does so well, no other is looked for
 
-# Measuring.
-SAME_LENGTH = 0.2  # a log ratio of lengths that training covers
-WHOLE_OVER_BLOB = 1.5  # a blob may be only the darkest part of an animal
-MIN_SCORE_GAIN = 1.0  # log odds by which another length must beat the model's own
-EVEN_ODDS = 0.0  # as a score
-
-# Taking still animals out of the background.
-MIN_STILL_CONFIDENCE = 0.8
-ERASED_WIDTHS = 1.6
-ERASED_MARGIN_CELLS = 2
+READINGS_TRIED_WITH_MODEL = 2
+FIT_RAMP = ((-6.0, GOOD_SCORE), (0.15, 1.0))  # from the model's score to a factor on the reading's
+MIN_SCORE_WITH_MODEL = 0.1
+MIN_FITTING_LOG_ODDS = -3.0  # that the model typically gives to the animals
 
 
-class _Fit(NamedTuple):
-    """The median score and length of the poses that a model finds on the blobs."""
-
-    score: float
-    length_px: float
-
-
+@dataclass(frozen=True)
 class Survey:
-    """`animals` is their number in all arenas together, if that is known.
+    frames: list[Frame]  # a few from across the video
+    scene: Scene | None = None  # None if the video does not tell what the animal is
+    doubt: str = ""  # why not
+    best_guess: Scene | None = None  # even if it was not good enough
+    fit: Fit | None = None  # of a given model to the scene
 
-    Where nothing moves, `scene` is None, and the methods cannot be used.
-    """
+    def concerns(self, animals: int) -> list[str]:
+        """What is wrong with tracking so many animals, in plain words."""
+        found = []
+        if self.scene is not None and self.scene.animals > animals:
+            found.append(
+                f"About {self.scene.animals} animals are in view, but the run tracks {animals}, so a track may "
+                "jump between them. Give --animals, or draw an --arena that leaves reflections out."
+            )
+        if self.fit is not None and self.fit.score < MIN_FITTING_LOG_ODDS:
+            found.append(
+                "The model does not fit the animals of this video, and may be of another rig. "
+                "Track without --model, or label a few frames of this video."
+            )
+        return found
 
-    def __init__(self, source: Source, animals: int | None, arenas: Arenas | None):
-        self._arenas = arenas
-        self.frames: list[Frame] = []
-        self.scene = survey(self._keeping_some(source.sample(SCENE_FRAMES)), animals, arenas)
-        if not self.frames:
-            self.frames.append(next(iter(source.frames())))
 
-    def _keeping_some(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        for number, frame in enumerate(frames):
-            if number % KEEP_EVERY == 0:
-                self.frames.append(Frame(frame.index, frame.time_s, np.array(frame.grey())))
+@dataclass(frozen=True)
+class Hints:
+    """What the user has told of a video. `animals` counts all arenas together, and is None if not known."""
+
+    species: Species
+    animals: int | None
+    arenas: Arenas | None = None
+    clicks: list[tuple[Frame, np.ndarray]] = field(default_factory=list)  # frames, and places (n, 2) in them
+    empty_arena: Frame | None = None
+    model: Model | None = None
+
+
+def survey(source: Source, hints: Hints) -> Survey:
+    whole_frames: list[Frame] = []
+    sample = Sample(_frames_to_study(source, hints, whole_frames), hints.arenas, hints.empty_arena)
+    if not whole_frames:
+        whole_frames.append(next(iter(source.frames())))
+    if len(sample.frames) < MIN_FRAMES:
+        return Survey(whole_frames, doubt="it has too few frames")
+
+    place_in_sample = {frame.index: place for place, frame in enumerate(sample.frames)}
+    clicks = {}
+    for frame, places in hints.clicks:
+        place = place_in_sample[frame.index]
+        clicks[place] = sample.steadied_places(place, places)
+    wanted = Wanted(hints.species, hints.animals, clicks)
+    if hints.model is None:
+        result = _unaided(sample, wanted, whole_frames)
+    else:
+        result = _with_model(hints.model, sample, wanted, whole_frames)
+    sample.forget_grids()
+    return result
+
+
+def _frames_to_study(source: Source, hints: Hints, whole_frames: list[Frame]) -> Iterator[Frame]:
+    """An even sample and the clicked frames, in order. Some of them are also put in `whole_frames`."""
+    clicked = sorted((frame for frame, _ in hints.clicks), key=lambda frame: frame.index)
+    seen = {frame.index for frame in clicked}
+    every = max(1, min(SAMPLE_FRAMES, source.frame_count or SAMPLE_FRAMES) // WHOLE_FRAMES)
+    for number, frame in enumerate(source.sample(SAMPLE_FRAMES)):
+        while clicked and clicked[0].index <= frame.index:
+            yield clicked.pop(0)
+        if number % every == 0:
+            whole_frames.append(frame)
+        if frame.index not in seen:
             yield frame
-
-    @cached_property
-    def _blobs(self) -> list[Detections]:
-        """For each of `frames`."""
-        assert self.scene is not None
-        detector = BackgroundDetector(self.scene, self._arenas, memory_s=np.inf)
-        return [detector.detect(frame) for frame in self.frames]
-
-    def count_animals(self) -> int:
-        """How many the fullest arena holds."""
-        arena_at = (self._arenas or Arenas()).grid(self.frames[0].image.shape, 1)
-        counts = []
-        for blobs in self._blobs:
-            x, y = blobs.positions.astype(int).T
-            sizes = np.asarray(blobs.sizes)
-            animals = np.where(sizes < MAX_LONE_SIZE, sizes > MIN_ANIMAL_SIZE, np.rint(sizes + OVERLAP_SIZE))
-            counts.append(np.bincount(arena_at[y, x], weights=animals, minlength=1).max())
-        return max(1, int(np.quantile(counts, COUNT_QUANTILE, method="nearest")))
-
-    def sees_all(self, animals: int) -> bool:
-        """Whether most frames have a blob for each animal."""
-        return bool(np.median([len(blobs.positions) for blobs in self._blobs_of_animals(animals)]) >= animals)
-
-    def _blobs_of_animals(self, animals: int) -> list[Detections]:
-        """In each frame, the blobs that are nearest to one animal's size."""
-        chosen = []
-        for blobs in self._blobs:
-            size_errors = np.abs(np.log(np.asarray(blobs.sizes)))
-            chosen.append(Detections(blobs.positions[np.argsort(size_errors)[:animals]]))
-        return chosen
-
-    def length_for(self, model: Model, animals: int) -> float:
-        """The model's own length, unless its poses fit this video better at the size of what moves."""
-        assert self.scene is not None
-        blob_length_px = self.scene.length_px
-        if _is_same_length(blob_length_px, model.length_px):
-            return model.length_px
-        own = self._fit(model, animals, model.length_px)
-        best = max(
-            own,
-            self._fit(model, animals, blob_length_px),
-            self._fit(model, animals, WHOLE_OVER_BLOB * blob_length_px),
-        )
-        # A fit that is itself unlikely to be an animal says only that the blobs were something else.
-        is_better = best.score >= max(own.score + MIN_SCORE_GAIN, EVEN_ODDS)
-        if is_better and not _is_same_length(best.length_px, model.length_px):
-            return best.length_px
-        return model.length_px
-
-    def _fit(self, model: Model, animals: int, start_length_px: float) -> _Fit:
-        # The first entries give the medians a value where there are no blobs.
-        scores = [-np.inf]
-        lengths_px = [start_length_px]
-        for frame, blobs in zip(self.frames, self._blobs_of_animals(animals), strict=True):
-            patches = cut(frame, blobs.positions, start_length_px)
-            starts = model.all_headings(blobs.positions, start_length_px)
-            best_poses, best_scores = search.best(model.body, *model.regress(patches, starts))
-            scores.extend(best_scores)
-            lengths_px.extend(np.exp(best_poses[:, LOG_LENGTH]))
-        return _Fit(float(np.median(scores)), float(np.median(lengths_px)))
-
-    def without_still_animals(self, model: Model, animals: int, length_px: float) -> Scene:
-        """The scene, less the animals that the model finds in its background."""
-        scene = self.scene
-        assert scene is not None
-        background = Frame(0, 0, cv2.convertScaleAbs(scene.background))
-        found = find_poses(model, background, animals, length_px / scene.step)
-        mask = np.zeros_like(background.image)
-        for pose in found.poses[found.confidence > MIN_STILL_CONFIDENCE]:
-            width = np.exp(pose[LOG_LENGTH] + pose[LOG_ASPECT])
-            thickness = round(ERASED_WIDTHS * width) + ERASED_MARGIN_CELLS
-            midline = np.rint(model.body.midline(pose)).astype(np.int32)
-            cv2.polylines(mask, [midline], isClosed=False, color=1, thickness=thickness)
-        return scene.without(mask) if mask.any() else scene
+    yield from clicked
 
 
-def _is_same_length(first_px: float, second_px: float) -> bool:
-    return abs(np.log(first_px / second_px)) < SAME_LENGTH
+def _unaided(sample: Sample, wanted: Wanted, frames: list[Frame]) -> Survey:
+    readings = best_readings(sample, wanted)
+    scene = scene_of(readings[0], sample, wanted.species) if readings else None
+    if scene is None:
+        return Survey(frames, doubt="nothing in it moves and stands out from the floor")
+    doubt = _doubt(readings, wanted)
+    return Survey(frames, None if doubt else scene, doubt, best_guess=scene)
+
+
+def _doubt(readings: list[Reading], wanted: Wanted) -> str:
+    """Why the first reading cannot be trusted; empty if it can."""
+    best, *others = readings
+    if wanted.clicks:
+        if best.score < MIN_SCORE_IF_CLICKED or share_of_clicks(best, wanted.clicks) < MIN_SHARE_OF_CLICKS:
+            return "what was clicked cannot be told from its surroundings"
+        return ""
+    if best.score < MIN_SCORE:
+        return f"nothing in it looks and moves plainly like a {wanted.species.name}"
+    for other in others:
+        if other.score > MAX_RIVAL_SCORE_SHARE * best.score and overlap(best, other)[1] < MAX_RIVAL_OVERLAP:
+            return f"two different things in it could be the {wanted.species.name}"
+    return ""
+
+
+def _with_model(model: Model, sample: Sample, wanted: Wanted, frames: list[Frame]) -> Survey:
+    """The reading that is best by its own evidence and by the model's opinion of its animals together."""
+    by_model = reading_by_model(model, sample, wanted)
+    options = [] if by_model is None else [by_model]
+    if by_model is None or by_model.score < PLAIN_SCORE:
+        options += best_readings(sample, wanted)[:READINGS_TRIED_WITH_MODEL]
+
+    best = Survey(frames, doubt="nothing in it moves and looks like the model's animal")
+    best_score = MIN_SCORE_WITH_MODEL
+    for reading in options:
+        if reading.score <= best_score:
+            continue
+        scene = scene_of(reading, sample, wanted.species)
+        if scene is None:
+            continue
+        fit = best_fit(model, scene, sample, frames)
+        score = reading.score * np.interp(fit.score, *FIT_RAMP)
+        if score > best_score:
+            best_score = score
+            best = Survey(frames, scene, best_guess=scene, fit=fit)
+    return best

@@ -106,7 +106,7 @@ def _cached_scene(reader: FrameReader, video: str, recipe_json: bytes) -> tuple[
     """The recipe comes as JSON because it holds dictionaries, which a cache's key may not."""
     recipe = msgspec.json.decode(recipe_json, type=Recipe)
     job = Job(name=video, source=reader.source, settings=Settings(recipe))
-    return job.moving_scene, job.arenas
+    return job.scene, job.arenas
 
 
 def _outlines(foreground: Foreground) -> list[np.ndarray]:

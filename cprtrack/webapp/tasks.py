@@ -171,7 +171,7 @@ def _files_to_write(output: Path, recipe: Recipe, model: Path | None) -> list[Pa
     paths.append(files.events)
     learns_a_model = model is None and recipe.model is None
     if learns_a_model:
-        paths.append(files.model)
+        paths += [files.model, files.check_picture]
     if recipe.writers:
         paths.append(files.overlay)
     return paths

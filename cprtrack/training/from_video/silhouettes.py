@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cprtrack.detectors.scene import opened
 from cprtrack.pose.algebra import as_complex, as_points, from_ends
 from cprtrack.pose.bodies import three_part_from
 from cprtrack.pose.species import MIDLINE_POINTS
@@ -40,6 +39,12 @@ class Outline:
         return three_part_from(points[::2], self.width / self.length), points
 
 
+def opened(mask: np.ndarray, radius: float) -> np.ndarray:
+    """Without the parts that are thinner than twice `radius`."""
+    side = 2 * int(radius) + 1
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
+
+
 def _sample(image: np.ndarray, places: np.ndarray) -> np.ndarray:
     flat = places.reshape(-1, places.shape[-1])
     return cv2.remap(
@@ -62,9 +67,11 @@ def _rim(mask: np.ndarray) -> np.ndarray:
     )
 
 
-def read_mouse(opacity: np.ndarray, centre: complex, width: float) -> Outline | None:
+def read_mouse(opacity: np.ndarray, blob: np.ndarray, centre: complex, width: float) -> Outline | None:
     """The head is the narrower end, and the tail a thin ridge that leaves the other."""
-    whole = (opacity > EDGE).astype(np.uint8)
+    blob_radius = float(cv2.distanceTransform((blob > 0.5).astype(np.uint8), cv2.DIST_L2, 5).max())
+    depth = cv2.distanceTransform((blob > 0.5).astype(np.uint8), cv2.DIST_L2, 5)
+    whole = (((opacity > EDGE) & (blob > 0)) | (depth > 0.6 * blob_radius)).astype(np.uint8)
     body = _region(opened(whole, 0.17 * width), centre)
     if body is None or body.sum() < 0.5 * width**2:
         return None

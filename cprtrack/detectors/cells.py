@@ -1,0 +1,42 @@
+"""Read a frame on a coarse grid.
+
+The result is called its *cells*: (planes, rows, columns) uint8. The first plane is grey, with black at 0 and
+white at 255. Where colour is wanted, the frame's two planes of chroma follow.
+"""
+
+import cv2
+import numpy as np
+
+from cprtrack.imaging.grids import grid_shape
+from cprtrack.imaging.patches import shrink
+from cprtrack.records import Frame
+
+GREY = 0
+NEUTRAL_CHROMA = 128
+
+# A cell is read at its middle, which is far cheaper than its mean. A large one is read at several places.
+PIXELS_PER_READING = 6  # along a cell's side
+MAX_READINGS_PER_SIDE = 4
+
+
+def read_cells(frame: Frame, step: int, in_colour: bool) -> np.ndarray:
+    """The cells of a frame, each `step` pixels wide."""
+    shape = grid_shape(frame.image.shape, step)
+    grey = frame.grey(_read_plane(frame.image, frame, step, shape))
+    if not in_colour:
+        return grey[None]
+    cells = np.full((3, *shape), NEUTRAL_CHROMA, np.uint8)
+    cells[GREY] = grey
+    for index, plane in enumerate(frame.chroma() or (), start=1):
+        cells[index] = _read_plane(plane, frame, step, shape)
+    return cells
+
+
+def _read_plane(plane: np.ndarray, frame: Frame, step: int, shape: tuple[int, int]) -> np.ndarray:
+    """`plane` spans the frame, but may have fewer pixels."""
+    rows, columns = shape
+    height, width = frame.image.shape
+    bottom = round(rows * step * plane.shape[0] / height)
+    right = round(columns * step * plane.shape[1] / width)
+    readings = min(max(step // PIXELS_PER_READING, 1), MAX_READINGS_PER_SIDE)
+    return shrink(cv2.resize(plane[:bottom, :right], (columns * readings, rows * readings)), readings)

@@ -1,0 +1,106 @@
+"""Turn the reading that was chosen into what the detector needs."""
+
+from functools import partial
+
+import cv2
+import numpy as np
+
+from cprtrack.detectors.cells import GREY
+from cprtrack.detectors.discovery.evidence import Reading
+from cprtrack.detectors.discovery.refining import (
+    COVER_REACH,
+    Teaching,
+    background_of,
+    floor_of,
+    learn_skill,
+    regridded,
+    teaching_of,
+)
+from cprtrack.detectors.discovery.sample import Sample
+from cprtrack.detectors.matte import Matte
+from cprtrack.detectors.scene import Floor, Scene
+from cprtrack.detectors.subtraction import relit
+from cprtrack.imaging.patches import shrink_factor
+from cprtrack.pose.species import Build, Species
+
+MAX_MATTE_VALUES = 40_000_000  # over all frames and planes; large frames give fewer to the fine background
+MIN_MATTE_FRAMES = 9
+CONTRAST_QUANTILE = 0.6  # of the changes in the animals' cells; those on their outlines are part floor
+MIN_SHARE_ALONG_COAT = 0.5  # of a cell's change; with less, it has another colour than the coat's
+MAX_PIED_SHARE = 0.2
+MIN_GREY_SHARE = 0.5  # of a cell's change; with less, it shows mainly in colour
+MIN_SHARE_SHOWN_IN_GREY = 0.85  # of the animals' cells
+
+
+def scene_of(reading: Reading, sample: Sample, species: Species) -> Scene | None:
+    """None if nothing can be learned from the reading."""
+    teaching = teaching_of(reading, sample)
+    floor = floor_of(teaching, sample.empty_cells(teaching.grid.step))
+    skill = learn_skill(teaching, floor)
+    if skill is None:
+        return None
+    step = reading.grid.step
+    return Scene(
+        step=teaching.grid.step,
+        floor=floor,
+        skill=skill,
+        min_log_odds=min(reading.min_log_odds, 0) / 2,
+        tidies=species.build is Build.RODENT,
+        animals=reading.animals,
+        length_px=reading.length * step,
+        width_px=reading.width * step,
+        area_px=reading.area * step**2,
+        score=reading.score,
+        reference=sample.frames[0].image,
+        make_matte=partial(_matte_of, teaching, floor, sample, reading.length * step),
+    )
+
+
+def _matte_of(teaching: Teaching, floor: Floor, sample: Sample, length_px: float) -> Matte:
+    on_animal = teaching.animals.view(bool)
+    colours = teaching.grid.cells[teaching.frames].swapaxes(0, 1)[:, on_animal].astype(np.float32)
+    _, rows, columns = np.nonzero(on_animal)
+    floors = floor.background[:, rows, columns]
+    changes = colours - floors
+    distances = np.linalg.norm(changes, axis=0)
+    is_clear = distances >= np.quantile(distances, 2 * CONTRAST_QUANTILE - 1)
+    coat = np.median(colours[:, is_clear], axis=1)
+
+    to_coat = coat[:, None] - floors
+    along_coat = (changes * to_coat).sum(axis=0) / (np.linalg.norm(to_coat, axis=0) + 1)
+    is_pied = np.mean((along_coat < MIN_SHARE_ALONG_COAT * distances)[is_clear]) > MAX_PIED_SHARE
+    # The coat is compared with the floor, since a pied animal's own pattern does not hide it.
+    grey_shares = to_coat[GREY] / (np.linalg.norm(to_coat, axis=0) + 1)
+    share_shown = max(np.mean(grey_shares > MIN_GREY_SHARE), np.mean(grey_shares < -MIN_GREY_SHARE))
+
+    step = sample.nearest_step(shrink_factor(length_px))
+    return Matte(
+        background=_fine_background(teaching, floor, sample, step),
+        step=step,
+        coat=coat,
+        contrast=float(np.quantile(distances, CONTRAST_QUANTILE)),
+        is_pied=bool(is_pied),
+        shows_in_grey=bool(is_pied or share_shown >= MIN_SHARE_SHOWN_IN_GREY),
+    )
+
+
+def _fine_background(teaching: Teaching, floor: Floor, sample: Sample, step: int) -> np.ndarray:
+    """(planes, rows, columns) on a grid of `step` pixels."""
+    coarse_step = teaching.grid.step
+    first = sample.cells_of(sample.frames[0], step)
+    shape = first.shape[1:]
+    every = -(-len(teaching.frames) // max(MIN_MATTE_FRAMES, MAX_MATTE_VALUES // first.size))
+    light = regridded(floor.background, coarse_step, shape, step)
+    tile = max(1, teaching.grid.tile * coarse_step // step)
+
+    def in_same_light(cells: np.ndarray) -> np.ndarray:
+        return np.clip(relit(cells, light, tile) + np.float32(0.5), 0, 255).astype(np.uint8)
+
+    cells = np.array(
+        [in_same_light(sample.cells_of(sample.frames[frame], step)) for frame in teaching.frames[::every]]
+    )
+    covers = np.array([cv2.dilate(mask, COVER_REACH) for mask in teaching.animals[::every]])
+    covered = regridded(covers, coarse_step, shape, step).view(bool)
+    # What no frame shows is taken from the empty arena, or else from the coarse floor, which has it painted in.
+    empty = light if sample.empty is None else in_same_light(sample.cells_of(sample.empty, step))
+    return background_of(cells, covered, empty)
