@@ -1,7 +1,7 @@
 """Where in the picture the animals may be: shapes, the arenas made of them, and how both are written."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from string import ascii_uppercase
@@ -34,6 +34,7 @@ _BETWEEN_SHAPES = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_PLATE_SIZE = re.compile(r"\s*(\d{1,9})\s*x\s*(\d{1,9})\s*", re.IGNORECASE)
 _PLATE = re.compile(
     r"""
     \s*(\d+)\s*x\s*(\d+)                        # rows x columns
@@ -65,6 +66,11 @@ class Shape:
         if kind == "polygon" and len(numbers) >= _MIN_POLYGON_NUMBERS and len(numbers) % 2 == 0:
             return cls(numbers)
         raise InputError(f"{text!r} is not a shape; write {SHAPE_SYNTAX}")
+
+    def __str__(self) -> str:
+        """The text that `parse` reads."""
+        kind = "circle" if self.is_circle else "polygon"
+        return f"{kind}:{','.join(map(str, self.numbers))}"
 
     @property
     def is_circle(self) -> bool:
@@ -150,12 +156,23 @@ class Arenas:
 
     @classmethod
     def parse(
-        cls, arena: Sequence[str], holes: Sequence[str], regions: Sequence[str], wells: str | None
+        cls,
+        arena: Sequence[str],
+        holes: Sequence[str],
+        regions: Sequence[str],
+        wells: str | None,
+        found_wells: Mapping[str, Shape] | None = None,
     ) -> "Arenas | None":
-        """Read a recipe's settings. The result is None if they set no limit."""
-        well_regions = _well_regions(wells) if wells else []
+        """Read a recipe's settings. The result is None if they set no limit.
+
+        A plate with no coordinates has the `found_wells`. Until they are given, it is left out.
+        """
+        if wells and not plate_to_find(wells):
+            well_regions = _well_regions(wells)
+        else:
+            well_regions = shape_texts(found_wells or {})
         named = named_shapes([*well_regions, *regions])
-        if arena and named:
+        if arena and (wells or regions):
             raise InputError("give either one arena, or wells and regions")
         shapes = tuple(named.values()) if named else tuple(map(Shape.parse, arena))
         if not shapes and not holes:
@@ -230,6 +247,30 @@ def named_shapes(texts: Sequence[str]) -> dict[str, Shape]:
     return named
 
 
+def shape_texts(named: Mapping[str, Shape]) -> list[str]:
+    """The inverse of `named_shapes`."""
+    return [f"{name}={shape}" for name, shape in named.items()]
+
+
+def well_name(row: int, column: int) -> str:
+    """Both count from 0, which is A1."""
+    return f"{ascii_uppercase[row]}{column + 1}"
+
+
+def plate_to_find(wells: str | None) -> tuple[int, int] | None:
+    """The rows and columns of a plate that is given with no coordinates, such as "6x8". Otherwise None."""
+    match = _PLATE_SIZE.fullmatch(wells or "")
+    if not match:
+        return None
+    rows, columns = map(int, match.groups())
+    if not (1 < rows <= MAX_PLATE_ROWS and 1 < columns <= MAX_PLATE_COLUMNS):
+        raise InputError(
+            f"{wells!r}: wells are found in 2 to {MAX_PLATE_ROWS} rows and 2 to {MAX_PLATE_COLUMNS} columns; "
+            "for a single row or column, add the first and last centres, as in 1x6:X,Y,X,Y"
+        )
+    return rows, columns
+
+
 def _well_regions(text: str) -> list[str]:
     """A plate's wells as NAME=SHAPE texts: rectangles that touch each other, named A1, A2 and so on."""
     rows, columns, first_centre, last_centre = _parse_plate(text)
@@ -243,7 +284,7 @@ def _well_regions(text: str) -> list[str]:
         centre = first_centre + pitch * (column, row)
         left, top = centre - well_size / 2
         right, bottom = centre + well_size / 2
-        regions.append(f"{ascii_uppercase[row]}{column + 1}=rectangle:{left},{top},{right},{bottom}")
+        regions.append(f"{well_name(row, column)}=rectangle:{left},{top},{right},{bottom}")
     return regions
 
 
@@ -254,4 +295,7 @@ def _parse_plate(text: str) -> tuple[int, int, np.ndarray, np.ndarray]:
         rows, columns, first_x, first_y, last_x, last_y = map(float, match.groups())
         if 1 <= rows <= MAX_PLATE_ROWS and 1 <= columns <= MAX_PLATE_COLUMNS and rows * columns > 1:
             return int(rows), int(columns), np.array([first_x, first_y]), np.array([last_x, last_y])
-    raise InputError(f"{text!r} is not a plate; write ROWSxCOLUMNS:X,Y,X,Y, with the first and last centres")
+    raise InputError(
+        f"{text!r} is not a plate; write ROWSxCOLUMNS, or ROWSxCOLUMNS:X,Y,X,Y "
+        "with the first and last centres"
+    )

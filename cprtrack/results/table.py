@@ -11,6 +11,7 @@ import pandas as pd
 from cprtrack._util.claims import is_half_published
 from cprtrack._util.text import unguarded
 from cprtrack.errors import InputError
+from cprtrack.imaging.arenas import Shape, named_shapes
 from cprtrack.pose.algebra import X, wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns, stretched
@@ -71,6 +72,11 @@ class Results:
         if "arena" not in self.table:
             return [""] * self.animals
         return [unguarded(name) for name in self.table["arena"].iloc[: self.animals]]
+
+    @property
+    def found_wells(self) -> dict[str, Shape]:
+        """The wells that the run found, by name. Empty unless its plate was given with no coordinates."""
+        return named_shapes(self.record.get("found_wells", ()))
 
     @property
     def settings(self) -> dict[str, Any]:

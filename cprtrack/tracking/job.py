@@ -14,7 +14,7 @@ import numpy as np
 from cprtrack.detectors.matte import View
 from cprtrack.detectors.scene import Scene
 from cprtrack.errors import InputError, NoAnimalError, NoPoseError
-from cprtrack.imaging.arenas import Arenas
+from cprtrack.imaging.arenas import Arenas, Shape, plate_to_find
 from cprtrack.models.model import Model
 from cprtrack.models.storage import load_model
 from cprtrack.pose.bodies import BODIES, Body
@@ -25,6 +25,7 @@ from cprtrack.sources import Video, open_source
 from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.stages import Source
 from cprtrack.tracking.factories import find_factory, make_stage
+from cprtrack.tracking.plates import wells_of
 from cprtrack.tracking.recipe import MAX_ANIMALS, Recipe
 from cprtrack.tracking.settings import Settings, read_settings
 from cprtrack.tracking.survey import Hints, Survey, survey
@@ -117,8 +118,15 @@ class Job:
     # The arenas and their animals.
 
     @cached_property
+    def found_wells(self) -> dict[str, Shape]:
+        """Empty unless the plate was given with no coordinates."""
+        plate = plate_to_find(self.recipe.wells)
+        return wells_of(self.source, self.name, *plate) if plate else {}
+
+    @cached_property
     def arenas(self) -> Arenas | None:
-        return self.recipe.arenas
+        recipe = self.recipe
+        return Arenas.parse(recipe.arena, recipe.holes, recipe.regions, recipe.wells, self.found_wells)
 
     @cached_property
     def arena_of_animal(self) -> np.ndarray:

@@ -1,8 +1,10 @@
 """What the project's model makes of a frame that has no labels yet."""
 
+from math import prod
+
 import numpy as np
 
-from cprtrack.imaging.arenas import Arenas
+from cprtrack.imaging.arenas import Arenas, plate_to_find
 from cprtrack.models.model import Model
 from cprtrack.records import Frame, Poses, Status
 from cprtrack.tracking.recipe import MAX_ANIMALS, Recipe
@@ -14,8 +16,9 @@ from cprtrack.webapp.plan import Plan
 def guess_poses(model: Model, recipe: Recipe, image: np.ndarray) -> Poses:
     """Look for as many animals as the recipe has in all its arenas."""
     animals_per_arena = 1 if recipe.animals == "auto" else recipe.animals
-    arenas = recipe.arenas or Arenas()
-    animal_count = len(arenas.arena_of_animal(animals_per_arena))
+    plate = plate_to_find(recipe.wells)
+    arena_count = prod(plate) + len(recipe.regions) if plate else (recipe.arenas or Arenas()).count
+    animal_count = arena_count * animals_per_arena
     return find_poses(model, Frame(index=0, time_s=0, image=image), min(animal_count, MAX_ANIMALS))
 
 

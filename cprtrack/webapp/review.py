@@ -73,6 +73,7 @@ def overview(project: Project, request: ResultRequest) -> dict[str, Any]:
         "animals": results.animals,
         "points": [unguarded(name) for name in results.point_names],
         "has_headings": bool(results.table["heading_deg"].notna().any()),
+        "wells": {name: well.outline() for name, well in results.found_wells.items()},
         "timeline": _timeline(results),
         "doubts": doubts(results, MAX_DOUBTFUL_EPISODES),
         "edits": results.edits,

@@ -8,6 +8,7 @@ import { LOW_CONFIDENCE, Timeline } from "./review_timeline.js";
 
 const POINT_RADIUS_PX = 2.5; // on the screen
 const RING_RADIUS_PX = 9; // likewise, around an animal that has only a position
+const WELL_COLOUR = "#8cf";
 
 export class ReviewScreen {
   results = []; // the names of the video's results, newest first
@@ -72,6 +73,10 @@ export class ReviewScreen {
   }
 
   draw(pen) {
+    for (const [name, corners] of Object.entries(this.overview?.wells ?? {})) {
+      pen.line(corners, WELL_COLOUR, { closed: true });
+      pen.text(name, corners.at(-1), WELL_COLOUR);
+    }
     for (const { animal, status, centre, line, width, points } of this.poses) {
       if (status === "absent") continue;
       const dashed = status === "predicted";

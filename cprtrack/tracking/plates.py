@@ -1,0 +1,31 @@
+"""Find the wells of a video whose plate was given with no coordinates."""
+
+import logging
+
+import numpy as np
+
+from cprtrack.errors import InputError
+from cprtrack.imaging.arenas import Shape
+from cprtrack.imaging.wells import find_wells
+from cprtrack.stages import Source
+
+PLATE_FRAMES = 5  # their median leaves out a hand, and most of the animals
+
+log = logging.getLogger(__name__)
+
+
+def wells_of(source: Source, name: str, rows: int, columns: int) -> dict[str, Shape]:
+    """`name` is that of the input, for messages."""
+    images = [np.array(frame.grey()) for frame in source.sample(PLATE_FRAMES)]
+    try:
+        if not images:
+            raise InputError("there are no recorded frames to look at")
+        wells = find_wells(np.median(images, axis=0).astype(np.uint8), rows, columns)
+    except InputError as error:
+        raise InputError(
+            f"{name}: cannot find {rows}x{columns} wells: {error}. Check the rows and columns, or give the "
+            f"centres of A1 and of the last well, as in --wells {rows}x{columns}:X,Y,X,Y"
+        ) from None
+    x, y = wells["A1"].outline().mean(axis=0)
+    log.info(f"Found {len(wells)} wells, with A1 at ({x:.0f}, {y:.0f}).")
+    return wells
