@@ -65,7 +65,9 @@ recipe_options = together(
         help="Leave out this part.",
     ),
     click.option(
-        "--wells", metavar="PLATE", help="A plate: ROWSxCOLUMNS:X,Y,X,Y, with the centres of A1 and the last."
+        "--wells",
+        metavar="PLATE",
+        help="A plate: ROWSxCOLUMNS finds it; :X,Y,X,Y adds the centres of A1 and the last.",
     ),
     click.option(
         "--region",

@@ -71,7 +71,7 @@ def _outlines(image: np.ndarray) -> np.ndarray:
     grey_levels = np.linspace(smooth.min(), smooth.max(), GREY_LEVELS + 2)[1:-1]
     masks = chain((smooth > level for level in grey_levels), (edges > level for level in EDGE_LEVELS))
 
-    found = []
+    found: list[tuple[float, float, float]] = []
     for mask in masks:
         # These are the borders of holes too, so dark wells are traced as well as light ones.
         contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)

@@ -93,7 +93,7 @@ class Learner:
             if job.learns_model:
                 self._tell(f"Learning what this {job.species.name} looks like.")
             # The job keeps these, so the tracking thread will not have to wait for them.
-            if job.uses_model:
+            if job.uses_model or job.positions_only:
                 _ = job.length_px
                 warm_up(job, job.frames)
             self.learned.put(job)

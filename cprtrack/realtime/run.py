@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cprtrack.errors import InputError
+from cprtrack.imaging.arenas import plate_to_find
 from cprtrack.preview.client import Preview
 from cprtrack.realtime.camera import Camera
 from cprtrack.realtime.closed_loop import ClosedLoop, Update
@@ -120,6 +121,8 @@ def _require_live_settings(job: Job, record: bool) -> None:
     recipe = job.recipe
     if recipe.animals == "auto" or recipe.start_s or recipe.end_s or recipe.fps or has_overlay(job):
         raise InputError("a live run needs a number of animals, and takes no time range, rate or overlay")
+    if plate_to_find(recipe.wells):
+        raise InputError(f"a live run cannot find wells; give their centres, as in {recipe.wells}:X,Y,X,Y")
     if recipe.source:
         raise InputError(_NO_OWN_SOURCE)
     if record and job.output is None:
@@ -154,7 +157,7 @@ def _close_result(session: Session, finished: bool, learns_model: bool) -> None:
     recorder = session.recorder
     if recorder is None:
         return
-    if learns_model and session.pipeline is not None:
+    if learns_model and session.pipeline is not None and not session.job.positions_only:
         recorder.writer.learned_model = session.job.model
     counts = {"dropped_frames": session.rows.dropped, "callback_failures": session.loop.failures}
     recorder.close(finished, describe(session.job, session.pipeline) | counts)

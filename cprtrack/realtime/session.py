@@ -55,6 +55,7 @@ class Session:
         self._capture_error: Exception | None = None
         self._message = ""
         self._predicts_motion = False
+        self._points_stay_empty = False
 
     def run(self) -> None:
         if self.pipeline is not None:
@@ -126,8 +127,11 @@ class Session:
         settled = self.pipeline.push(frame)
         if [poses.frame for poses in settled] != [frame.index]:
             raise InputError("in a live run, the selector must return each frame at once; see docs/stages.md")
-        self._react(settled[0], self.pipeline)
-        self.rows.tracked(settled[0])
+        (poses,) = settled
+        if self._points_stay_empty:
+            poses = replace(poses, points=self.rows.absent.points)
+        self._react(poses, self.pipeline)
+        self.rows.tracked(poses)
 
     def _react(self, poses: Poses, pipeline: Pipeline) -> None:
         """Tell the callbacks and other programs. This comes before the files, since a stimulus may wait."""
@@ -177,7 +181,10 @@ class Session:
         self._tell("Tracking.")
 
     def _use(self, pipeline: Pipeline) -> None:
-        if Columns(self.job.body, pipeline.point_names) != self.columns:
+        # The columns were chosen before the animals turned out to be too small for a pose.
+        self._points_stay_empty = self.job.positions_only and not pipeline.point_names
+        point_names = self.columns.point_names if self._points_stay_empty else pipeline.point_names
+        if Columns(self.job.body, point_names) != self.columns:
             raise InputError(
                 "the stages give other columns than those that were written while learning; "
                 "give a --model, so that they are known from the start"

@@ -19,7 +19,7 @@ STEP_S = 0.03
 
 
 def warm_up(job: Job, frames: Iterable[Frame]) -> None:
-    """Track a few frames, and discard the result. The job must have a model.
+    """Track a few frames, and discard the result. The job must have a model, or need none.
 
     The user's own objects would remember those frames, so the default stages stand in for them.
     """

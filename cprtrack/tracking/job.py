@@ -226,7 +226,8 @@ class Job:
 
     @cached_property
     def model(self) -> Model:
-        self.model_was_asked_for = True
+        if not self.uses_model:
+            self.model_was_asked_for = True
         if self.settings.model is not None:
             return self.settings.model
         if self.recipe.model is not None:

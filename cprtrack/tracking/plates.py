@@ -17,9 +17,9 @@ log = logging.getLogger(__name__)
 def wells_of(source: Source, name: str, rows: int, columns: int) -> dict[str, Shape]:
     """`name` is that of the input, for messages."""
     images = [np.array(frame.grey()) for frame in source.sample(PLATE_FRAMES)]
+    if not images:
+        images = [next(iter(source.frames())).grey()]
     try:
-        if not images:
-            raise InputError("there are no recorded frames to look at")
         wells = find_wells(np.median(images, axis=0).astype(np.uint8), rows, columns)
     except InputError as error:
         raise InputError(

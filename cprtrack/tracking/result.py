@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from cprtrack._util.files import relative_path
+from cprtrack.imaging.arenas import shape_texts
 from cprtrack.pipeline import Pipeline
 from cprtrack.pose.bodies import Body
 from cprtrack.results.concerns import Circumstances
@@ -131,7 +132,11 @@ def describe(job: Job, pipeline: Pipeline | None) -> Record:
     }
     if pipeline is not None and job.uses_model:
         record["model"] = _describe_model(job, pipeline)
+    if pipeline is not None and (job.uses_model or job.positions_only):
         record["length_px"] = round(job.length_px, 2)
+        record["positions_only"] = job.positions_only
+    if job.found_wells:
+        record["found_wells"] = shape_texts(job.found_wells)
     if pipeline is not None and job.learns_model:
         record["learned"] = msgspec.to_builtins(
             Learned(job.species.name, round(job.length_px, 2), job.animals)

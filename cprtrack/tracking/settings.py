@@ -21,7 +21,7 @@ Settings (docs/recipes.md):
     arena: the shapes to track inside, such as "rectangle:20,20,380,280" or "circle:200,150,90".
     holes: shapes to leave out.
     regions: several arenas, each as "NAME=SHAPE".
-    wells: a plate, as "ROWSxCOLUMNS:X,Y,X,Y", with the centres of its first and last wells.
+    wells: a plate, as "ROWSxCOLUMNS" to find it, or "ROWSxCOLUMNS:X,Y,X,Y" with its first and last centres.
     zones: for the report and for live triggers, each as "NAME=SHAPE".
     px_per_cm: the scale, for measures in centimetres.
     causal: decide each frame from it and earlier ones only.

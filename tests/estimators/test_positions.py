@@ -112,11 +112,14 @@ def test_it_keeps_the_contracts_with_no_model():
 def test_larvae_that_are_too_small_for_a_pose_get_positions(tmp_path):
     plate = Plate(Scenario("fish", seconds=6, size=(60, 60), length_px=12, seed=4), 2, 3, empty=(4,))
     video = np.array([frame.image for frame in plate.frames()])
-    summary = cprtrack.track(video, tmp_path / "out.csv", fps=30, species="fish", wells=plate.wells_option)
+    summary = cprtrack.track(video, tmp_path / "out.csv", fps=30, species="fish", wells="2x3")
     table = rows(summary.output)
     assert summary.model is None
+    results = cprtrack.load(summary.output)
+    assert results.record["positions_only"] and 5 < results.record["length_px"] < 14
+    assert results.found_wells["B3"].contains(150, 90)
     assert {row[name] for row in table for name in ("heading_deg", "length", "width")} == {""}
     assert {row["status"] for row in table if row["arena"] == "B2"} == {"absent"}
-    found = cprtrack.load(summary.output).array("x", "y")
+    found = results.array("x", "y")
     errors_px = np.linalg.norm(found - plate.poses()[..., :2], axis=-1)
     assert np.mean(np.delete(errors_px, 4, axis=1) < 6) > 0.97
