@@ -49,6 +49,15 @@ recipe_options = together(
         help=f"What to learn, without a model.  [default: {DEFAULT_SPECIES.name}]",
     ),
     click.option(
+        "--clicks",
+        type=PATH,
+        metavar="CLICKS.csv",
+        help="A place on each animal of a few frames, in the columns frame,x,y. Not for live.",
+    ),
+    click.option(
+        "--empty-arena", type=PATH, metavar="PICTURE", help="The arena with no animal, at the video's size."
+    ),
+    click.option(
         "--arena",
         multiple=True,
         metavar="SHAPE",

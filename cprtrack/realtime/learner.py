@@ -11,7 +11,7 @@ from cprtrack._util.handoff import Newest, start
 from cprtrack.errors import InputError
 from cprtrack.realtime.warm_up import warm_up
 from cprtrack.records import Frame
-from cprtrack.sources.common import spread
+from cprtrack.sources.common import spread, with_own_memory
 from cprtrack.tracking.job import Job
 from cprtrack.training.from_video.sightings import RUN
 
@@ -75,7 +75,8 @@ class Learner:
         if not runs or (len(runs[-1]) == RUN and frame.time_s - runs[-1][0].time_s >= interval_s):
             runs.append([])
         if len(runs[-1]) < RUN:
-            runs[-1].append(_copy_of(frame))
+            # A camera has only a few buffers, and runs out if its own frames are kept.
+            runs[-1].append(with_own_memory(frame))
         if len(runs) > max_runs:
             runs.popleft()
 
@@ -101,16 +102,6 @@ class Learner:
             first_sentence = str(error).partition(". ")[0]
             self._tell(f"{first_sentence}; still watching.")
             self._is_learning = False
-
-
-def _copy_of(frame: Frame) -> Frame:
-    """A camera has only a few buffers, and runs out if its own frames are kept."""
-    copy = replace(frame, image=frame.image.copy(), read_colour=None, read_chroma=None)
-    chroma = frame.chroma()
-    if chroma is None:
-        return copy
-    blue, red = (plane.copy() for plane in chroma)
-    return replace(copy, read_chroma=lambda: (blue, red))
 
 
 def _size_in_bytes(frame: Frame) -> int:

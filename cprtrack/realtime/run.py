@@ -60,7 +60,7 @@ def live(
         lead_s: how far to predict beyond the measured latency.
         on_frame, on_zone: functions to call with each `Update` and each `ZoneEvent`.
 
-    A live run is always causal, and takes no time range, passes, source stage or animals="auto".
+    A live run is always causal, and takes no time range, clicks, passes, source stage or animals="auto".
     """
     if not isinstance(source, str | int | PathLike):
         raise InputError(_NO_OWN_SOURCE)
@@ -123,6 +123,11 @@ def _require_live_settings(job: Job, record: bool) -> None:
         raise InputError("a live run needs a number of animals, and takes no time range, rate or overlay")
     if plate_to_find(recipe.wells):
         raise InputError(f"a live run cannot find wells; give their centres, as in {recipe.wells}:X,Y,X,Y")
+    if job.settings.clicks:
+        raise InputError(
+            "clicks belong to the frames of a recording, so a live run takes none; "
+            "track a short recording with them, and give its OUT.model.npz as --model"
+        )
     if recipe.source:
         raise InputError(_NO_OWN_SOURCE)
     if record and job.output is None:

@@ -1,13 +1,14 @@
 """What all sources share: limits, bit depth and time."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from cprtrack.errors import InputError, NoRateError
-from cprtrack.records import WHITE
+from cprtrack.records import WHITE, Frame
 
 MIN_SIDE_PX = 16
 MAX_SIDE_PX = 16_384
@@ -65,3 +66,23 @@ def spread(count: int, places: int, run: int) -> list[int]:
     for start in starts.tolist():
         indices.update(range(start, start + min(run, count)))
     return sorted(indices)
+
+
+def pick(frames: Iterable[Frame], indices: Sequence[int]) -> Iterator[Frame]:
+    """The frames with these rising indices. It reads no further than the last of them."""
+    wanted = set(indices)
+    for frame in frames:
+        if frame.index in wanted:
+            yield frame
+        if frame.index >= indices[-1]:
+            return
+
+
+def with_own_memory(frame: Frame) -> Frame:
+    """A copy of the image and the chroma, with no hold on the source's memory, and so with no `colour`."""
+    copy = replace(frame, image=frame.image.copy(), read_colour=None, read_chroma=None)
+    chroma = frame.chroma()
+    if chroma is None:
+        return copy
+    blue, red = (plane.copy() for plane in chroma)
+    return replace(copy, read_chroma=lambda: (blue, red))

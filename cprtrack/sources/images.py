@@ -60,7 +60,7 @@ def as_grey(image: np.ndarray, white: int | None = None) -> np.ndarray:
 
     `white` is the 16-bit value that becomes 255. By default, the image itself shows it.
     """
-    _check_layout(image)
+    check_layout(image)
     if image.ndim == 3:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if is_colour(image) else image[..., 0]
     return _in_8_bits(image, white)
@@ -68,12 +68,12 @@ def as_grey(image: np.ndarray, white: int | None = None) -> np.ndarray:
 
 def as_colour(image: np.ndarray, white: int | None = None) -> np.ndarray:
     """Like `as_grey`, but it gives a new (height, width, 3) uint8 array of blue, green and red."""
-    _check_layout(image)
+    check_layout(image)
     conversion = cv2.COLOR_BGRA2BGR if is_colour(image) else cv2.COLOR_GRAY2BGR  # BGRA2BGR also takes BGR
     return _in_8_bits(cv2.cvtColor(image, conversion), white)
 
 
-def _check_layout(image: np.ndarray) -> None:
+def check_layout(image: np.ndarray) -> None:
     has_known_shape = image.ndim == 2 or (image.ndim == 3 and image.shape[2] in _CHANNEL_COUNTS)
     if image.dtype not in _DTYPES or not has_known_shape:
         raise InputError(f"an image must be grey or colour, of 8 or 16 bits, not {image.dtype} {image.shape}")

@@ -1,7 +1,8 @@
 """Read any frame of a video by its number, at a cost that does not grow with the video's length."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,36 @@ import numpy as np
 from cprtrack.errors import InputError, NoRateError
 from cprtrack.records import Frame
 from cprtrack.sources import open_source
-from cprtrack.sources.common import TIME_ROUNDING
+from cprtrack.sources.common import TIME_ROUNDING, pick, with_own_memory
 from cprtrack.sources.sequence import ImageSequence
 from cprtrack.sources.video import VideoFile
+from cprtrack.stages import Source
 
 # The latest frames are kept, so that stepping back needs no seek.
 MAX_KEPT_FRAMES = 60
 MAX_KEPT_BYTES = 200_000_000
 NOMINAL_FPS = 25.0  # for playing input that records no rate; never written to a result
+
+
+def numbered_frames(source: Source, indices: Sequence[int]) -> Iterator[Frame]:
+    """The frames with these rising indices, as a pose CSV numbers them, as far as they exist.
+
+    A source of the user's own is read from its start, and gives only what lies in its span.
+    """
+    if not indices:
+        return iter(())
+    if isinstance(source, VideoFile | ImageSequence):
+        return source.numbered(indices)
+    return map(_kept_in_colour, pick(source.frames(), indices))
+
+
+def _kept_in_colour(frame: Frame) -> Frame:
+    """A source may use the same memory for its next frame."""
+    kept = with_own_memory(frame)
+    if frame.read_colour is None:
+        return kept
+    colour = frame.colour().copy()
+    return replace(kept, read_colour=lambda: colour)
 
 
 class FrameReader:

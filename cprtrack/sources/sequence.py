@@ -48,6 +48,7 @@ class ImageSequence:
     ):
         self.name = name
         self.fps = required_rate(name, fps)
+        self._count = count
         self._read = read
         self._read_colour = read_colour or read
         self._warned_of_damage = False
@@ -85,6 +86,10 @@ class ImageSequence:
     def frames_from(self, index: int, time_s: float) -> Iterator[Frame]:
         """The frames from the one with this index. Only a video file needs its time too."""
         return map(self._frame, range(index, self._indices.stop))
+
+    def numbered(self, indices: Sequence[int]) -> Iterator[Frame]:
+        """The frames with these indices, also outside the span, as far as they exist."""
+        return (self._frame(index) for index in indices if index < self._count)
 
     def timetable(self) -> np.ndarray:
         """Every frame's time in seconds, (frames,)."""

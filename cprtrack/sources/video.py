@@ -1,8 +1,10 @@
 """A video file as a source. Its frames are converted to colour only if a stage asks for that."""
 
 import logging
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
@@ -19,6 +21,7 @@ from cprtrack.sources.common import (
     WHOLE,
     Span,
     check_size,
+    pick,
     required_rate,
     white_level,
 )
@@ -38,6 +41,7 @@ from cprtrack.sources.sampling import Sampler
 
 # A seek goes this far before the wanted frame, so that the frames which it is built from are decoded too.
 SEEK_MARGIN_S = 2.0
+MAX_REORDERED_FRAMES = 32  # codecs store a frame at most this far from where it is shown
 
 QUARTER_TURN_DEGREES = 90
 _ROTATION_BY_QUARTER_TURNS = (None, cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
@@ -122,6 +126,38 @@ class VideoFile:
 
     def timetable(self) -> np.ndarray:
         """Every frame's time in seconds, (frames,). This is a hundred times faster than decoding."""
+        times_s = np.sort(self._times_in_decoding_order())
+        if self.fps:
+            return np.arange(len(times_s)) / self.fps
+        return times_s
+
+    def numbered(self, indices: Sequence[int]) -> Iterator[Frame]:
+        """The frames with these rising indices, also outside the span, as far as they exist."""
+        whole = copy(self)
+        whole.span = WHOLE
+        stored_times_s = self._times_in_decoding_order()
+        if not (self._clock.has_timestamps and _tell_frames_apart(stored_times_s)):
+            yield from pick(whole.frames(), indices)
+            return
+        whole.fps = None  # a seek goes by the file's own times
+        for frame in whole._seek_each(indices, np.sort(stored_times_s)):
+            yield replace(frame, time_s=frame.index / self.fps) if self.fps else frame
+
+    def _seek_each(self, indices: Sequence[int], times_s: np.ndarray) -> Iterator[Frame]:
+        coming = self.frames()
+        reached_s = 0.0
+        with Decoder(self.path, self._clock) as trial_decoder:
+            for index in indices:
+                if index >= len(times_s):
+                    return
+                time_s = float(times_s[index])
+                key_frame = trial_decoder.key_frame_before(time_s - SEEK_MARGIN_S)
+                if key_frame is not None and key_frame.time_s > reached_s:
+                    coming = self.frames_from(index, time_s)
+                yield from pick(coming, [index])
+                reached_s = time_s
+
+    def _times_in_decoding_order(self) -> np.ndarray:
         stamps: list[int] = []
         with Decoder(self.path, self._clock) as decoder:
             try:
@@ -129,12 +165,8 @@ class VideoFile:
                     stamps.append(stamp)
             except av.FFmpegError as error:
                 self._warn_of_damage(f"after frame {len(stamps)} ({error.strerror})")
-        times_s = (np.sort(stamps) - self._clock.first_stamp) * self._clock.tick_s
-        if self._clock.has_timestamps:
-            times_s = times_s[times_s >= 0]
-        if self.fps:
-            return np.arange(len(times_s)) / self.fps
-        return times_s
+        times_s = (np.array(stamps) - self._clock.first_stamp) * self._clock.tick_s
+        return times_s[times_s >= 0] if self._clock.has_timestamps else times_s
 
     def _first_frame(self, decoder: Decoder) -> av.VideoFrame:
         codec = decoder.stream.codec_context
@@ -209,3 +241,10 @@ class VideoFile:
         if self._rotation is None:
             return image
         return cv2.rotate(image, self._rotation)
+
+
+def _tell_frames_apart(stored_times_s: np.ndarray) -> bool:
+    """Whether a frame's time gives its index: no time repeats, and the clock never jumps back."""
+    order = np.argsort(stored_times_s)
+    is_nearly_in_order = np.abs(order - np.arange(len(order))) <= MAX_REORDERED_FRAMES
+    return bool(is_nearly_in_order.all() and (np.diff(stored_times_s[order]) > 0).all())

@@ -1,23 +1,25 @@
 """List a batch's videos, each with its settings and an output name of its own."""
 
-import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import zip_longest
+from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from unicodedata import normalize
 
 from cprtrack._util.files import digest
 from cprtrack._util.tables import Row, read_table
+from cprtrack._util.thousands import refuse_thousands
 from cprtrack.errors import InputError
 from cprtrack.sources.listing import videos_in
-from cprtrack.tracking.recipe import make_recipe
+from cprtrack.tracking.recipe import PATH_KEYS, make_recipe
 
 # The columns of a sheet that are settings. Any others are the lab's own.
 NUMBER_COLUMNS = ("fps", "start_s", "end_s", "px_per_cm")
-PATH_COLUMNS = ("model", "pipeline")
+PATH_COLUMNS = (*PATH_KEYS, "pipeline")
 TEXT_COLUMNS = ("animals", "species", "arena", "holes", "wells", "regions", "zones", "seed")
 OUR_COLUMNS = ("video", *NUMBER_COLUMNS, *PATH_COLUMNS, *TEXT_COLUMNS)
 MISSPELT_SIMILARITY = 0.74  # a heading that is this like one of ours is taken for a slip
@@ -49,6 +51,32 @@ def list_tasks(given: Path, output: Path) -> list[Task]:
     return tasks
 
 
+def refuse_shared_clicks(tasks: list[Task]) -> None:
+    """Clicks belong to one video, though its trials may share them. The tasks hold all their settings."""
+    first_videos: dict[object, Path] = {}
+    for task in tasks:
+        clicks = _name_of_clicks(task)
+        if clicks is None:
+            continue
+        video = task.video.resolve()
+        first = first_videos.setdefault(clicks, video)
+        if first != video:
+            raise InputError(
+                f"{clicks}: cannot serve both {first} and {video}; "
+                "list the videos in a sheet, each with its own file in the column clicks"
+            )
+
+
+def _name_of_clicks(task: Task) -> Path | str | None:
+    clicks = task.settings.get("clicks")
+    if clicks is None and "pipeline" in task.settings:
+        with suppress(InputError):  # a wrong recipe fails only its own video, when that is tracked
+            clicks = make_recipe(task.settings["pipeline"]).clicks
+    if isinstance(clicks, str | PathLike):
+        return Path(clicks).resolve()
+    return None if clicks is None else "the clicks"
+
+
 def _name_on_disk(task: Task) -> str:
     return normalize("NFC", task.name).casefold()
 
@@ -75,6 +103,8 @@ def _from_sheet(sheet: Path) -> list[Task]:
     header = [cell.casefold() for cell in first.cells]
     for name in filter(None, header):
         for meant in get_close_matches(name, OUR_COLUMNS, n=1, cutoff=MISSPELT_SIMILARITY):
+            if meant == "clicks" and not name.startswith("c"):
+                continue  # labs count licks
             if meant != name or header.count(name) > 1:
                 raise InputError(
                     f"{first.where}: is the column {name!r} meant as {meant!r}? Give one, so named"
@@ -90,7 +120,7 @@ def _task_of(row: Row, header: list[str]) -> Task:
     settings: dict[str, Any] = {name: cells[name] for name in TEXT_COLUMNS if name in cells}
     settings |= {name: row.value(header.index(name)) for name in NUMBER_COLUMNS if name in cells}
     for name in ("start_s", "end_s"):
-        _refuse_thousands(row, cells.get(name, ""))
+        refuse_thousands(row, cells.get(name, ""))
     try:
         make_recipe(**settings)
     except InputError as error:
@@ -108,13 +138,6 @@ def _filled_cells(row: Row, header: list[str]) -> dict[str, str]:
         if text:
             cells[name] = text
     return cells
-
-
-def _refuse_thousands(row: Row, text: str) -> None:
-    """Where commas separate the cells, a point is surely a decimal point. Elsewhere either sign may be."""
-    signs = "," if row.separator == "," else ".,"
-    if re.fullmatch(rf"[1-9]\d{{0,2}}[{signs}]\d{{3}}", text):
-        raise InputError(f"{row.where}: {text!r} may be thousands or decimals; write 1308, or 1.31")
 
 
 def _path_in(row: Row, text: str) -> Path:

@@ -20,6 +20,7 @@ from cprtrack.models.storage import to_bytes
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import Frame
 from cprtrack.tracking.job import Job
+from cprtrack.tracking.settings import Settings
 
 INTERVAL_S = 10.0
 MAX_SHARE_OF_TIME = 0.02  # that goes to saving; a large state is saved less often
@@ -39,19 +40,30 @@ def fingerprint(job: Job) -> dict[str, str]:
     parts = {"input": video, "model": model, "settings": _digest_of_settings(job)}
     if job.pixel_aspect != 1:
         parts["shape of the pixels"] = f"{job.pixel_aspect:.4f}"
+    return parts | _digests_of_hints(job.settings)
+
+
+def _digests_of_hints(settings: Settings) -> dict[str, str]:
+    parts = {}
+    if settings.clicks:
+        rows = [(click.frame, click.x, click.y) for click in settings.clicks]
+        parts["clicks"] = digest(msgspec.json.encode(rows))
+    if settings.empty_arena is not None:
+        parts["picture of the empty arena"] = digest(settings.empty_arena.tobytes())
     return parts
 
 
 def _digest_of_settings(job: Job) -> str:
-    """The model counts by its content and not its name, and zones have no part in tracking."""
+    """Files count by their content and not their names, and zones have no part in tracking."""
     settings = msgspec.to_builtins(job.recipe) | {"model": None, "zones": []}
+    del settings["clicks"], settings["empty_arena"]
     if not settings["passes"]:  # so that results from before there were passes are still recognised
         del settings["passes"]
     return digest(msgspec.json.encode(settings, order="sorted"))
 
 
 def require_same(path: Path, stored: dict[str, Any], now: dict[str, str]) -> None:
-    changed = [key for key, value in now.items() if stored.get(key) != value]
+    changed = [key for key in now | stored if stored.get(key) != now.get(key)]
     if changed:
         raise ChangedError(f"{path}: the {' and '.join(changed)} changed since; start again with --overwrite")
 

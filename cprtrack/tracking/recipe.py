@@ -24,6 +24,7 @@ DEFAULT_STAGES = {
     "selector": "kalman",
     "refiner": "keypoints",
 }
+PATH_KEYS = ("model", "clicks", "empty_arena")  # in a file, they are relative to it
 _SHAPE_KEYS = ("arena", "holes", "regions", "zones")
 _WORD_KEYS = ("species", "animals", "seed")  # which may be typed in any case, or as digits in quotes
 
@@ -44,6 +45,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     px_per_cm: Positive | None = None
     causal: bool = False
     seed: Annotated[int, Meta(ge=0)] = 0
+    clicks: str | None = None
+    empty_arena: str | None = None
     source: StageTable = {}
     detector: StageTable = {}
     estimator: StageTable = {}
@@ -81,8 +84,9 @@ def make_recipe(path: str | Path | None = None, **settings: Any) -> Recipe:
     if path:
         fields = _read(Path(path))
         stored = _convert(fields, str(path))  # on its own first, so that an error names the file
-        if stored.model:
-            fields["model"] = str(Path(path).parent / stored.model)
+        for key in PATH_KEYS:
+            if relative := getattr(stored, key):
+                fields[key] = str(Path(path).parent / relative)
     given = {key: value for key, value in settings.items() if value is not None}
     recipe = _convert(fields | given, "the settings")
     # Read the shapes now, so that a wrong one is refused at once and not hours later.

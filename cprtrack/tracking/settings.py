@@ -1,13 +1,19 @@
 """The keywords that `track`, `prepare`, `check`, `batch` and `live` share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+from msgspec import structs
+
 from cprtrack.errors import InputError
 from cprtrack.models.model import Model
+from cprtrack.sources.images import check_layout, decode_image
+from cprtrack.tracking.clicks import Click, clicks_from_rows, load_clicks
 from cprtrack.tracking.recipe import DEFAULT_STAGES, Recipe, StageTable, make_recipe
 from cprtrack.tracking.stage_objects import describe_object, require_methods
 
@@ -26,6 +32,8 @@ Settings (docs/recipes.md):
     px_per_cm: the scale, for measures in centimetres.
     causal: decide each frame from it and earlier ones only.
     seed: for learning without a model.
+    clicks: a place on each animal of a few frames: a CSV file, or rows of (frame, x, y). Not for live.
+    empty_arena: a picture of the arena with no animal, at the video's size: a file, or a grey or BGR array.
     pipeline: a recipe file of these settings. Keywords override it.
     overwrite: replace an existing result, once this run succeeds.
     source, detector, estimator, selector, refiner: an object of your own (docs/stages.md), or a
@@ -57,6 +65,8 @@ class Settings:
     objects: dict[str, Any] = field(default_factory=dict)  # by role, for the single stages
     passes: tuple[Any, ...] = ()  # tables and objects
     writers: tuple[Any, ...] = ()  # likewise
+    clicks: tuple[Click, ...] = ()  # from their file or rows; `hints` matches them to the video
+    empty_arena: np.ndarray | None = None  # grey or BGR, from its file or array
 
 
 def read_settings(
@@ -66,6 +76,8 @@ def read_settings(
     overwrite: bool = False,
     passes: list[Any] | None = None,
     writers: list[Any] | None = None,
+    clicks: str | Path | Sequence[Sequence[float]] | np.ndarray | None = None,
+    empty_arena: str | Path | np.ndarray | None = None,
     **keys: Any,
 ) -> Settings:
     """Raises InputError for a setting that is wrong whatever the video."""
@@ -84,7 +96,7 @@ def read_settings(
             require_methods("writer", writer, repr(writer))
     if not isinstance(model, Model):
         keys["model"] = model
-    recipe = make_recipe(pipeline, **keys)
+    recipe = _with_files(make_recipe(pipeline, **keys), clicks=clicks, empty_arena=empty_arena)
     return Settings(
         recipe=recipe,
         recipe_folder=Path(pipeline).resolve().parent if pipeline else None,
@@ -93,7 +105,38 @@ def read_settings(
         objects=objects,
         passes=recipe.passes if passes is None else tuple(passes),
         writers=(*recipe.writers, *(writers or ())),
+        clicks=_clicks(recipe.clicks, clicks),
+        empty_arena=_empty_arena(recipe.empty_arena, empty_arena),
     )
+
+
+def _with_files(recipe: Recipe, **given: object) -> Recipe:
+    """Each of `given` overrides the recipe's file: with its own path, or with none if it is the content."""
+    paths = {
+        key: str(value) if isinstance(value, str | PathLike) else None
+        for key, value in given.items()
+        if value is not None
+    }
+    return structs.replace(recipe, **paths)
+
+
+def _clicks(path: str | None, rows: object) -> tuple[Click, ...]:
+    if path is not None:
+        return load_clicks(Path(path))
+    return () if rows is None else clicks_from_rows(rows)
+
+
+def _empty_arena(path: str | None, array: object) -> np.ndarray | None:
+    if path is not None:
+        return decode_image(Path(path), keep_colour=True)
+    if array is None:
+        return None
+    picture = np.array(array)
+    try:
+        check_layout(picture)
+    except InputError as error:
+        raise InputError(f"the empty arena: {error}") from None
+    return picture
 
 
 def _as_table(role: str, stage: object) -> StageTable:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cprtrack.realtime.camera import _FrameSequence
-from cprtrack.realtime.learner import _copy_of
+from cprtrack.sources.common import with_own_memory
 
 
 def camera_frame(pixel_format):
@@ -25,10 +25,10 @@ def test_a_camera_gives_views_of_its_chroma():
 @pytest.mark.parametrize("pixel_format", ["yuv420p", "yuyv422", "nv12"])
 def test_a_remembered_frame_has_chroma_of_its_own(pixel_format):
     frame = camera_frame(pixel_format)
-    for kept, original in zip(_copy_of(frame).chroma(), frame.chroma(), strict=True):
+    for kept, original in zip(with_own_memory(frame).chroma(), frame.chroma(), strict=True):
         assert np.array_equal(kept, original)
         assert not np.shares_memory(kept, original)
 
 
 def test_a_remembered_grey_frame_has_no_chroma():
-    assert _copy_of(camera_frame("gray")).chroma() is None
+    assert with_own_memory(camera_frame("gray")).chroma() is None
