@@ -19,7 +19,7 @@ MAX_SIZE_MB = 5
 THOUSAND = 1000
 
 # ImageJ counts from 1. It calls a stack's pictures slices, and a hyperstack's also frames.
-IMAGEJ_HEADINGS = {"Area", "Mean", "Min", "Max", "Ch", "Slice", "Counter", "Count"}
+IMAGEJ_HEADINGS = {"Area", "Mean", "Min", "Max", "Ch", "Counter", "Count"}
 IMAGEJ_STEPS_PER_PIXEL = 24  # its clicks lie on such steps, up to a zoom of 1200%
 IMAGEJ_ROUNDING_PX = 0.001  # it saves three decimals
 
@@ -104,13 +104,14 @@ def _plain_click(row: Row, columns: list[int]) -> Click:
 def _is_from_imagej(header: Row) -> bool:
     """A table that may or may not be is refused, since its frames could be out by one."""
     cells = header.cells
-    if "X" not in cells or "Y" not in cells:
-        return False
-    after_places = cells[cells.index("Y") :]
-    if "Frame" not in after_places:
-        return "Slice" in after_places and "frame" not in map(str.casefold, cells)
+    headings = [cell.casefold() for cell in cells]
+    has_slices = "slice" in headings
+    if "frame" not in headings:
+        return has_slices
+    if [cell for cell in cells if cell in ("X", "Y", "Frame")] != ["X", "Y", "Frame"]:
+        return False  # ImageJ spells and orders them so
     has_row_numbers = cells[0] == ""
-    if "Slice" in after_places or (has_row_numbers and IMAGEJ_HEADINGS.intersection(cells)):
+    if has_slices or (has_row_numbers and IMAGEJ_HEADINGS.intersection(cells)):
         return True
     raise InputError(
         f"{header.where}: it is not clear how Frame counts; "
@@ -120,7 +121,7 @@ def _is_from_imagej(header: Row) -> bool:
 
 def _imagej_frame_heading(header: Row, rows: list[Row]) -> str:
     """A hyperstack's table has both headings, of which one is always 1 in a video."""
-    headings = [name.casefold() for name in ("Frame", "Slice") if name in header.cells]
+    headings = [name for name in map(str.casefold, header.cells) if name in ("frame", "slice")]
     counting = [name for name in headings if any(row.value(_column(header, name)) != 1 for row in rows)]
     if len(counting) > 1:
         raise InputError(f"{header.where}: both Slice and Frame count; keep the one that counts the video's")

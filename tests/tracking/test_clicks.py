@@ -22,6 +22,7 @@ def load(tmp_path, text):
         "y,x,note,frame\n30,20.5,,0.0\n8,140,nest,7.0\n8,140,again,7\n",
         " ,Area,Mean,Min,Max,X,Y,Slice\n1,0,9,9,9,20.500,30,1\n2,0,9,9,9,140,8,8\n",
         " \tX\tY\tSlice\n1\t20.500\t30.000\t1\n2\t140.000\t8.000\t8\n",
+        "slice,x,y\n1,20.5,30\n8,140,8\n",
         " ,Area,X,Y,Ch,Frame\n1,0,20.5,30,1,1\n2,0,140,8,1,8\n",
         " ,X,Y,Slice,Frame\n1,20.5,30,1,1\n2,140,8,1,8\n",
         " ,X,Y,Slice,Frame\n1,20.5,30,1,1\n2,140,8,8,1\n",
