@@ -12,10 +12,12 @@ from cprtrack.imaging.grids import to_pixels
 
 MAX_TURN_DEG = 10.0
 MAX_ZOOM = 0.1
-MAX_SHIFT_SHARE = 0.3  # of the picture's width and height
+# Of the picture's width and height. Small shifts get a search of their own, so that they are tried
+# even where a large animal that went far lines up more detail.
+MAX_SHIFT_SHARES = (0.06, 0.3)
 
 SEARCH_STEPS = 7  # of turn, and of zoom
-SEARCH_STARTS = 4
+SEARCH_STARTS = 2  # from each search
 FITTED_CELLS = 3000  # those with the steepest detail
 MAX_FIT_STEPS = 20
 SETTLED_CELLS = 0.01
@@ -26,11 +28,11 @@ BEYOND_THE_EDGE = 1000.0  # a value that fits no cell
 NO_MOTION = np.eye(3)
 
 
-def _rough_motions(reference: np.ndarray, image: np.ndarray) -> list[np.ndarray]:
+def _rough_motions(reference: np.ndarray, image: np.ndarray, max_shift_share: float) -> list[np.ndarray]:
     """Try each turn and zoom with its best shift, and give the few that line up the most detail."""
     height, width = reference.shape
-    reach_x = round(MAX_SHIFT_SHARE * width)
-    reach_y = round(MAX_SHIFT_SHARE * height)
+    reach_x = round(max_shift_share * width)
+    reach_y = round(max_shift_share * height)
     padded_size = (cv2.getOptimalDFTSize(width + reach_x), cv2.getOptimalDFTSize(height + reach_y))
     # The image is set off by the reach, so that the correlation starts at the most negative shift.
     padded = cv2.warpAffine(image, _similarity(0, 0, reach_x, reach_y)[:2], padded_size)
@@ -51,7 +53,9 @@ def _rough_motions(reference: np.ndarray, image: np.ndarray) -> list[np.ndarray]
 
 def likely_motions(references: list[np.ndarray], images: list[np.ndarray]) -> list[np.ndarray]:
     """A few motions on the first grid. Each further grid has half the width of the one before."""
-    starts = [NO_MOTION, *_rough_motions(references[-1], images[-1])]
+    starts = [NO_MOTION]
+    for max_shift_share in MAX_SHIFT_SHARES:
+        starts += _rough_motions(references[-1], images[-1], max_shift_share)
     motions = improved(references[-1], images[-1], starts)
     for reference, image in zip(references[-2::-1], images[-2::-1], strict=True):
         motions = improved(reference, image, [on_finer_grid(motion, 2) for motion in motions])
