@@ -15,7 +15,7 @@ from cprtrack.results import roster
 from cprtrack.study.on_dask import track_on_dask
 from cprtrack.study.on_this_machine import track_locally
 from cprtrack.study.outcomes import Ledger, Outcome
-from cprtrack.study.tasks import list_tasks
+from cprtrack.study.tasks import PATH_COLUMNS, list_tasks, refuse_shared_clicks
 from cprtrack.study.workers import usable_workers
 from cprtrack.tracking.settings import lists_settings, read_settings
 
@@ -49,6 +49,7 @@ def batch(
         _require_copyable(settings)
 
     tasks = [replace(task, settings=settings | task.settings) for task in list_tasks(listed_in, folder)]
+    refuse_shared_clicks(tasks)
     ledger = Ledger(folder, listed_in, tasks, settings.get("overwrite", False))
     if scheduler:
         outcomes = track_on_dask(tasks, folder, scheduler)
@@ -68,7 +69,7 @@ def batch(
 def _checked(given: dict[str, Any]) -> dict[str, Any]:
     """With paths that hold on any worker. What would fail every video is refused here, once."""
     settings = {key: value for key, value in given.items() if value is not None}
-    for key in ("model", "pipeline"):
+    for key in PATH_COLUMNS:
         if isinstance(settings.get(key), str | Path):
             settings[key] = Path(settings[key]).resolve()
     if isinstance(settings.get("model"), Path):

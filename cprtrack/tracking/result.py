@@ -90,7 +90,7 @@ def pending_result(
         files,
         origin,
         beside=beside,
-        inputs=[job.input_path, job.recipe.model],
+        inputs=[job.input_path, job.recipe.model, job.recipe.clicks, job.recipe.empty_arena],
         overwrite=job.settings.overwrite,
         resume=resume,
     )

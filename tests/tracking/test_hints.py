@@ -159,3 +159,17 @@ def test_two_videos_cannot_share_clicks(tmp_path, rows):
     (tmp_path / "r.toml").write_text('clicks = "c.csv"\n')
     with pytest.raises(InputError, match=r"c\.csv: cannot serve both .*a\.mp4 and .*b\.mp4"):
         refuse_shared_clicks(tasks_of(tmp_path, "video,clicks,pipeline\n" + rows))
+
+
+def test_a_batch_refuses_one_set_of_clicks_for_a_folder(tmp_path):
+    for name in ("a.mp4", "b.mp4"):
+        encode(tmp_path / name)
+    with pytest.raises(InputError, match="cannot serve both"):
+        cprtrack.batch(tmp_path, tmp_path / "out", clicks=[(0, 1, 1)])
+
+
+def test_a_result_never_replaces_its_clicks(tmp_path):
+    clicks = tmp_path / "c.csv"
+    clicks.write_text("frame,x,y\n2,1,1\n")
+    with pytest.raises(InputError, match=r"c\.csv: this run reads it"):
+        cprtrack.track(encode(tmp_path / "a.mp4"), clicks, clicks=clicks, overwrite=True)
