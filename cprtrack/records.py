@@ -161,6 +161,7 @@ class Candidates:
     foreground: Foreground | None = None
     calibration: tuple[float, float] = (1.0, 0.0)  # slope and offset, from scores to honest log odds
     points: np.ndarray | None = None  # (A, K, N, 3); the estimator has their `point_names`
+    support: np.ndarray | None = None  # (A, K) float32: further log odds that a pose is on an animal at all
 
     def choose(self, indices: np.ndarray) -> Poses:
         """The frame's result, given the index of each animal's candidate or `NO_CANDIDATE`.

@@ -32,6 +32,7 @@ class Blobs(NamedTuple):
     sizes: np.ndarray  # (n,) area, in animals
     arenas: np.ndarray  # (n,) the arena that each lies in
     scores: np.ndarray | None  # (n,)
+    have_outlines: bool  # whether they come from a foreground, so that a position is a body's centre
 
     @classmethod
     def of(cls, detections: Detections, frame: Frame, arena_map: ArenaMap) -> "Blobs":
@@ -45,7 +46,14 @@ class Blobs(NamedTuple):
         scores = None if detections.scores is None else np.asarray(detections.scores, float)
         if len(angles) != count or len(sizes) != count or (scores is not None and len(scores) != count):
             raise ValueError("detections need one angle, heading, size and score for each position, or none")
-        return cls(positions, angles, sizes, arena_map.at(frame, positions), scores)
+        return cls(
+            positions,
+            angles,
+            sizes,
+            arena_map.at(frame, positions),
+            scores,
+            detections.foreground is not None,
+        )
 
 
 @kernel

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from cprtrack._util.compiling import kernel
 from cprtrack.estimators.blobs import MIN_SIZE_OF_SEVERAL, NO_BLOB, Blobs
 from cprtrack.estimators.search import Found, PoseSearch, best_poses
+from cprtrack.estimators.splitting import split_blob
 from cprtrack.imaging.grids import to_pixels
 from cprtrack.pose.compare import overlap, spines
 from cprtrack.records import Candidates, Foreground, Frame
@@ -59,8 +60,9 @@ def move_to_free_blobs(
     vacancies = _vacancies(blobs, own_blobs[has_blob & ~is_poor], seeker_arenas)
     if not len(vacancies):
         return []
-    places = _places_to_search(blobs, vacancies, candidates.foreground, frame.index)
+    places = _places_to_search(blobs, vacancies, candidates.foreground, frame.index, search.length_px)
     found = search.from_all_headings(frame, places)
+    search.anchor(found, vacancies, blobs)
 
     # 3. Value each move. These arrays are (seekers, vacancies), and a move needs a gain above 0.
     improved_scores = np.maximum(best_scores, MIN_COMPARED_SCORE) + MIN_SCORE_GAIN_TO_MOVE
@@ -106,16 +108,26 @@ def _vacancies(blobs: Blobs, taken_blobs: np.ndarray, seeker_arenas: np.ndarray)
 
 
 def _places_to_search(
-    blobs: Blobs, vacancies: np.ndarray, foreground: Foreground | None, frame_index: int
+    blobs: Blobs, vacancies: np.ndarray, foreground: Foreground | None, frame_index: int, length_px: float
 ) -> np.ndarray:
     """(vacancies, 2) the centre of each vacancy's blob, unless that holds several animals.
 
-    The centre of several animals is no one animal's, so another part of their blob is tried each time.
+    The centre of several animals is no one animal's, so a blob that is wholly free is split among them.
+    Of any other, another part is tried each time.
     """
     places = blobs.positions[vacancies]
     if foreground is None:
         return places
     for vacancy in np.flatnonzero(blobs.sizes[vacancies] >= MIN_SIZE_OF_SEVERAL).tolist():
+        blob = vacancies[vacancy]
+        sharing = np.flatnonzero(vacancies == blob)
+        if len(sharing) == round(blobs.sizes[blob]):
+            if vacancy == sharing[0]:
+                unknown = np.full((len(sharing), 2), np.nan)
+                places[sharing] = split_blob(
+                    foreground, blob + 1, blobs.positions[blob], length_px * blobs.sizes[blob], unknown
+                )
+            continue
         cells = np.argwhere(foreground.labels == vacancies[vacancy] + 1)
         fraction = (frame_index * FRACTION_PER_FRAME + vacancy * FRACTION_PER_VACANCY) % 1
         row, column = cells[int(fraction * len(cells))].tolist()

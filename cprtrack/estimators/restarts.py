@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cprtrack.estimators.anchoring import blob_support
 from cprtrack.estimators.arena_map import ArenaMap
 from cprtrack.estimators.blobs import NO_BLOB, Blobs, find_own_blobs
 from cprtrack.estimators.crowds import offer_poses_at, uncovered_places
@@ -9,9 +10,11 @@ from cprtrack.estimators.free_blobs import MIN_GOOD_SCORE, move_to_free_blobs
 from cprtrack.estimators.search import PoseSearch, Regressor, best_poses
 from cprtrack.estimators.seeding import seed_restarts
 from cprtrack.imaging.arenas import Arenas
-from cprtrack.pose.algebra import LOG_LENGTH, X
+from cprtrack.pose.algebra import X
 from cprtrack.pose.starts import RESTARTS
 from cprtrack.records import NO_FOREGROUND, Candidates, Detections, Frame, Prediction
+
+MAX_SPREAD_LENGTHS = 2.5
 
 
 class RestartEstimator:
@@ -24,8 +27,6 @@ class RestartEstimator:
     def __init__(self, model: Regressor, length_px: float, arenas: Arenas | None = None):
         self._arena_map = ArenaMap(arenas)
         self._search = PoseSearch(model, length_px, self._arena_map)
-        self._typical = model.typical.copy()
-        self._typical[LOG_LENGTH] = np.log(length_px)
 
     def estimate(self, frame: Frame, detections: Detections, prediction: Prediction) -> Candidates:
         """The candidates of each animal in the prediction. Those of one that is not found score poorly."""
@@ -35,9 +36,15 @@ class RestartEstimator:
         blobs = Blobs.of(detections, frame, self._arena_map)
         foreground = detections.foreground or NO_FOREGROUND
 
+        # A prediction from long ago is no place to start, and its animal is looked for afresh.
+        is_vague = prediction.spread_px > MAX_SPREAD_LENGTHS * self._search.length_px
+        predicted = (
+            np.where(is_vague[:, None], np.nan, prediction.poses) if is_vague.any() else prediction.poses
+        )
+
         # 1. Find the blob that each animal is on.
         own_blobs = find_own_blobs(
-            predicted=prediction.poses,
+            predicted=predicted,
             spread_px=prediction.spread_px,
             arena_of_animal=arena_of_animal,
             blob_positions=blobs.positions,
@@ -48,17 +55,19 @@ class RestartEstimator:
 
         # 2. Spread starts around its prediction and its blob, and let the model refine and score them.
         starts, centres = seed_restarts(
-            predicted=prediction.poses,
+            predicted=predicted,
             spread_px=prediction.spread_px,
             own_blobs=own_blobs,
             blob_positions=blobs.positions,
             blob_angles=blobs.angles,
             blob_sizes=blobs.sizes,
-            typical=self._typical,
+            typical=self._search.typical,
             restarts=RESTARTS,
         )
-        patches, poses, scores = self._search.from_starts(frame, centres, starts, arena_of_animal)
-        scores[np.isnan(prediction.poses[:, X])] = -np.inf  # with no prediction, the starts were placeholders
+        found = self._search.from_starts(frame, centres, starts, arena_of_animal)
+        self._search.anchor(found, own_blobs, blobs)
+        patches, poses, scores = found
+        scores[np.isnan(predicted[:, X])] = -np.inf  # with no prediction, the starts were placeholders
         candidates = Candidates(
             frame.index,
             frame.time_s,
@@ -67,6 +76,7 @@ class RestartEstimator:
             patches=patches,
             foreground=detections.foreground,
             calibration=self._search.model.calibration,
+            support=np.zeros_like(scores),
         )
 
         # 3. Move animals that are lost or crowded out to the blobs that no animal explains.
@@ -83,4 +93,10 @@ class RestartEstimator:
             places = uncovered_places(best, own_blobs, foreground.labels, foreground.step)
             if len(places):
                 offer_poses_at(self._search, frame, places, candidates, centres)
+
+        # 5. Say how far the detector bears each pose out.
+        if blobs.scores is not None and blobs.have_outlines:
+            candidates.support[...] = blob_support(
+                poses, foreground.labels, foreground.step, blobs.positions, blobs.sizes, blobs.scores
+            )
         return candidates

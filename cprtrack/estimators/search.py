@@ -4,8 +4,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from cprtrack.estimators.anchoring import anchor
 from cprtrack.estimators.arena_map import ArenaMap
+from cprtrack.estimators.blobs import Blobs
 from cprtrack.imaging.patches import cut
+from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.records import Frame, Patches
 
 
@@ -38,6 +41,8 @@ class PoseSearch:
         self.model = model
         self.length_px = length_px
         self.arena_map = arena_map
+        self.typical = model.typical.copy()
+        self.typical[LOG_LENGTH] = np.log(length_px)
 
     def from_starts(self, frame: Frame, centres: np.ndarray, starts: np.ndarray, arenas: np.ndarray) -> Found:
         """Refine starts (n, K, D) in patches at centres (n, 2).
@@ -55,6 +60,20 @@ class PoseSearch:
         """Look for an animal at each place (n, 2), with no help from a prediction."""
         starts = self.model.all_headings(places, self.length_px)
         return self.from_starts(frame, places, starts, self.arena_map.at(frame, places))
+
+    def anchor(self, found: Found, own_blobs: np.ndarray, blobs: Blobs) -> None:
+        """Hold each row of poses to its blob (n,), if the detector says how sure it is of its blobs."""
+        if blobs.scores is not None and blobs.have_outlines:
+            anchor(
+                found.poses,
+                found.scores,
+                own_blobs,
+                blobs.positions,
+                blobs.angles,
+                blobs.sizes,
+                blobs.scores,
+                self.typical,
+            )
 
 
 def best_poses(poses: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -33,6 +33,7 @@ MAX_DISCOUNTED_SCORE = 30.0  # keeps an exponential from overflowing
 def judge_candidates(
     poses: np.ndarray,
     scores: np.ndarray,
+    support: np.ndarray,
     predicted: np.ndarray,
     position_variances: np.ndarray,
     heading_variances: np.ndarray,
@@ -44,7 +45,7 @@ def judge_candidates(
 
     A candidate with too little evidence to be an animal has a merit of -inf.
 
-    poses (A, K, D) and scores (A, K) are the candidates', and labels and step are the `Foreground`'s.
+    poses (A, K, D) , scores (A, K) and support (A, K) are the candidates', and labels and step are the `Foreground`'s.
     predicted (A, D) is NaN for a track that has not begun. The variances (A,) are those of a measurement
     about the prediction. heading_costs (A, 2) are `Headings.costs`.
     """
@@ -69,9 +70,9 @@ def judge_candidates(
 
             evidence = _with_foreground_evidence(score, candidate_spines[candidate], labels, step)
             if prediction_is_tight and squared_gap < squared_length:
-                is_animal = evidence > MIN_LOG_ODDS_TO_KEEP_TRACK
+                is_animal = evidence + support[track, candidate] > MIN_LOG_ODDS_TO_KEEP_TRACK
             else:
-                is_animal = _can_start_track(evidence, labels, blob)
+                is_animal = _can_start_track(evidence + support[track, candidate], labels, blob)
             if not is_animal:
                 continue
 

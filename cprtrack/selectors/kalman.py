@@ -89,7 +89,7 @@ class KalmanSelector:
 
     def select(self, candidates: Candidates) -> list[Poses]:
         """Take this frame's candidates, and return the frames that are now settled."""
-        poses, scores = self._checked_arrays(candidates)
+        poses, scores, support = self._checked_arrays(candidates)
         foreground = candidates.foreground or NO_FOREGROUND
         time_s = candidates.time_s
 
@@ -97,6 +97,7 @@ class KalmanSelector:
         merits, chosen = judge_candidates(
             poses=poses,
             scores=scores,
+            support=support,
             predicted=self._predicted,
             position_variances=self._position_variances,
             heading_variances=self._heading_variances,
@@ -152,8 +153,8 @@ class KalmanSelector:
         self._headings.flip(track)
         self._motions[track].turn_round()
 
-    def _checked_arrays(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
-        """The candidates' poses and scores, as the kernels need them. Kernels check no bounds."""
+    def _checked_arrays(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The candidates' poses, scores and support, as the kernels need them. Kernels check no bounds."""
         poses = np.ascontiguousarray(candidates.poses, np.float32)
         scores = np.ascontiguousarray(candidates.scores, np.float32)
         tracks, columns = self._predicted.shape
@@ -166,7 +167,13 @@ class KalmanSelector:
         points = candidates.points
         if points is not None and (points.shape[:2] != scores.shape or points.shape[3:] != (3,)):
             raise ValueError(f"points of shape {points.shape} do not fit candidates of shape {poses.shape}")
-        return poses, scores
+        if candidates.support is None:
+            return poses, scores, np.zeros_like(scores)
+        if candidates.support.shape != scores.shape:
+            raise ValueError(
+                f"support of shape {candidates.support.shape} does not fit scores of {scores.shape}"
+            )
+        return poses, scores, np.ascontiguousarray(candidates.support, np.float32)
 
     def _update_tracks(self, chosen: np.ndarray, hypotheses: Hypotheses, time_s: float) -> np.ndarray:
         """Update each measured track, give the others their predicted poses, and return the status (A,)."""

@@ -25,6 +25,7 @@ from cprtrack.sources import Video, open_source
 from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.stages import Source
 from cprtrack.tracking.factories import find_factory, make_stage
+from cprtrack.tracking.hints import read_clicks, read_empty_arena
 from cprtrack.tracking.plates import wells_of
 from cprtrack.tracking.recipe import MAX_ANIMALS, Recipe
 from cprtrack.tracking.settings import Settings, read_settings
@@ -155,7 +156,8 @@ class Job:
             species=self.species,
             animals=None if self.recipe.animals == "auto" else self.animals,
             arenas=self.arenas,
-            clicks=getattr(self, "clicks", []),
+            clicks=read_clicks(self.settings, self.source),
+            empty_arena=read_empty_arena(self.settings, self.source),
             model=self.model if self.model_is_given else None,
         )
         return survey(self.source, hints)

@@ -1,6 +1,6 @@
 """Look at frames from across a video, and decide what its animals are, or that this cannot be told."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -7,7 +7,6 @@ import numpy as np
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.detectors.blobs import collect_blob, next_set_cell
 
-
 MIN_CELLS = 3  # smaller regions are passed over
 MAX_REGIONS = 4000  # in one frame; any further ones are passed over
 EDGE_REACH_CELLS = 2  # an edge is measured from one cell inside the outline to this many beyond that cell

@@ -20,7 +20,7 @@ MIN_CHROMA_SPREAD = 4  # between the extremes of a frame's chroma; with less, th
 COLOUR_CHECK_CELLS = 64  # along the picture's longer side
 
 FRAMES_FOR_LIGHT = 9  # whose median gives the light that all the frames are put in
-TILES_PER_SIDE = 2  # of the picture's shorter side; light is taken to be even over a tile
+TILES_PER_SIDE = 2  # of a square picture; light is taken to be even over a tile
 NOISE_QUANTILE = 0.75  # of the change between two frames, over the whole picture
 MIN_NOISE = 1.5  # grey levels
 MOTION_NOISE_MULTIPLE = 3  # a change counts as motion as far as it exceeds so many times the noise
@@ -101,7 +101,7 @@ class Grid:
         self.arena_of_cell = sample.arenas.grid(self.shape, step)
         self.is_inside = self.arena_of_cell != OUTSIDE
 
-        self.tile = max(1, min(self.shape) // TILES_PER_SIDE)
+        self.tile = max(1, int(np.sqrt(self.is_inside.size) / TILES_PER_SIDE))
         few = self.cells[:: -(-len(self.cells) // FRAMES_FOR_LIGHT)]
         self._light = ranked(few)[..., len(few) // 2].astype(np.float32)
         for cells in self.cells:
