@@ -13,14 +13,13 @@ from cprtrack.detectors.classifier import Classifier, log_odds
 from cprtrack.detectors.features import Comparison, changed_cells, features_at
 from cprtrack.detectors.matte import Matte, View
 from cprtrack.detectors.scene import Scene
-from cprtrack.detectors.subtraction import change_between, move_towards, relit
+from cprtrack.detectors.subtraction import TILE_CELLS, change_between, move_towards, relit
 from cprtrack.imaging.arenas import OUTSIDE, Arenas
 from cprtrack.records import CAMERA_MOVED, Detections, Event, Foreground, Frame
 from cprtrack.stages import State
 
-TILE_LENGTHS = 2.5  # light is taken to be even over a tile this many animals long
-MIN_TILE_CELLS = 16  # along a tile's side
 MAX_UPDATE_SHARE = 0.05  # how far the background may move towards one frame, even after a long gap
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 MIN_LISTED_KNOCK_LENGTHS = 0.05  # the camera is followed through smaller shifts without an event
 
 # The sizes of blobs are areas, counted in animals.
@@ -48,7 +47,6 @@ class BackgroundDetector:
         arenas = arenas or Arenas()
         is_outside = arenas.grid(self._noise.shape, scene.step) == OUTSIDE
         self._min_change = np.where(is_outside, np.inf, scene.skill.min_change).astype(np.float32)
-        self._tile_cells = max(MIN_TILE_CELLS, round(TILE_LENGTHS * scene.length_px / scene.step))
 
         self._animal_cells = scene.area_px / scene.step**2
         max_blob_size = 1 + MAX_BLOB_SIZE_PER_ANIMAL * scene.animals / arenas.count
@@ -96,7 +94,6 @@ class BackgroundDetector:
             self._background,
             self._noise,
             self._min_change,
-            self._tile_cells,
             *scene.skill.classifier,
             scene.min_log_odds,
             scene.tidies,
@@ -113,8 +110,11 @@ class BackgroundDetector:
         self._noise[...] = moved(scene.floor.noise, motion, scene.step)
         for plane, original in zip(self._background, scene.floor.background, strict=True):
             plane[...] = moved(original, motion, scene.step)
-        # A moved grid is blurred. Away from the animals, the frame itself is the better background.
-        labels, blobs, _ = self._find(cells, update_share=1.0)
+        # A moved grid is blurred. The frame shows the true values, where they lie within those around.
+        now = relit(cells, self._background, TILE_CELLS)
+        for plane, seen in zip(self._background, now, strict=True):
+            plane[...] = np.clip(seen, cv2.erode(plane, NEIGHBOURS), cv2.dilate(plane, NEIGHBOURS))
+        labels, blobs, _ = self._find(cells, update_share=0.0)
         return labels, blobs
 
     def state(self) -> State:
@@ -138,7 +138,6 @@ def _find_animals(
     background: np.ndarray,
     noise: np.ndarray,
     min_change: np.ndarray,
-    tile: int,
     fern_features: np.ndarray,
     thresholds: np.ndarray,
     leaves: np.ndarray,
@@ -151,7 +150,7 @@ def _find_animals(
     update_share: float,
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The labels and blobs as `find_blobs` gives them, and how many other cells have changed."""
-    now = relit(cells, background, tile)
+    now = relit(cells, background, TILE_CELLS)
     change = change_between(now, background)
     indices = changed_cells(change, min_change)
     features = features_at(Comparison(now, background, change, noise), indices)

@@ -46,7 +46,7 @@ class Scene:
     length_px: float
     width_px: float
     area_px: float
-    score: float  # from 0 to 1: how well what it finds behaves like animals
+    is_doubtful: bool  # whether what it finds counts as an animal only if a pose can be learned of it
     reference: np.ndarray  # a grey frame, to tell whether the camera has moved; it may be shrunk
     make_matte: Callable[[], Matte]
 

@@ -9,6 +9,7 @@ from cprtrack._util.compiling import helper, kernel
 from cprtrack.detectors.cells import GREY, NEUTRAL_CHROMA
 from cprtrack.imaging.grids import to_cells, to_pixels
 
+TILE_CELLS = 36  # along a side, which is about three animals' lengths
 SAMPLES_PER_TILE_SIDE = 7
 SAMPLES_PER_TILE = SAMPLES_PER_TILE_SIDE**2
 GREY_OFFSET = np.float32(8)  # added before greys are divided, so that noise near black is no change of light

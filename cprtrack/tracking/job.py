@@ -175,10 +175,11 @@ class Job:
     @property
     def required_scene(self) -> Scene:
         if self.scene is None:
-            raise NoAnimalError(
-                f"{self.name}: cannot tell what the animal is: {self.survey.doubt}. {HOW_TO_HELP}"
-            )
+            raise self._cannot_tell(self.survey.doubt)
         return self.scene
+
+    def _cannot_tell(self, cause: str) -> NoAnimalError:
+        return NoAnimalError(f"{self.name}: cannot tell what the animal is: {cause}. {HOW_TO_HELP}")
 
     @property
     def has_scene(self) -> bool:
@@ -249,12 +250,17 @@ class Job:
         scene = self.required_scene
         log.info(f"Learning a {self.species.name} model from {self.name}.")
         try:
-            return Model(
+            model = Model(
                 self_train(self.source, scene, self.species, self.arenas, self.view, self.recipe.seed)
             )
         except NoPoseError as error:
+            if scene.is_doubtful:
+                raise self._cannot_tell(f"what moves may be no {self.species.name}, since {error}") from None
             log.info(f"No pose can be learned: {error}. Each animal gets a position alone.")
             return error
+        if self.view is None:
+            self.survey = self.survey.improved_by(model)
+        return model
 
     @property
     def body(self) -> Body:

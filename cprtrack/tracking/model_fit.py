@@ -8,10 +8,11 @@ import numpy as np
 
 from cprtrack._util.threads import map_on_threads
 from cprtrack.detectors.background import BackgroundDetector
-from cprtrack.detectors.discovery.evidence import Reading, Wanted
-from cprtrack.detectors.discovery.refining import Teaching, step_for
+from cprtrack.detectors.discovery.evidence import Guess
+from cprtrack.detectors.discovery.reading import Wanted
+from cprtrack.detectors.discovery.refining import refine
 from cprtrack.detectors.discovery.sample import Sample
-from cprtrack.detectors.discovery.search import refine
+from cprtrack.detectors.discovery.teaching import Teaching, step_for
 from cprtrack.detectors.matte import View
 from cprtrack.detectors.scene import Scene
 from cprtrack.imaging.grids import to_cells
@@ -49,10 +50,12 @@ class Fit(NamedTuple):
     view: View | None = None
 
 
-def reading_by_model(model: Model, sample: Sample, wanted: Wanted) -> Reading | None:
+def guess_by_model(
+    model: Model, sample: Sample, wanted: Wanted, poses_wanted: int = POSES_WANTED
+) -> Guess | None:
     """What is learned from the animals that the model finds by itself. None if it finds hardly any."""
     animals = wanted.animals or 1
-    frames = spread(len(sample.frames), max(MIN_FRAMES, POSES_WANTED // animals), 1)
+    frames = spread(len(sample.frames), max(MIN_FRAMES, poses_wanted // animals), 1)
     length_px = model.length_px / sample.shrunk_by
     if model.cpr is not None:
         model = Model(replace(model.cpr, keypoints=None))  # which is far quicker, and enough for this
@@ -71,17 +74,19 @@ def reading_by_model(model: Model, sample: Sample, wanted: Wanted) -> Reading | 
     is_ambiguous = np.array([(scores > SURE_SCORE).sum() > animals for _, scores in found])
     if wanted.animals is None or is_ambiguous.sum() > len(frames) - MIN_SURE_POSES:
         is_ambiguous[:] = False
-    sure_count = 0
+    sure_counts = np.zeros(len(frames), int)
     for index, (poses, scores) in enumerate(found):
         is_sure = (scores > SURE_SCORE) & ~is_ambiguous[index]
-        sure_count += is_sure.sum()
+        sure_counts[index] = is_sure.sum()
         _draw_bodies(taught[index], poses[is_sure], step, enlarged=1.0)
         _draw_bodies(
             unsure[index], poses[~is_sure] if is_sure.sum() < animals else poses[:0], step, enlarged=1.5
         )
-    if sure_count < MIN_SURE_POSES:
+    if sure_counts.sum() < MIN_SURE_POSES:
         return None
-    return refine(Teaching(grid, frames, taught, unsure), "the model", sample, wanted)
+    return refine(
+        Teaching(grid, frames, taught, taught | unsure, sure_counts < animals), "the model", sample, wanted
+    )
 
 
 def _draw_bodies(mask: np.ndarray, poses: np.ndarray, step: float, enlarged: float) -> None:

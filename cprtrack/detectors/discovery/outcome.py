@@ -1,27 +1,29 @@
-"""Turn the reading that was chosen into what the detector needs."""
+"""Turn the guess that was chosen into what the detector needs."""
 
 from functools import partial
 
-import cv2
 import numpy as np
 
 from cprtrack.detectors.cells import GREY
-from cprtrack.detectors.discovery.evidence import Reading
-from cprtrack.detectors.discovery.refining import (
-    COVER_REACH,
+from cprtrack.detectors.discovery.evidence import Guess
+from cprtrack.detectors.discovery.reading import Wanted
+from cprtrack.detectors.discovery.sample import Sample, in_light_of
+from cprtrack.detectors.discovery.teaching import (
     Teaching,
     background_of,
-    floor_of,
+    learn_floor,
     learn_skill,
     regridded,
-    teaching_of,
+    with_surroundings,
 )
-from cprtrack.detectors.discovery.sample import Sample
 from cprtrack.detectors.matte import Matte
 from cprtrack.detectors.scene import Floor, Scene
-from cprtrack.detectors.subtraction import relit
+from cprtrack.detectors.subtraction import TILE_CELLS
 from cprtrack.imaging.patches import shrink_factor
-from cprtrack.pose.species import Build, Species
+from cprtrack.pose.species import Build
+from cprtrack.records import Frame
+
+MIN_SURE_SCORE = 0.4  # of a guess
 
 MAX_MATTE_VALUES = 40_000_000  # over all frames and planes; large frames give fewer to the fine background
 MIN_MATTE_FRAMES = 9
@@ -32,27 +34,28 @@ MIN_GREY_SHARE = 0.5  # of a cell's change; with less, it shows mainly in colour
 MIN_SHARE_SHOWN_IN_GREY = 0.85  # of the animals' cells
 
 
-def scene_of(reading: Reading, sample: Sample, species: Species) -> Scene | None:
-    """None if nothing can be learned from the reading."""
-    teaching = teaching_of(reading, sample)
-    floor = floor_of(teaching, sample.empty_cells(teaching.grid.step))
+def scene_of(guess: Guess, sample: Sample, wanted: Wanted) -> Scene | None:
+    """None if nothing can be learned from the guess."""
+    reading = guess.reading
+    teaching = Teaching.of(reading, sample)
+    floor = learn_floor(teaching)
     skill = learn_skill(teaching, floor)
     if skill is None:
         return None
-    step = reading.grid.step
     return Scene(
         step=teaching.grid.step,
         floor=floor,
         skill=skill,
-        min_log_odds=min(reading.min_log_odds, 0) / 2,
-        tidies=species.build is Build.RODENT,
+        # If the guess needed a lenient threshold, its faint cells are taught now, and need half the leniency.
+        min_log_odds=min(guess.min_log_odds, 0) / 2,
+        tidies=wanted.species.build is Build.RODENT,
         animals=reading.animals,
-        length_px=reading.length * step,
-        width_px=reading.width * step,
-        area_px=reading.area * step**2,
-        score=reading.score,
+        length_px=guess.length_px,
+        width_px=guess.width_px,
+        area_px=reading.area_cells * reading.grid.step**2,
+        is_doubtful=guess.score < MIN_SURE_SCORE and not wanted.clicks,
         reference=sample.frames[0].image,
-        make_matte=partial(_matte_of, teaching, floor, sample, reading.length * step),
+        make_matte=partial(_matte_of, teaching, floor, sample, guess.length_px),
     )
 
 
@@ -91,16 +94,12 @@ def _fine_background(teaching: Teaching, floor: Floor, sample: Sample, step: int
     shape = first.shape[1:]
     every = -(-len(teaching.frames) // max(MIN_MATTE_FRAMES, MAX_MATTE_VALUES // first.size))
     light = regridded(floor.background, coarse_step, shape, step)
-    tile = max(1, teaching.grid.tile * coarse_step // step)
+    tile = max(1, TILE_CELLS * coarse_step // step)
 
-    def in_same_light(cells: np.ndarray) -> np.ndarray:
-        return np.clip(relit(cells, light, tile) + np.float32(0.5), 0, 255).astype(np.uint8)
+    def cells_of(frame: Frame) -> np.ndarray:
+        return in_light_of(light, sample.cells_of(frame, step), tile)
 
-    cells = np.array(
-        [in_same_light(sample.cells_of(sample.frames[frame], step)) for frame in teaching.frames[::every]]
-    )
-    covers = np.array([cv2.dilate(mask, COVER_REACH) for mask in teaching.animals[::every]])
-    covered = regridded(covers, coarse_step, shape, step).view(bool)
+    cells = np.array([cells_of(sample.frames[frame]) for frame in teaching.frames[::every]])
+    covered = regridded(with_surroundings(teaching.animals[::every]), coarse_step, shape, step)
     # What no frame shows is taken from the empty arena, or else from the coarse floor, which has it painted in.
-    empty = light if sample.empty is None else in_same_light(sample.cells_of(sample.empty, step))
-    return background_of(cells, covered, empty)
+    return background_of(cells, covered, empty=light if sample.empty is None else cells_of(sample.empty))

@@ -9,7 +9,9 @@ from cprtrack.detectors.blobs import collect_blob, next_set_cell
 
 MIN_CELLS = 3  # smaller regions are passed over
 MAX_REGIONS = 4000  # in one frame; any further ones are passed over
-EDGE_REACH_CELLS = 2  # an edge is measured from one cell inside the outline to this many beyond that cell
+# An edge is measured from one cell inside the outline to a little beyond it.
+MIN_EDGE_REACH_CELLS = 2
+EDGE_REACH_SHARE = 0.2  # of the side of a square with the region's area
 CELL_VARIANCE = 1 / 12  # of the places within one cell
 
 
@@ -23,7 +25,7 @@ class Regions(NamedTuple):
     length: np.ndarray  # of the ellipse that has the same spread
     width: np.ndarray
     roundness: np.ndarray  # the share of its cells that lie in the ellipse of the same spread and area
-    own_edge: np.ndarray  # the share of the edge along its outline that is the frame's, not the background's
+    own_edge: np.ndarray  # from 0 to 1: how far its outline is an edge in the frame itself
     evenness: np.ndarray  # 1 if all its cells have changed by as much
     at_border: np.ndarray  # 1 if it reaches the border of the picture
 
@@ -127,20 +129,21 @@ def _own_edge(
     The outline of a place that it has left is in the background, and that of a shadow is soft.
     """
     planes, rows, columns = cells.shape
-    edge_share = 0.0
+    reach = max(MIN_EDGE_REACH_CELLS, round(EDGE_REACH_SHARE * np.sqrt(len(members))))
+    total = 0.0
     edges = 0
     for member in members:
         row, column = divmod(member, columns)
+        label = labels[row, column]
         for down, across in ((0, 1), (0, -1), (1, 0), (-1, 0)):
-            out_row = row + EDGE_REACH_CELLS * down
-            out_column = column + EDGE_REACH_CELLS * across
-            if not (0 <= out_row < rows and 0 <= out_column < columns):
-                continue
-            if labels[row + down, column + across] == labels[row, column]:
+            out_row = row + reach * down
+            out_column = column + reach * across
+            is_in_view = 0 <= out_row < rows and 0 <= out_column < columns
+            if not is_in_view or labels[row + down, column + across] == label:
                 continue
             in_row = min(max(row - down, 0), rows - 1)
             in_column = min(max(column - across, 0), columns - 1)
-            if labels[in_row, in_column] != labels[row, column]:
+            if labels[in_row, in_column] != label:
                 in_row = row
                 in_column = column
             in_frame = in_background = 1.0
@@ -151,6 +154,6 @@ def _own_edge(
                 in_background += abs(
                     background[plane, in_row, in_column] - background[plane, out_row, out_column]
                 )
-            edge_share += in_frame / (in_frame + max(in_background, mean_change - in_frame))
+            total += in_frame / (in_frame + max(in_background, mean_change - in_frame))
             edges += 1
-    return edge_share / max(edges, 1)
+    return total / max(edges, 1)

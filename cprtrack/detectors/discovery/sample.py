@@ -9,19 +9,18 @@ import numpy as np
 
 from cprtrack.detectors.camera import STILL, moved, on_grid
 from cprtrack.detectors.cells import GREY, NEUTRAL_CHROMA, read_cells
-from cprtrack.detectors.subtraction import change_between, relit
+from cprtrack.detectors.subtraction import TILE_CELLS, change_between, relit
 from cprtrack.imaging.arenas import OUTSIDE, Arenas
 from cprtrack.imaging.grids import grid_shape
 from cprtrack.imaging.registration import camera_motion
-from cprtrack.records import Frame
+from cprtrack.records import WHITE, Frame
 
 MAX_KEPT_PIXELS = 2_200_000  # larger frames are kept at a whole fraction of their size
 MIN_CHROMA_SPREAD = 4  # between the extremes of a frame's chroma; with less, the video is grey
 COLOUR_CHECK_CELLS = 64  # along the picture's longer side
 
 FRAMES_FOR_LIGHT = 9  # whose median gives the light that all the frames are put in
-TILES_PER_SIDE = 2  # of a square picture; light is taken to be even over a tile
-NOISE_QUANTILE = 0.75  # of the change between two frames, over the whole picture
+NOISE_FACTOR = 1.7  # on the median change between two frames; three quarters of a camera's noise is less
 MIN_NOISE = 1.5  # grey levels
 MOTION_NOISE_MULTIPLE = 3  # a change counts as motion as far as it exceeds so many times the noise
 
@@ -72,12 +71,6 @@ class Sample:
     def cells_of(self, kept: Frame, step: int) -> np.ndarray:
         return read_cells(kept, step // self.shrunk_by, self.in_colour)
 
-    def empty_cells(self, step: int) -> np.ndarray | None:
-        """The user's picture of the empty arena, if there is one, in the light of the grid's frames."""
-        if self.empty is None:
-            return None
-        return self.grid(step).in_same_light(self.cells_of(self.empty, step))
-
     def nearest_step(self, step: float) -> int:
         return self.shrunk_by * max(1, round(step / self.shrunk_by))
 
@@ -101,14 +94,13 @@ class Grid:
         self.arena_of_cell = sample.arenas.grid(self.shape, step)
         self.is_inside = self.arena_of_cell != OUTSIDE
 
-        self.tile = max(1, int(np.sqrt(self.is_inside.size) / TILES_PER_SIDE))
         few = self.cells[:: -(-len(self.cells) // FRAMES_FOR_LIGHT)]
-        self._light = ranked(few)[..., len(few) // 2].astype(np.float32)
+        light = ranked(few)[..., len(few) // 2].astype(np.float32)
         for cells in self.cells:
-            cells[...] = self.in_same_light(cells)
-
-    def in_same_light(self, cells: np.ndarray) -> np.ndarray:
-        return np.clip(relit(cells, self._light, self.tile) + np.float32(0.5), 0, 255).astype(np.uint8)
+            cells[...] = in_light_of(light, cells)
+        self.empty = None  # the cells of the user's picture of the empty arena
+        if sample.empty is not None:
+            self.empty = in_light_of(light, sample.cells_of(sample.empty, step))
 
     def partner_of(self, frame: int) -> int:
         """The frame that one is compared with to see what moves: a third of the video away."""
@@ -118,8 +110,8 @@ class Grid:
     def noise(self) -> float:
         """How much a cell usually differs between two frames."""
         changes = [self._change_to_partner(frame) for frame in range(0, len(self.cells), FRAMES_FOR_LIGHT)]
-        quantiles = [np.quantile(change[self.is_inside][::3], NOISE_QUANTILE) for change in changes]
-        return max(MIN_NOISE, float(np.median(quantiles)))
+        medians = [np.median(change[self.is_inside][::3]) for change in changes]
+        return max(MIN_NOISE, NOISE_FACTOR * float(np.median(medians)))
 
     @cached_property
     def motion(self) -> np.ndarray:
@@ -127,12 +119,17 @@ class Grid:
         motion = np.empty((len(self.cells), *self.shape), np.uint8)
         for frame in range(len(self.cells)):
             excess = self._change_to_partner(frame) - np.float32(MOTION_NOISE_MULTIPLE * self.noise)
-            motion[frame] = np.clip(excess, 0, 255) * self.is_inside
+            motion[frame] = np.clip(excess, 0, WHITE) * self.is_inside
         return motion
 
     def _change_to_partner(self, frame: int) -> np.ndarray:
         own, other = self.cells[[frame, self.partner_of(frame)]].astype(np.float32)
         return change_between(own, other)
+
+
+def in_light_of(background: np.ndarray, cells: np.ndarray, tile: int = TILE_CELLS) -> np.ndarray:
+    """`relit`, rounded to uint8."""
+    return np.clip(relit(cells, background, tile) + np.float32(0.5), 0, WHITE).astype(np.uint8)
 
 
 def ranked(pictures: np.ndarray | Sequence[np.ndarray]) -> np.ndarray:

@@ -1,95 +1,79 @@
 """Make many guesses, refine the best few that differ, and let the evidence choose among them."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from cprtrack._util.threads import map_on_threads
-from cprtrack.detectors.discovery.evidence import Reading, Wanted
-from cprtrack.detectors.discovery.guesses import first_guesses, steps_to_try
-from cprtrack.detectors.discovery.refining import (
-    Teaching,
-    guess_again,
-    guess_from_clicks,
-    regridded,
-    teaching_of,
-)
+from cprtrack.detectors.discovery.cues import first_guesses, steps_to_try
+from cprtrack.detectors.discovery.evidence import Guess
+from cprtrack.detectors.discovery.reading import Wanted
+from cprtrack.detectors.discovery.refining import guesses_from_clicks, refine
 from cprtrack.detectors.discovery.sample import Sample
+from cprtrack.detectors.discovery.teaching import Teaching, regridded
 
 MAX_REFINED = 8
-MIN_SCORE_SHARE = 0.35  # of the best guess's score; a guess with less is not refined
-SAME_GUESS_OVERLAP = 0.6  # the intersection of two guesses' animals, over their union
-ROUNDS = 3
-PLAIN_SCORE = 0.85  # with so much evidence, another round would gain nothing
 MAX_CELLS_REFINED = 30_000_000  # over all guesses; large grids leave time for fewer
+MIN_SCORE_SHARE = 0.35  # of the best guess's score; a guess with less is not refined,
+POOR_SCORE = 0.3  # unless the best has less than this
+SAME_GUESS_OVERLAP = 0.6
+FRAMES_COMPARED = 8
 
 
-def best_readings(sample: Sample, wanted: Wanted) -> list[Reading]:
-    """The refined readings, the best first. There are none if nothing stands out."""
+class Overlap(NamedTuple):
+    """The cells that the animals of two guesses share."""
+
+    of_both: float  # as a share of the cells that either has
+    of_smaller: float
+
+
+def best_guesses(sample: Sample, wanted: Wanted) -> list[Guess]:
+    """The refined guesses, the best first. There are none if nothing stands out."""
     steps = steps_to_try(sample)
 
-    def guesses_on(step: int) -> list[Reading]:
+    def guesses_on(step: int) -> list[Guess]:
         grid = sample.grid(step)
-        empty = sample.empty_cells(step)
-        readings = first_guesses(grid, wanted, step == steps[0], empty)
-        if wanted.clicks:
-            readings += [replace(each, name="clicks") for each in guess_from_clicks(grid, wanted, empty)]
-        return readings
+        guesses = first_guesses(grid, wanted, is_finest=step == steps[0])
+        return guesses + guesses_from_clicks(grid, wanted) if wanted.clicks else guesses
 
-    guesses = [reading for readings in map_on_threads(guesses_on, steps) for reading in readings]
-    shortlist = _shortlist(guesses, sample)
-    refined = map_on_threads(
-        lambda guess: refine(teaching_of(guess, sample), guess.name, sample, wanted), shortlist
-    )
-    return sorted((reading for reading in refined if reading is not None), key=lambda reading: -reading.score)
+    def refined(guess: Guess) -> Guess | None:
+        return refine(Teaching.of(guess.reading, sample), guess.origin, sample, wanted)
+
+    first = [guess for guesses in map_on_threads(guesses_on, steps) for guess in guesses]
+    results = map_on_threads(refined, _shortlist(first, sample))
+    return _best_first([guess for guess in results if guess is not None])
 
 
-def refine(teaching: Teaching, name: str, sample: Sample, wanted: Wanted) -> Reading | None:
-    """Learn, read the frames, and learn from that reading, for as long as the evidence grows.
-
-    The result is always a classifier's reading, since a guess that none can follow is of no use.
-    """
-    best = None
-    best_score = 0.0
-    for _ in range(ROUNDS):
-        readings = guess_again(teaching, wanted, sample.empty_cells(teaching.grid.step))
-        reading = max(readings, key=lambda each: each.score, default=None)
-        if reading is None or reading.score <= best_score:
-            break
-        best = replace(reading, name=name)
-        best_score = reading.score
-        if best_score >= PLAIN_SCORE:
-            break
-        teaching = teaching_of(reading, sample)
-    return best
+def _best_first(guesses: list[Guess]) -> list[Guess]:
+    return sorted(guesses, key=lambda guess: -guess.score)
 
 
-def _shortlist(guesses: list[Reading], sample: Sample) -> list[Reading]:
-    guesses = sorted(guesses, key=lambda guess: -guess.score)
-    chosen: list[Reading] = []
+def _shortlist(guesses: list[Guess], sample: Sample) -> list[Guess]:
+    best_score = max((guess.score for guess in guesses), default=0)
+    min_score = MIN_SCORE_SHARE * best_score if best_score >= POOR_SCORE else 0
+    chosen: list[Guess] = []
     cells = 0
-    for guess in guesses:
-        if len(chosen) == MAX_REFINED or guess.score <= MIN_SCORE_SHARE * guesses[0].score:
+    for guess in _best_first(guesses):
+        if len(chosen) == MAX_REFINED or guess.score <= min_score:
             break
-        if all(overlap(guess, other)[0] < SAME_GUESS_OVERLAP for other in chosen):
-            cells += teaching_of(guess, sample).animals.size
+        if all(overlap(guess, other).of_both < SAME_GUESS_OVERLAP for other in chosen):
+            cells += Teaching.of(guess.reading, sample).animals.size
             if chosen and cells > MAX_CELLS_REFINED:
                 break
             chosen.append(guess)
     return chosen
 
 
-def overlap(first: Reading, second: Reading) -> tuple[float, float]:
-    """The cells that two readings' animals share: over those of both, and over those of the smaller."""
-    fine, coarse = sorted((first, second), key=lambda reading: reading.grid.step)
+def overlap(first: Guess, second: Guess) -> Overlap:
+    fine, coarse = sorted((first.reading, second.reading), key=lambda reading: reading.grid.step)
     _, in_fine, in_coarse = np.intersect1d(fine.frames, coarse.frames, return_indices=True)
     if not len(in_fine):
-        return 0.0, 0.0
-    every = -(-len(in_fine) // 8)
+        return Overlap(0.0, 0.0)
+    every = -(-len(in_fine) // FRAMES_COMPARED)
     fine_masks = fine.masks[in_fine[::every]]
     coarse_masks = regridded(
         coarse.masks[in_coarse[::every]], coarse.grid.step, fine.grid.shape, fine.grid.step
     )
     shared = np.count_nonzero(fine_masks & coarse_masks)
     areas = [np.count_nonzero(fine_masks), np.count_nonzero(coarse_masks)]
-    return shared / max(sum(areas) - shared, 1), shared / max(min(areas), 1)
+    return Overlap(shared / max(sum(areas) - shared, 1), shared / max(min(areas), 1))

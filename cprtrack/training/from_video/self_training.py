@@ -37,6 +37,7 @@ SAME_POSTURE_LENGTHS = 0.15  # two sightings whose ends are this close show one 
 # Telling head from tail. The numbers are empirical, and are log odds unless their names say otherwise.
 MIN_TRAVEL_LENGTHS_PER_S = 0.5
 MAX_TRAVEL_LOG_ODDS = 2
+TRUSTED_TRAVEL_LENGTHS = (2, 10)  # in all: from where it begins to count to where it counts in full
 SURE_LOG_ODDS = 1.5  # the draft model learns only from readings that are this sure
 TURNED_ROUND_SCORE = -8  # for a reading that the draft turns round
 OUTLINE_WEIGHT = 0.5  # of the outline's opinion, beside the draft's
@@ -46,6 +47,7 @@ DRAFT_POSE = {"samples": 12_000, "phases": 8, "ferns": 24}
 DRAFT_VERIFIER = {"samples": 12_000, "phases": 2, "ferns": 64}
 MAX_AGREEING_DISTANCE = 3.0  # normalised, between the draft's pose and the outline's
 MIN_AGREEING_SHARE = 0.4  # of the lone animals
+MIN_VOUCHING_SHARE = 0.7  # the same, if it is in doubt that they are animals
 
 log = logging.getLogger(__name__)
 
@@ -83,8 +85,8 @@ def self_train(
     draft = fit(_examples(surest + simulated, empty, body), _draft_settings(settings), finder=False)
     is_reversed, is_agreed = _review(draft, sightings, log_odds)
     log.debug(f"{lone_blobs} lone blobs, {len(sightings)} outlines, {is_agreed.sum()} agreed")
-    if is_agreed.sum() < MIN_AGREEING_SHARE * lone_blobs:
-        raise NoPoseError(f"they show no steady {species.name} shape")
+    if is_agreed.sum() < (MIN_VOUCHING_SHARE if scene.is_doubtful else MIN_AGREEING_SHARE) * lone_blobs:
+        raise NoPoseError(f"the outlines show no steady {species.name} shape")
 
     agreed = _labelled(sightings, is_reversed, is_kept=is_agreed)
     model = train_model(
@@ -116,12 +118,23 @@ def _draft_settings(settings: TrainingSettings) -> TrainingSettings:
 
 
 def _head_first_log_odds(sightings: list[Sighting]) -> np.ndarray:
-    """(n,) for each outline's first reading. Travel shows how far the cues of shape hold in this video."""
+    """(n,) for each outline's first reading. Travel shows how far the cues of shape hold in this video.
+
+    An animal may back away for a few steps, so travel counts in full only where there is much of it.
+    """
     cues = np.array([sighting.outline.cues for sighting in sightings])
     paces = np.array([sighting.speed for sighting in sightings]) / MIN_TRAVEL_LENGTHS_PER_S
     is_travelling = np.abs(paces) > 1
-    weights = logistic(cues[is_travelling], paces[is_travelling] > 0, prior=np.ones(cues.shape[1]))
-    return cues @ np.maximum(0, weights) + np.clip(paces, -MAX_TRAVEL_LOG_ODDS, MAX_TRAVEL_LOG_ODDS)
+    usual_weights = np.ones(cues.shape[1])
+    own_weights = logistic(cues[is_travelling], paces[is_travelling] > 0, usual_weights)
+    log.debug(f"{own_weights} {is_travelling.sum()}")
+    by_travel = cues @ own_weights + np.clip(paces, -MAX_TRAVEL_LOG_ODDS, MAX_TRAVEL_LOG_ODDS)
+
+    middles = np.array([sighting.outline.lines.mean() for sighting in sightings])
+    steps = np.abs(np.diff(middles)) / np.median([sighting.outline.length for sighting in sightings])
+    distance_lengths = np.minimum(steps, 1)[is_travelling[:-1]].sum()
+    trust = np.interp(distance_lengths, TRUSTED_TRAVEL_LENGTHS, (0, 1))
+    return trust * by_travel + (1 - trust) * cues @ usual_weights
 
 
 def _count_postures(sightings: list[Sighting]) -> int:
