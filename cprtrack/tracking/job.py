@@ -4,7 +4,7 @@ import inspect
 import logging
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -258,8 +258,10 @@ class Job:
                 raise self._cannot_tell(f"what moves may be no {self.species.name}, since {error}") from None
             log.info(f"No pose can be learned: {error}. Each animal gets a position alone.")
             return error
-        if self.view is None:
-            self.survey = self.survey.improved_by(model)
+        # The model can find an animal that the scene missed, and so teach a better one.
+        if self.view is None and self.survey.improve and (better := self.survey.improve(model)):
+            log.debug("improved")
+            self.survey = replace(self.survey, scene=better)
         return model
 
     @property

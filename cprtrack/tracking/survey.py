@@ -1,8 +1,8 @@
 """Look at frames from across a video, and decide what its animals are, or that this cannot be told."""
 
-import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -16,64 +16,33 @@ from cprtrack.imaging.arenas import Arenas
 from cprtrack.models.model import Model
 from cprtrack.pose.species import Species
 from cprtrack.records import Frame
+from cprtrack.sources.common import with_own_memory
 from cprtrack.stages import Source
-from cprtrack.tracking.model_fit import GOOD_SCORE, Fit, best_fit, guess_by_model
+from cprtrack.tracking.model_fit import GOOD_SCORE, Fit, best_fit
+from cprtrack.tracking.model_guesses import guess_by_model, guess_with_poses
 
 SAMPLE_FRAMES = 40
-POSES_TO_IMPROVE = 80
-log = logging.getLogger(__name__)
 MIN_FRAMES = 3  # fewer show no floor
 WHOLE_FRAMES = 10  # that are kept at their full size
 
-# Scores are those of `discovery.evidence`, from 0 to 1. The values are empirical.
+# These are the scores of guesses, from 0 to 1. The values are empirical.
 MIN_SCORE = 0.2
 MIN_SCORE_IF_CLICKED = 0.01
-MIN_SHARE_OF_CLICKS = 0.7
+MIN_SCORE_WITH_MODEL = 0.1
+PLAIN_SCORE = 0.6  # a guess with so much needs no help, and no other is looked for beside the model's
 MAX_RIVAL_SCORE_SHARE = 0.8  # something else that scores nearly as well leaves the question open
 MAX_RIVAL_OVERLAP = 0.3
-PLAIN_SCORE = 0.6  # if the model's own guess does so well, no other is looked for
+MIN_WHOLE_LENGTH_RATIO = 1.3
+MIN_WHOLE_SCORE_SHARE = 0.7
+MIN_WHOLE_OVERLAP = 0.6
+MAX_PART_LENGTH_PX = 20
+MIN_CLICKED_SHARE = 0.7
 
+# The log odds that a given model typically gives to the animals.
 GUESSES_TRIED_WITH_MODEL = 2
-FIT_RAMP = ((-6.0, GOOD_SCORE), (0.15, 1.0))  # from the model's score to a factor on the guess's
-MIN_SCORE_WITH_MODEL = 0.1
-MIN_FITTING_LOG_ODDS = -3.0  # that the model typically gives to the animals
-
-
-@dataclass(frozen=True)
-class Survey:
-    frames: list[Frame]  # a few from across the video
-    scene: Scene | None = None  # None if the video does not tell what the animal is
-    doubt: str = ""  # why not
-    best_guess: Scene | None = None  # even if it was not good enough
-    fit: Fit | None = None  # of a given model to the scene
-    score: float = 0.0  # of the guess that the scene was learned from
-    sample: Sample | None = None
-    wanted: Wanted | None = None
-
-    def improved_by(self, model: Model) -> "Survey":
-        """Learn the scene again from the poses that a model of it finds, and keep that if it is better."""
-        if self.sample is None or self.wanted is None or self.score >= PLAIN_SCORE:
-            return self
-        guess = guess_by_model(model, self.sample, self.wanted, POSES_TO_IMPROVE)
-        scene = scene_of(guess, self.sample, self.wanted) if guess and guess.score > self.score else None
-        self.sample.forget_grids()
-        log.debug(f"improve {self.score:.2f} {guess and guess.score}")
-        return replace(self, scene=scene, best_guess=scene, score=guess.score) if guess and scene else self
-
-    def concerns(self, animals: int) -> list[str]:
-        """What is wrong with tracking so many animals, in plain words."""
-        found = []
-        if self.scene is not None and self.scene.animals > animals:
-            found.append(
-                f"About {self.scene.animals} animals are in view, but the run tracks {animals}, so a track may "
-                "jump between them. Give --animals, or draw an --arena that leaves reflections out."
-            )
-        if self.fit is not None and self.fit.score < MIN_FITTING_LOG_ODDS:
-            found.append(
-                "The model does not fit the animals of this video, and may be of another rig. "
-                "Track without --model, or label a few frames of this video."
-            )
-        return found
+FIT_RAMP = ((-6.0, GOOD_SCORE), (0.15, 1.0))  # to a factor on the guess's score
+MIN_VOUCHING_LOG_ODDS = -1.0  # for a scene that is doubtful by itself
+MIN_FITTING_LOG_ODDS = -3.0
 
 
 @dataclass(frozen=True)
@@ -86,6 +55,31 @@ class Hints:
     clicks: list[tuple[Frame, np.ndarray]] = field(default_factory=list)  # frames, and places (n, 2) in them
     empty_arena: Frame | None = None
     model: Model | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    frames: list[Frame]  # a few from across the video
+    scene: Scene | None = None  # None if the video does not tell what the animal is
+    doubt: str = ""  # why not
+    best_guess: Scene | None = None  # even if it was not good enough
+    fit: Fit | None = None  # of a given model to the scene
+    improve: Callable[[Model], Scene | None] | None = None  # gives a better scene, from a model of this one
+
+    def concerns(self, animals: int) -> list[str]:
+        """What is wrong with tracking so many animals, in plain words."""
+        found = []
+        if self.scene is not None and self.scene.animals > animals:
+            found.append(
+                f"About {self.scene.animals} animals are in view, but the run tracks {animals}, so a track "
+                "may jump between them. Give --animals, or draw an --arena that leaves reflections out."
+            )
+        if self.fit is not None and self.fit.score < MIN_FITTING_LOG_ODDS:
+            found.append(
+                "The model does not fit the animals of this video, and may be of another rig. "
+                "Track without --model, or label a few frames of this video."
+            )
+        return found
 
 
 def survey(source: Source, hints: Hints) -> Survey:
@@ -103,7 +97,7 @@ def survey(source: Source, hints: Hints) -> Survey:
         clicks[place] = sample.steadied_places(place, places)
     wanted = Wanted(hints.species, hints.animals, clicks)
     if hints.model is None:
-        result = _unaided(sample, wanted, whole_frames)
+        result = _without_model(sample, wanted, whole_frames)
     else:
         result = _with_model(hints.model, sample, wanted, whole_frames)
     sample.forget_grids()
@@ -113,65 +107,91 @@ def survey(source: Source, hints: Hints) -> Survey:
 def _frames_to_study(source: Source, hints: Hints, whole_frames: list[Frame]) -> Iterator[Frame]:
     """An even sample and the clicked frames, in order. Some of them are also put in `whole_frames`."""
     clicked = sorted((frame for frame, _ in hints.clicks), key=lambda frame: frame.index)
-    seen = {frame.index for frame in clicked}
+    clicked_indices = {frame.index for frame in clicked}
     every = max(1, min(SAMPLE_FRAMES, source.frame_count or SAMPLE_FRAMES) // WHOLE_FRAMES)
     for number, frame in enumerate(source.sample(SAMPLE_FRAMES)):
         while clicked and clicked[0].index <= frame.index:
             yield clicked.pop(0)
         if number % every == 0:
-            whole_frames.append(frame)
-        if frame.index not in seen:
+            whole_frames.append(with_own_memory(frame))
+        if frame.index not in clicked_indices:
             yield frame
     yield from clicked
 
 
-def _unaided(sample: Sample, wanted: Wanted, frames: list[Frame]) -> Survey:
-    guesses = best_guesses(sample, wanted)
+def _without_model(sample: Sample, wanted: Wanted, frames: list[Frame]) -> Survey:
+    guesses = _whole_before_part(best_guesses(sample, wanted))
     scene = scene_of(guesses[0], sample, wanted) if guesses else None
     if scene is None:
         return Survey(frames, doubt="nothing in it moves and stands out from the floor")
     doubt = _doubt(guesses, wanted)
-    return Survey(
-        frames, None if doubt else scene, doubt, scene, score=guesses[0].score, sample=sample, wanted=wanted
-    )
+    if doubt:
+        return Survey(frames, doubt=doubt, best_guess=scene)
+    improve = partial(_improved, guesses[0], sample, wanted) if guesses[0].score < PLAIN_SCORE else None
+    return Survey(frames, scene, best_guess=scene, improve=improve)
+
+
+def _whole_before_part(guesses: list[Guess]) -> list[Guess]:
+    """Put first a guess that takes in all of the best one and much more, if it scores nearly as well.
+
+    A lamp on the head, or the dark core of a fly, is neater than the animal that it belongs to.
+    """
+    for guess in guesses[1:]:
+        best = guesses[0]
+        is_larger = guess.length_px > MIN_WHOLE_LENGTH_RATIO * best.length_px
+        is_as_good = guess.score > MIN_WHOLE_SCORE_SHARE * best.score
+        is_as_many = guess.reading.animals == best.reading.animals
+        if (
+            best.length_px < MAX_PART_LENGTH_PX
+            and is_larger
+            and is_as_good
+            and is_as_many
+            and overlap(best, guess).of_smaller > MIN_WHOLE_OVERLAP
+        ):
+            return [guess, *(other for other in guesses if other is not guess)]
+    return guesses
 
 
 def _doubt(guesses: list[Guess], wanted: Wanted) -> str:
     """Why the first guess cannot be trusted; empty if it can."""
     best, *others = guesses
     if wanted.clicks:
-        if best.score < MIN_SCORE_IF_CLICKED or best.reading.clicked_share < MIN_SHARE_OF_CLICKS:
+        if best.score < MIN_SCORE_IF_CLICKED or best.reading.clicked_share < MIN_CLICKED_SHARE:
             return "what was clicked cannot be told from its surroundings"
         return ""
     if best.score < MIN_SCORE:
         return f"nothing in it looks and moves plainly like a {wanted.species.name}"
     for other in others:
-        if (
-            other.score > MAX_RIVAL_SCORE_SHARE * best.score
-            and overlap(best, other).of_smaller < MAX_RIVAL_OVERLAP
-        ):
+        is_as_good = other.score > MAX_RIVAL_SCORE_SHARE * best.score
+        if is_as_good and overlap(best, other).of_smaller < MAX_RIVAL_OVERLAP:
             return f"two different things in it could be the {wanted.species.name}"
     return ""
 
 
+def _improved(guess: Guess, sample: Sample, wanted: Wanted, model: Model) -> Scene | None:
+    """The scene that is learned with the help of the model's poses, if it has more evidence."""
+    better = guess_with_poses(guess, model, sample, wanted)
+    scene = scene_of(better, sample, wanted) if better is not None and better.score > guess.score else None
+    sample.forget_grids()
+    return scene
+
+
 def _with_model(model: Model, sample: Sample, wanted: Wanted, frames: list[Frame]) -> Survey:
-    """The guess that is best by its own evidence and by the model's opinion of its animals together."""
+    """Choose by a guess's own evidence and by the model's opinion of its animals together."""
     by_model = guess_by_model(model, sample, wanted)
-    options = [] if by_model is None else [by_model]
+    guesses = [] if by_model is None else [by_model]
     if by_model is None or by_model.score < PLAIN_SCORE:
-        options += best_guesses(sample, wanted)[:GUESSES_TRIED_WITH_MODEL]
+        guesses += best_guesses(sample, wanted)[:GUESSES_TRIED_WITH_MODEL]
 
     best = Survey(frames, doubt="nothing in it moves and looks like the model's animal")
-    best_score = MIN_SCORE_WITH_MODEL
-    for guess in options:
-        if guess.score <= best_score:
-            continue
-        scene = scene_of(guess, sample, wanted)
+    best_score = MIN_SCORE_IF_CLICKED if wanted.clicks else MIN_SCORE_WITH_MODEL
+    for guess in guesses:
+        scene = scene_of(guess, sample, wanted) if guess.score > best_score else None
         if scene is None:
             continue
-        fit = best_fit(model, scene, sample, frames)
-        score = guess.score * np.interp(fit.score, *FIT_RAMP)
-        if score > best_score:
+        fit = best_fit(model, scene, sample.arenas, frames)
+        score = guess.score * float(np.interp(fit.score, *FIT_RAMP))
+        if score > best_score and (fit.score > MIN_VOUCHING_LOG_ODDS or not scene.is_doubtful):
             best_score = score
             best = Survey(frames, scene, best_guess=scene, fit=fit)
     return best

@@ -28,6 +28,8 @@ MIN_FRAMES_READ = 12
 
 OUTLIER_SHARE = 0.06  # of a cell's values at each extreme, such as an arm or a flash
 RESTLESS_REACH = np.ones((5, 5), np.uint8)
+MID_GREY = 128
+DIM_GREY = 30  # added to the floor, so that noise on black is no large share of it
 CHROMA_GAIN = 2  # a change of colour spans fewer levels than one of grey
 STILL_ANIMAL_REACH = np.ones(
     (15, 15), np.uint8
@@ -98,6 +100,11 @@ def _darker(cells: np.ndarray, background: np.ndarray) -> np.ndarray:
     return background[GREY] - cells[GREY]
 
 
+def _shaded(cells: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """A dark animal takes the same share of the light wherever it is, and so fewer levels in a dim corner."""
+    return MID_GREY * _darker(cells, background) / (background[GREY] + DIM_GREY)
+
+
 def _lighter(cells: np.ndarray, background: np.ndarray) -> np.ndarray:
     return cells[GREY] - background[GREY]
 
@@ -131,6 +138,7 @@ def _cues(grid: Grid) -> Iterator[_Cue]:
     lightest = in_order[GREY, ..., -1 - outliers].astype(np.float32)
     darkest = in_order[GREY, ..., outliers].astype(np.float32)
     yield _Cue("darker than the lightest", with_grey(lightest), _darker)
+    yield _Cue("dimmer than the lightest", with_grey(lightest), _shaded)
     yield _Cue("lighter than the darkest", with_grey(darkest), _lighter)
 
     # One that never leaves its place is in every frame, and only the floor around it shows what it hides.

@@ -31,7 +31,9 @@ CONTRAST_QUANTILE = 0.6  # of the changes in the animals' cells; those on their 
 MIN_SHARE_ALONG_COAT = 0.5  # of a cell's change; with less, it has another colour than the coat's
 MAX_PIED_SHARE = 0.2
 MIN_GREY_SHARE = 0.5  # of a cell's change; with less, it shows mainly in colour
-MIN_SHARE_SHOWN_IN_GREY = 0.85  # of the animals' cells
+PLAIN_CONTRAST_SHARE = 0.5  # of the usual contrast
+MAX_COLOUR_ONLY_SHARE = 0.3  # of the animals' cells
+MAX_OPPOSITE_SHARE = 0.1
 
 
 def scene_of(guess: Guess, sample: Sample, wanted: Wanted) -> Scene | None:
@@ -66,25 +68,34 @@ def _matte_of(teaching: Teaching, floor: Floor, sample: Sample, length_px: float
     floors = floor.background[:, rows, columns]
     changes = colours - floors
     distances = np.linalg.norm(changes, axis=0)
+    contrast = float(np.quantile(distances, CONTRAST_QUANTILE))
     is_clear = distances >= np.quantile(distances, 2 * CONTRAST_QUANTILE - 1)
     coat = np.median(colours[:, is_clear], axis=1)
 
     to_coat = coat[:, None] - floors
     along_coat = (changes * to_coat).sum(axis=0) / (np.linalg.norm(to_coat, axis=0) + 1)
     is_pied = np.mean((along_coat < MIN_SHARE_ALONG_COAT * distances)[is_clear]) > MAX_PIED_SHARE
-    # The coat is compared with the floor, since a pied animal's own pattern does not hide it.
-    grey_shares = to_coat[GREY] / (np.linalg.norm(to_coat, axis=0) + 1)
-    share_shown = max(np.mean(grey_shares > MIN_GREY_SHARE), np.mean(grey_shares < -MIN_GREY_SHARE))
 
     step = sample.nearest_step(shrink_factor(length_px))
     return Matte(
         background=_fine_background(teaching, floor, sample, step),
         step=step,
         coat=coat,
-        contrast=float(np.quantile(distances, CONTRAST_QUANTILE)),
+        contrast=contrast,
         is_pied=bool(is_pied),
-        shows_in_grey=bool(is_pied or share_shown >= MIN_SHARE_SHOWN_IN_GREY),
+        shows_in_grey=bool(is_pied) or _shows_in_grey(to_coat, contrast),
     )
+
+
+def _shows_in_grey(to_coat: np.ndarray, contrast: float) -> bool:
+    """`to_coat` (planes, n) leads from the floor under each of the animals' cells to the coat's colour."""
+    distances = np.linalg.norm(to_coat, axis=0)
+    is_plain = distances > PLAIN_CONTRAST_SHARE * contrast
+    is_lighter = is_plain & (to_coat[GREY] > MIN_GREY_SHARE * distances)
+    is_darker = is_plain & (to_coat[GREY] < -MIN_GREY_SHARE * distances)
+    colour_only_share = np.mean(is_plain & ~is_lighter & ~is_darker)
+    opposite_share = min(is_lighter.mean(), is_darker.mean())
+    return bool(colour_only_share <= MAX_COLOUR_ONLY_SHARE and opposite_share <= MAX_OPPOSITE_SHARE)
 
 
 def _fine_background(teaching: Teaching, floor: Floor, sample: Sample, step: int) -> np.ndarray:

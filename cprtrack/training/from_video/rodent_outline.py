@@ -19,10 +19,13 @@ class Cut(NamedTuple):
     min_radius: float  # thinner parts, such as the tail and the paws, are left off
 
 
-# The first suits a plain coat. The others are for a faint body, and for one with limbs that show.
-CUTS = (Cut(0.5, 0.17), Cut(0.5, 0.3), Cut(0.25, 0.17), Cut(0.25, 0.3), Cut(0.12, 0.17), Cut(0.12, 0.3))
+BLOB_ALONE = np.inf  # as an edge, where the floor is so like the coat that only the detector tells them apart
 
-BLOB_CORE_SHARE = 0.3  # of the blob's thickness; what lies deeper within it is body, whatever its opacity
+# The first suits a plain coat. The others are for a faint body, and for one with limbs that show.
+CUTS = tuple(Cut(edge, min_radius) for edge in (0.5, 0.25, 0.12, BLOB_ALONE) for min_radius in (0.17, 0.3))
+
+ON_BLOB = 0.75
+BLOB_CORE_SHARE = 0.5  # of the blob's greatest depth; what lies deeper is body, whatever its opacity
 MIN_AREA = 0.5  # in squared widths
 MIN_SOLIDITY = 0.85  # the body's share of its convex hull
 MIN_SNOUT_RADIUS = 0.06
@@ -42,9 +45,12 @@ TYPICAL_TAIL_OPACITY = 0.25
 
 
 def silhouette(opacity: np.ndarray, blob: np.ndarray, cut: Cut) -> np.ndarray:
-    """The uint8 mask of an animal. `blob` is the detector's opinion, from 0 to 1, and grown by a cell."""
-    depths = cv2.distanceTransform((blob > 0.5).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    is_core = depths > BLOB_CORE_SHARE * 2 * depths.max()
+    """The uint8 mask of an animal. `blob` is the detector's opinion: 1 on it, a half beside it, and else 0."""
+    on_blob = (blob > ON_BLOB).astype(np.uint8)
+    if cut.edge == BLOB_ALONE:
+        return on_blob
+    depths = cv2.distanceTransform(on_blob, cv2.DIST_L2, cv2.DIST_MASK_5)
+    is_core = depths > BLOB_CORE_SHARE * depths.max()
     return (((opacity > cut.edge) & (blob > 0)) | is_core).astype(np.uint8)
 
 

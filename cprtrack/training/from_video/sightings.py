@@ -77,7 +77,7 @@ def collect(
             or len(waiting) * glimpse.picture.image.size > MAX_WAITING_PIXELS
         ):
             break
-    reader = best_reader(windows, species) if windows else None
+    reader = best_reader(windows, species, scene.length_px) if windows else None
     if reader is None or not reader.length_px:
         return Sightings([], [], len(windows))
 
