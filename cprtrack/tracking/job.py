@@ -260,7 +260,6 @@ class Job:
             return error
         # The model can find an animal that the scene missed, and so teach a better one.
         if self.view is None and self.survey.improve and (better := self.survey.improve(model)):
-            log.debug("improved")
             self.survey = replace(self.survey, scene=better)
         return model
 

@@ -22,7 +22,7 @@ PRESENCE_EXPONENT = 0.15  # it is low, since an animal may stay in its nest
 SHAPE_EXPONENT_RAMP = ((10, 14), (0.3, 1))  # from the length in pixels: any tiny animal is a dot
 OWN_EDGE_RAMP = ((0.4, 0.7), (0.03, 1))
 EVENNESS_RAMP = ((0.3, 0.85), (0.5, 1))
-ALL_THERE_EXPONENT = 0.5
+ALL_THERE_RAMP = ((0, 0.2, 0.7, 1), (0.1, 0.45, 0.7, 1))  # from the share of the animals, where any is seen
 TRAVEL_RAMP = ((0.1, 0.6), (0.7, 1))
 ROAMING_LENGTHS = 2
 ROAMING_PICTURE_SHARE = 0.25
@@ -109,7 +109,7 @@ def _evidence(
     share_left = _share_left(reading) * _roaming(found, is_animal, reading.grid.shape)
     stillness = np.interp(share_left, TRAVEL_RAMP[0], (1, 0))
     evidence = Evidence(
-        presence=seen_share**PRESENCE_EXPONENT * all_there**ALL_THERE_EXPONENT,
+        presence=seen_share**PRESENCE_EXPONENT * np.interp(all_there, *ALL_THERE_RAMP),
         steady_size=np.exp(-(size_errors**2) / 2).mean(),
         little_else=_share_of_animals(reading),
         shape=body_likeness(found, wanted.species)[is_lone].mean()

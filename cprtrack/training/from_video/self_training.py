@@ -84,7 +84,6 @@ def self_train(
     surest = _labelled(sightings, is_reversed=log_odds < 0, is_kept=is_sure)
     draft = fit(_examples(surest + simulated, empty, body), _draft_settings(settings), finder=False)
     is_reversed, is_agreed = _review(draft, sightings, log_odds)
-    log.debug(f"{lone_blobs} lone blobs, {len(sightings)} outlines, {is_agreed.sum()} agreed")
     if is_agreed.sum() < (MIN_VOUCHING_SHARE if scene.is_doubtful else MIN_AGREEING_SHARE) * lone_blobs:
         raise NoPoseError(f"the outlines show no steady {species.name} shape")
 
@@ -127,7 +126,6 @@ def _head_first_log_odds(sightings: list[Sighting]) -> np.ndarray:
     is_travelling = np.abs(paces) > 1
     usual_weights = np.ones(cues.shape[1])
     own_weights = logistic(cues[is_travelling], paces[is_travelling] > 0, usual_weights)
-    log.debug(f"{own_weights} {is_travelling.sum()}")
     by_travel = cues @ own_weights + np.clip(paces, -MAX_TRAVEL_LOG_ODDS, MAX_TRAVEL_LOG_ODDS)
 
     middles = np.array([sighting.outline.lines.mean() for sighting in sightings])
