@@ -60,7 +60,7 @@ def find_blobs(
 
 @kernel
 def tidied(mask: np.ndarray) -> np.ndarray:
-    """A mask of 0 and 1, joined up across thin lines, and then without thin parts such as a tail or tether."""
+    """A mask of 0 and 1, joined up across thin lines, and then without thin parts such as a tail."""
     closed = _eroded(_dilated(mask))
     return _dilated(_eroded(closed))
 

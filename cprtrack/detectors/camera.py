@@ -1,4 +1,4 @@
-"""Notice when the camera is knocked. Measuring its motion is slow, so that is done only when there is cause."""
+"""Notice when the camera is knocked. Measuring its motion is slow, so it is done only with cause."""
 
 import cv2
 import numpy as np

@@ -26,6 +26,7 @@ OFF_BLOB_COST = 6.0
 
 LONE_BLOB_SUPPORT = 5.5
 SHARED_BLOB_SUPPORT = 2.5
+DOUBTFUL_BLOB_COST = 1.5  # it takes back part of what the selector gives for lying on the foreground
 BLOB_POSE_SCORE = -4.0  # of a pose that is only the blob's centre and axis
 
 
@@ -92,7 +93,8 @@ def blob_support(
             if sizes[blob] < MIN_SIZE_OF_SEVERAL:
                 place = complex(positions[blob, X], positions[blob, Y])
                 weight = LONE_BLOB_SUPPORT * (1 - _share_off(pose, place, sizes[blob]))
-            support[animal, index] = weight * _trust(blob_scores[blob], sizes[blob])
+            trust = _trust(blob_scores[blob], sizes[blob])
+            support[animal, index] = weight * trust - DOUBTFUL_BLOB_COST * (1 - trust)
     return support
 
 

@@ -68,6 +68,7 @@ class RestartEstimator:
         self._search.anchor(found, own_blobs, blobs)
         patches, poses, scores = found
         scores[np.isnan(predicted[:, X])] = -np.inf  # with no prediction, the starts were placeholders
+        support = np.zeros_like(scores)
         candidates = Candidates(
             frame.index,
             frame.time_s,
@@ -76,7 +77,7 @@ class RestartEstimator:
             patches=patches,
             foreground=detections.foreground,
             calibration=self._search.model.calibration,
-            support=np.zeros_like(scores),
+            support=support,
         )
 
         # 3. Move animals that are lost or crowded out to the blobs that no animal explains.
@@ -96,7 +97,7 @@ class RestartEstimator:
 
         # 5. Say how far the detector bears each pose out.
         if blobs.scores is not None and blobs.have_outlines:
-            candidates.support[...] = blob_support(
+            support[...] = blob_support(
                 poses, foreground.labels, foreground.step, blobs.positions, blobs.sizes, blobs.scores
             )
         return candidates

@@ -4,11 +4,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from cprtrack._util.compiling import kernel
 from cprtrack.estimators.anchoring import anchor
 from cprtrack.estimators.arena_map import ArenaMap
 from cprtrack.estimators.blobs import Blobs
 from cprtrack.imaging.patches import cut
-from cprtrack.pose.algebra import LOG_LENGTH
+from cprtrack.pose.algebra import LOG_LENGTH, X, Y
 from cprtrack.records import Frame, Patches
 
 
@@ -47,10 +48,11 @@ class PoseSearch:
     def from_starts(self, frame: Frame, centres: np.ndarray, starts: np.ndarray, arenas: np.ndarray) -> Found:
         """Refine starts (n, K, D) in patches at centres (n, 2).
 
-        A pose that ends outside its arena (n,) scores -inf.
+        A pose that ends outside the frame or its arena (n,) scores -inf.
         """
         patches = cut(frame, centres, self.length_px)
         poses, scores = self.model.regress(patches, starts)
+        _rule_out_beyond_frame(poses, scores, *frame.image.shape)
         if not self.arena_map.is_whole_frame:
             has_left = self.arena_map.at(frame, poses[..., :2]) != arenas[:, None]
             scores[has_left] = -np.inf
@@ -74,6 +76,15 @@ class PoseSearch:
                 blobs.scores,
                 self.typical,
             )
+
+
+@kernel
+def _rule_out_beyond_frame(poses: np.ndarray, scores: np.ndarray, height: int, width: int) -> None:
+    """There a patch holds only streaks, which can look like anything."""
+    for row in range(poses.shape[0]):
+        for index in range(poses.shape[1]):
+            if not (0 <= poses[row, index, X] <= width - 1 and 0 <= poses[row, index, Y] <= height - 1):
+                scores[row, index] = -np.inf
 
 
 def best_poses(poses: np.ndarray, scores: np.ndarray) -> np.ndarray:

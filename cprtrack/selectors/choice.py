@@ -45,7 +45,7 @@ def judge_candidates(
 
     A candidate with too little evidence to be an animal has a merit of -inf.
 
-    poses (A, K, D) , scores (A, K) and support (A, K) are the candidates', and labels and step are the `Foreground`'s.
+    poses (A, K, D), scores and support (A, K) are the candidates'. labels and step are the `Foreground`'s.
     predicted (A, D) is NaN for a track that has not begun. The variances (A,) are those of a measurement
     about the prediction. heading_costs (A, 2) are `Headings.costs`.
     """
@@ -90,6 +90,16 @@ def judge_candidates(
                 best_merit = merit
                 chosen[track] = candidate
     return merits, chosen
+
+
+@kernel
+def support_of_chosen(support: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """(A,) of the support (A, K), that of each track's chosen candidate; 0 if it has none."""
+    result = np.zeros(len(chosen))
+    for track, choice in enumerate(chosen):
+        if choice != NO_CANDIDATE:
+            result[track] = support[track, choice]
+    return result
 
 
 @helper

@@ -13,6 +13,11 @@ from cprtrack.stages import State
 MAX_HELD_FRAMES = 2048
 MAX_PATCH_BYTES = 256_000_000
 
+CHANCE_OF_RIGHT_HEADING = 0.5  # where the model cannot say
+SUPPORT_SCALE_LOG_ODDS = (
+    1.5  # with so much support, two in three poses are in the right place; it is empirical
+)
+
 
 @dataclass(slots=True)
 class HeldFrame:
@@ -25,6 +30,7 @@ class HeldFrame:
     status: np.ndarray  # (A,)
     identities: np.ndarray  # (A,): each track's animal
     calibration: tuple[float, float]
+    support: np.ndarray  # (A,): the `Candidates.support` of each track's pose
     patches: Patches | None = None
     points: np.ndarray | None = None  # (A, 2, N, 3): those of each hypothesis
 
@@ -37,6 +43,7 @@ class HeldFrame:
             "status": self.status,
             "identities": self.identities,
             "calibration": np.array(self.calibration),
+            "support": self.support,
         }
         if self.patches is not None:
             arrays["images"] = self.patches.images
@@ -56,6 +63,7 @@ class HeldFrame:
             status=arrays["status"],
             identities=arrays["identities"],
             calibration=(slope, offset),
+            support=arrays["support"],
             patches=Patches(arrays["images"], arrays["placement"]) if "images" in arrays else None,
             points=arrays.get("points"),
         )
@@ -118,7 +126,9 @@ class HeldFrames:
         poses = np.array([held.hypotheses.poses for held in settled])[frames, tracks, hypotheses]
         poses[status == Status.ABSENT] = np.nan
         scores = np.array([held.hypotheses.scores for held in settled])[frames, tracks, hypotheses]
-        confidence = calibrated(scores, settled[0].calibration)
+        model_confidence = calibrated(scores, settled[0].calibration)
+        support = np.array([held.support for held in settled])[frames, tracks]
+        confidence = _with_support(model_confidence, support)
 
         results = []
         for index, held in enumerate(settled):
@@ -135,6 +145,7 @@ class HeldFrames:
                 points=points,
                 patches=patches,
                 events=tuple(sorted(events)) if held is settled[-1] else (),
+                model_confidence=model_confidence[index],
             )
             results.append(result)
         return results
@@ -161,6 +172,12 @@ class HeldFrames:
                 frames[index][name] = value
         self.frames = [HeldFrame.from_arrays(arrays) for arrays in frames]
         self._heading_doubts.restore(state)
+
+
+def _with_support(model_confidence: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """A pose that the model doubts, but that lies on a plain blob, is right if it faces the right way."""
+    is_placed_right = -np.expm1(-np.maximum(support, 0) / SUPPORT_SCALE_LOG_ODDS)
+    return model_confidence + (1 - model_confidence) * is_placed_right * CHANCE_OF_RIGHT_HEADING
 
 
 def _heading_margins(frames: list[HeldFrame], paths: np.ndarray, status: np.ndarray) -> np.ndarray:

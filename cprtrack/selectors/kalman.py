@@ -11,7 +11,7 @@ from cprtrack.errors import InputError
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import Body
 from cprtrack.records import NO_CANDIDATE, NO_FOREGROUND, Candidates, Event, Poses, Prediction, Status
-from cprtrack.selectors.choice import judge_candidates
+from cprtrack.selectors.choice import judge_candidates, support_of_chosen
 from cprtrack.selectors.heading import Headings, Hypotheses, hypothesis_points
 from cprtrack.selectors.held import HeldFrame, HeldFrames
 from cprtrack.selectors.identity import Identities, identity_event
@@ -114,6 +114,8 @@ class KalmanSelector:
         if candidates.points is not None:
             points = hypothesis_points(candidates.points, poses, merits, chosen)
 
+        chosen_support = support_of_chosen(support, chosen)
+
         # 3. Give the filters their measurements.
         status = self._update_tracks(chosen, hypotheses, time_s)
 
@@ -131,6 +133,7 @@ class KalmanSelector:
             status=status,
             identities=self._identities.of_track.copy(),
             calibration=candidates.calibration,
+            support=chosen_support,
             patches=candidates.patches,
             points=points,
         )

@@ -279,7 +279,5 @@ class Job:
         fit = self.survey.fit
         if fit is None or fit.length_px == labelled_px:
             return labelled_px
-        log.info(
-            f"The animals are {fit.length_px:.0f} px long here, and {labelled_px:.0f} px in the model's labels."
-        )
+        log.info(f"The animals are {fit.length_px:.0f} px long here, and {labelled_px:.0f} px in the labels.")
         return fit.length_px

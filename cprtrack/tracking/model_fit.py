@@ -58,7 +58,7 @@ def best_fit(model: Model, scene: Scene, arenas: Arenas, frames: list[Frame]) ->
             pictures = [
                 scene.matte.picture(*pair, scene.length_px, view) for pair in zip(frames, places, strict=True)
             ]
-        fit = max((_fit(model, pictures, places, length) for length in [model.length_px, *lengths_px]))
+        fit = max(_fit(model, pictures, places, length) for length in [model.length_px, *lengths_px])
         # A fit that is itself unlikely to be an animal says only that the blobs are something else.
         if fit.score >= max(best.score + MIN_SCORE_GAIN, EVEN_ODDS if view is None else -MIN_SCORE_GAIN):
             length_px = model.length_px if _is_same_length(fit.length_px, model.length_px) else fit.length_px

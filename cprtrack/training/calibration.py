@@ -62,8 +62,13 @@ class _HeldOutTrials:
     covered: Trial  # on varied copies, some with an end hidden; this calibrates the points
 
 
-def train_model(examples: Examples, settings: TrainingSettings) -> CprModel:
-    """A calibrated model, with its held-out error in its notes. With too few stills, it has neither."""
+def train_model(
+    examples: Examples, settings: TrainingSettings, max_distance: float = FAILURE_DISTANCE
+) -> CprModel:
+    """A calibrated model, with its held-out error in its notes. With too few stills, it has neither.
+
+    Its confidence is the chance that a pose is within the normalised `max_distance` of a label.
+    """
     notes = {"animals": len(examples.animals), "settings": msgspec.to_builtins(settings)}
     split = held_out.split(examples)
     if split is None:
@@ -76,7 +81,7 @@ def train_model(examples: Examples, settings: TrainingSettings) -> CprModel:
     )
     errors_px = trials.plain.point_errors[CAREFUL] * spared.length_px
     notes["held_out"] = held_out.summary(trials.plain.right, errors_px, examples.point_names)
-    return replace(_with_calibration(model, trials), notes=notes)
+    return replace(_with_calibration(model, trials, max_distance), notes=notes)
 
 
 def _try_calibration_model(used: Examples, spared: Examples, settings: TrainingSettings) -> _HeldOutTrials:
@@ -139,10 +144,11 @@ def _better_way_round(
     return np.array(poses)[better], np.array(scores)[better], np.array(still_scores)[better]
 
 
-def _with_calibration(model: CprModel, trials: _HeldOutTrials) -> CprModel:
+def _with_calibration(model: CprModel, trials: _HeldOutTrials, max_distance: float) -> CprModel:
     """Make the model's confidences match how often the trials' poses and points were right."""
-    calibration = platt_scaling(trials.varied.scores, trials.varied.right)
-    still_calibration = platt_scaling(trials.varied.still_scores, trials.varied.right)
+    is_right = trials.varied.distances < max_distance
+    calibration = platt_scaling(trials.varied.scores, is_right)
+    still_calibration = platt_scaling(trials.varied.still_scores, is_right)
     keypoints = model.keypoints
     if keypoints:
         keypoints = _with_point_calibration(keypoints, trials.covered, calibration)

@@ -112,5 +112,5 @@ def _fine_background(teaching: Teaching, floor: Floor, sample: Sample, step: int
 
     cells = np.array([cells_of(sample.frames[frame]) for frame in teaching.frames[::every]])
     covered = regridded(with_surroundings(teaching.animals[::every]), coarse_step, shape, step)
-    # What no frame shows is taken from the empty arena, or else from the coarse floor, which has it painted in.
+    # What no frame shows is taken from the empty arena, or else from the painted-in coarse floor.
     return background_of(cells, covered, empty=light if sample.empty is None else cells_of(sample.empty))

@@ -74,6 +74,6 @@ def overlap(first: Guess, second: Guess) -> Overlap:
     coarse_masks = regridded(
         coarse.masks[in_coarse[::every]], coarse.grid.step, fine.grid.shape, fine.grid.step
     )
-    shared = np.count_nonzero(fine_masks & coarse_masks)
-    areas = [np.count_nonzero(fine_masks), np.count_nonzero(coarse_masks)]
+    shared = int(np.count_nonzero(fine_masks & coarse_masks))
+    areas = [int(np.count_nonzero(masks)) for masks in (fine_masks, coarse_masks)]
     return Overlap(shared / max(sum(areas) - shared, 1), shared / max(min(areas), 1))

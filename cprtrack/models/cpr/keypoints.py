@@ -60,16 +60,17 @@ class KeypointModel:
                 "the model's keypoints need patches: the estimator must cut them, and the selector pass them "
                 'on (docs/stages.md); or give refiner={"use": "none"}'
             )
+        confidence = poses.confidence if poses.model_confidence is None else poses.model_confidence
         if careful:
-            points = self.search(poses.patches, poses.poses, poses.confidence)
+            points = self.search(poses.patches, poses.poses, confidence)
         else:
-            points = self.locate(poses.patches, poses.poses, poses.confidence)
+            points = self.locate(poses.patches, poses.poses, confidence)
             # For a few animals, Python's `min` is faster than numpy's.
-            if self.verifier is not None and min(poses.confidence.tolist()) < MIN_CONFIDENCE_TO_SKIP_VERIFIER:
-                is_doubtful = poses.confidence < MIN_CONFIDENCE_TO_SKIP_VERIFIER
+            if self.verifier is not None and min(confidence.tolist()) < MIN_CONFIDENCE_TO_SKIP_VERIFIER:
+                is_doubtful = confidence < MIN_CONFIDENCE_TO_SKIP_VERIFIER
                 rows = np.flatnonzero(is_doubtful & np.isfinite(poses.poses[:, X]))
                 points[rows] = self._locate_verified(
-                    poses.patches.of(rows), poses.poses[rows], poses.confidence[rows], _NEAR_JITTER
+                    poses.patches.of(rows), poses.poses[rows], confidence[rows], _NEAR_JITTER
                 )
         points[..., :2] += self.offset_px
         return poses.with_points(self.on_ends(poses.poses, points), points[..., : CONFIDENCE + 1])

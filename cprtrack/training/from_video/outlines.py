@@ -1,6 +1,7 @@
 """An outline, and what the readers of rodents and of swimmers share.
 
-They read an opacity image, which is 0 on the floor and about 1 on the animal. Places are complex pixels of it.
+They read an opacity image, which is 0 on the floor and about 1 on the animal. Places are its pixels, as
+complex numbers.
 """
 
 from dataclasses import dataclass

@@ -45,7 +45,7 @@ TYPICAL_TAIL_OPACITY = 0.25
 
 
 def silhouette(opacity: np.ndarray, blob: np.ndarray, cut: Cut) -> np.ndarray:
-    """The uint8 mask of an animal. `blob` is the detector's opinion: 1 on it, a half beside it, and else 0."""
+    """The uint8 mask of an animal. `blob` is the detector's: 1 on it, a half beside it, and else 0."""
     on_blob = (blob > ON_BLOB).astype(np.uint8)
     if cut.edge == BLOB_ALONE:
         return on_blob

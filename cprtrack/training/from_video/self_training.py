@@ -49,6 +49,10 @@ MAX_AGREEING_DISTANCE = 3.0  # normalised, between the draft's pose and the outl
 MIN_AGREEING_SHARE = 0.4  # of the lone animals
 MIN_VOUCHING_SHARE = 0.7  # the same, if it is in doubt that they are animals
 
+# Outlines are rougher than a person's labels, so a pose counts as right further from one. This normalised
+# distance is about 0.3 lengths, or 45 degrees.
+MAX_RIGHT_DISTANCE = 4.0
+
 log = logging.getLogger(__name__)
 
 
@@ -88,9 +92,8 @@ def self_train(
         raise NoPoseError(f"the outlines show no steady {species.name} shape")
 
     agreed = _labelled(sightings, is_reversed, is_kept=is_agreed)
-    model = train_model(
-        _examples(agreed + simulated, empty, body, Skeleton.named(species.point_names)), settings
-    )
+    examples = _examples(agreed + simulated, empty, body, Skeleton.named(species.point_names))
+    model = train_model(examples, settings, MAX_RIGHT_DISTANCE)
     notes = {
         "species": species.name,
         "outlines": len(sightings),
@@ -149,7 +152,7 @@ def _count_postures(sightings: list[Sighting]) -> int:
 def _review(
     draft: CprModel, sightings: list[Sighting], log_odds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each sighting is the other way round, on all the evidence, and whether the draft agrees with it."""
+    """Whether each sighting is the other way round, on all the evidence, and whether the draft agrees."""
     patches = unplaced(np.array([sighting.examples[0].image for sighting in sightings]))
     scores = []
     distances = []
