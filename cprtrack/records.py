@@ -143,9 +143,7 @@ class Poses:
     points: np.ndarray | None = None  # (A, N, 3): x, y, confidence; NaN where a point is not known
     patches: Patches | None = None  # for the refiner
     events: tuple[Event, ...] = ()  # those settled by now, which may lie well before this frame
-    model_confidence: np.ndarray | None = (
-        None  # (A,) for the refiner: what the model alone makes of each pose
-    )
+    model_confidence: np.ndarray | None = None  # (A,) for the refiner: that of the model alone
 
     def with_points(self, poses: np.ndarray, points: np.ndarray) -> "Poses":
         """What a refiner returns. The patches have served their purpose, and are dropped."""

@@ -14,9 +14,7 @@ MAX_HELD_FRAMES = 2048
 MAX_PATCH_BYTES = 256_000_000
 
 CHANCE_OF_RIGHT_HEADING = 0.5  # where the model cannot say
-SUPPORT_SCALE_LOG_ODDS = (
-    1.5  # with so much support, two in three poses are in the right place; it is empirical
-)
+SUPPORT_SCALE_LOG_ODDS = 1.5  # with so much, about two in three poses are in the right place
 
 
 @dataclass(slots=True)

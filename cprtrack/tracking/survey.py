@@ -26,7 +26,7 @@ MIN_FRAMES = 3  # fewer show no floor
 WHOLE_FRAMES = 10  # that are kept at their full size
 
 # These are the scores of guesses, from 0 to 1. The values are empirical.
-MIN_SCORE = 0.2
+MIN_SCORE = 0.15
 MIN_SCORE_IF_CLICKED = 0.01
 MIN_SCORE_WITH_MODEL = 0.1
 PLAIN_SCORE = 0.6  # a guess with so much needs no help, and no other is looked for beside the model's

@@ -40,7 +40,7 @@ MIN_LIVING_MOTION_SHARE = 0.1  # of that quantile; a thing with less motion near
 SMOOTHING_CELLS = 0.6
 THRESHOLD_SHARES = (0.55, 0.35, 0.18)  # of the strongest change in a frame
 PEAK_QUANTILES = (0.5, 0.95)
-MIN_PEAK_SHARE = 0.4  # if most frames' strongest change is less than this share of others', they are empty
+MIN_PEAK_SHARE = 0.4
 MIN_THRESHOLD_NOISE_MULTIPLE = 2
 
 
@@ -71,10 +71,9 @@ def first_guesses(grid: Grid, wanted: Wanted, is_finest: bool) -> list[Guess]:
         for frame in frames:
             strength = cue.strength(grid.cells[frame].astype(np.float32), cue.background)
             strengths.append(cv2.GaussianBlur(strength, (3, 3), SMOOTHING_CELLS) * grid.is_inside)
-        peak = _typical_peak(strengths)
-        for share in THRESHOLD_SHARES:
-            if share * peak >= MIN_THRESHOLD_NOISE_MULTIPLE * grid.noise:
-                masks = [body_mask(strength > share * peak, wanted.species) for strength in strengths]
+        for threshold in _thresholds(strengths):
+            if threshold >= MIN_THRESHOLD_NOISE_MULTIPLE * grid.noise:
+                masks = [body_mask(strength > threshold, wanted.species) for strength in strengths]
                 readings = read_guess(grid, frames, masks, cue.background, wanted, area_limits)
                 guesses += judge(readings, wanted, cue.name)
     return guesses
@@ -150,8 +149,12 @@ def _cues(grid: Grid) -> Iterator[_Cue]:
     yield _Cue("lighter than around", with_grey(np.where(is_alive, opened, darkest)), _lighter)
 
 
-def _typical_peak(strengths: list[np.ndarray]) -> float:
-    """The strongest change of a frame that shows an animal."""
+def _thresholds(strengths: list[np.ndarray]) -> list[float]:
+    """Shares of the strongest change in a usual frame, and in the few frames that have a far stronger one.
+
+    Those few may show an animal that is mostly hidden, or only a glove.
+    """
     peaks = [cv2.blur(strength, (3, 3)).max() for strength in strengths]
-    usual, high = np.quantile(peaks, PEAK_QUANTILES)
-    return float(usual if usual >= MIN_PEAK_SHARE * high else high)
+    usual, high = np.quantile(peaks, PEAK_QUANTILES).tolist()
+    tops = [usual] if usual >= MIN_PEAK_SHARE * high else [usual, high]
+    return [share * top for top in tops for share in THRESHOLD_SHARES]

@@ -42,6 +42,7 @@ CLICK_AREA_EXPONENT = -0.2
 
 MOTION_REACH = np.ones((5, 5), np.uint8)  # an animal accounts for the motion this near to it
 MOTION_EXPONENT = 0.3
+USUAL_MOTION_QUANTILE = 0.5  # of the frames in which the animals move
 NEARBY_LENGTHS = 1.0
 NEARBY_MOTION_RAMP = ((0.2, 0.9), (0.03, 1))
 
@@ -159,15 +160,20 @@ def _motion(reading: Reading, length_cells: float) -> np.ndarray:
     masks = dict(zip(reading.frames, reading.masks, strict=True))
     side = len(MOTION_REACH) + 2 * round(NEARBY_LENGTHS * length_cells)
     nearby_reach = np.ones((side, side), np.uint8)
-    sums = np.zeros(3)
+    rows = [np.zeros(3)]
     for frame, own in masks.items():
         partner = masks.get(grid.partner_of(frame))
         if partner is not None:
             is_explained = cv2.dilate(own | partner, MOTION_REACH) - cv2.erode(own & partner, MOTION_REACH)
             is_nearby = cv2.dilate(own | partner, nearby_reach)
             motion = grid.motion[frame]
-            sums += [cv2.sumElems(part)[0] for part in (motion * is_explained, motion * is_nearby, motion)]
-    return sums
+            parts = (motion * is_explained, motion * is_nearby, motion)
+            rows.append(np.array([cv2.sumElems(part)[0] for part in parts]))
+    # A glove moves more than all the animals together, but only in a few frames. They get no extra weight.
+    sums = np.array(rows)
+    totals = np.maximum(sums[:, -1], 1)
+    usual = np.quantile(totals[sums[:, 0] > 0], USUAL_MOTION_QUANTILE) if sums[:, 0].any() else 1
+    return np.minimum(1, usual / totals) @ sums
 
 
 def _roaming(found: Regions, is_animal: np.ndarray, shape: tuple[int, ...]) -> float:

@@ -23,7 +23,7 @@ from cprtrack.imaging.patches import shrink_factor
 from cprtrack.pose.species import Build
 from cprtrack.records import Frame
 
-MIN_SURE_SCORE = 0.4  # of a guess
+MIN_SURE_SCORE = 0.5  # of a guess
 
 MAX_MATTE_VALUES = 40_000_000  # over all frames and planes; large frames give fewer to the fine background
 MIN_MATTE_FRAMES = 9
