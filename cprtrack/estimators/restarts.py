@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cprtrack._util.compiling import kernel
 from cprtrack.estimators.anchoring import blob_support
 from cprtrack.estimators.arena_map import ArenaMap
 from cprtrack.estimators.blobs import NO_BLOB, Blobs, find_own_blobs
@@ -37,9 +38,8 @@ class RestartEstimator:
         foreground = detections.foreground or NO_FOREGROUND
 
         # A prediction from long ago is no place to start, and its animal is looked for afresh.
-        is_vague = prediction.spread_px > MAX_SPREAD_LENGTHS * self._search.length_px
-        predicted = (
-            np.where(is_vague[:, None], np.nan, prediction.poses) if is_vague.any() else prediction.poses
+        predicted = _without_vague(
+            prediction.poses, prediction.spread_px, MAX_SPREAD_LENGTHS * self._search.length_px
         )
 
         # 1. Find the blob that each animal is on.
@@ -101,3 +101,13 @@ class RestartEstimator:
                 poses, foreground.labels, foreground.step, blobs.positions, blobs.sizes, blobs.scores
             )
         return candidates
+
+
+@kernel
+def _without_vague(poses: np.ndarray, spread_px: np.ndarray, max_spread_px: float) -> np.ndarray:
+    """A copy of the predicted poses (A, D), with NaN for those whose spread (A,) is too wide."""
+    kept = poses.copy()
+    for animal in range(len(poses)):
+        if spread_px[animal] > max_spread_px:
+            kept[animal] = np.nan
+    return kept

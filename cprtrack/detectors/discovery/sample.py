@@ -7,6 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from cprtrack._util.threads import map_on_threads
 from cprtrack.detectors.camera import STILL, moved, on_grid
 from cprtrack.detectors.cells import GREY, NEUTRAL_CHROMA, read_cells
 from cprtrack.detectors.subtraction import TILE_CELLS, change_between, relit
@@ -14,8 +15,10 @@ from cprtrack.imaging.arenas import OUTSIDE, Arenas
 from cprtrack.imaging.grids import grid_shape
 from cprtrack.imaging.registration import camera_motion
 from cprtrack.records import WHITE, Frame
+from cprtrack.sources.common import spread
 
 MAX_KEPT_PIXELS = 2_200_000  # larger frames are kept at a whole fraction of their size
+FRAMES_CHECKED_FOR_KNOCKS = 6
 MIN_CHROMA_SPREAD = 4  # between the extremes of a frame's chroma; with less, the video is grey
 COLOUR_CHECK_CELLS = 64  # along the picture's longer side
 
@@ -37,21 +40,28 @@ class Sample:
         self.shape = (0, 0)  # of the video's own frames
         self.shrunk_by = 1
         self.in_colour = False
-        self._motions: list[np.ndarray] = []
         self._grids: dict[int, Grid] = {}
         for frame in frames:
             self.shape = frame.image.shape
             self.shrunk_by = int(np.ceil(np.sqrt(frame.image.size / MAX_KEPT_PIXELS)))
             self.frames.append(self.kept_copy(frame))
-            self._motions.append(self._steady_latest())
+        self._motions = [STILL] * len(self.frames)
+        self._steady_frames()
         self.empty = None
         if empty is not None and self.frames:
             self.empty, _ = _steadied(self.kept_copy(empty), self.frames[0])
         self.in_colour = any(frame.read_chroma for frame in self.frames)
 
-    def _steady_latest(self) -> np.ndarray:
-        self.frames[-1], motion = _steadied(self.frames[-1], self.frames[0])
-        return motion
+    def _steady_frames(self) -> None:
+        """Undo any motion of the camera. A knock lasts, so a few frames show whether there was one."""
+
+        def steadied(frame: Frame) -> tuple[Frame, np.ndarray]:
+            return _steadied(frame, self.frames[0])
+
+        few = [self.frames[index] for index in spread(len(self.frames), FRAMES_CHECKED_FOR_KNOCKS, 1)]
+        if any(steadied(frame)[1] is not STILL for frame in few):
+            for index, result in enumerate(list(map_on_threads(steadied, self.frames))):
+                self.frames[index], self._motions[index] = result
 
     def steadied_places(self, frame: int, places: np.ndarray) -> np.ndarray:
         """Where places (n, 2) of the video lie in one of the sample's frames, in the video's pixels."""
