@@ -26,6 +26,8 @@ OFF_BLOB_COST = 6.0
 
 LONE_BLOB_SUPPORT = 5.5
 SHARED_BLOB_SUPPORT = 2.5
+MAX_EXCESS_SIZE = 0.6  # a blob that is so much larger than all the animals together may be a hand
+OVERSIZED_BLOB_COST = 3.0
 DOUBTFUL_BLOB_COST = 1.5  # it takes back part of what the selector gives for lying on the foreground
 BLOB_POSE_SCORE = -4.0  # of a pose that is only the blob's centre and axis
 
@@ -79,6 +81,7 @@ def blob_support(
     positions: np.ndarray,
     sizes: np.ndarray,
     blob_scores: np.ndarray,
+    animals_per_arena: int,
 ) -> np.ndarray:
     """(A, K) the detector's evidence that each of the poses (A, K, D) lies on an animal."""
     support = np.zeros(poses.shape[:2], np.float32)
@@ -90,6 +93,8 @@ def blob_support(
             if not 0 <= blob < len(sizes):
                 continue
             weight = SHARED_BLOB_SUPPORT
+            if sizes[blob] > animals_per_arena + MAX_EXCESS_SIZE:
+                weight = -OVERSIZED_BLOB_COST
             if sizes[blob] < MIN_SIZE_OF_SEVERAL:
                 place = complex(positions[blob, X], positions[blob, Y])
                 weight = LONE_BLOB_SUPPORT * (1 - _share_off(pose, place, sizes[blob]))

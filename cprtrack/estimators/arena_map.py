@@ -13,6 +13,7 @@ class ArenaMap:
     def __init__(self, arenas: Arenas | None):
         self.is_whole_frame = arenas is None
         self._arenas = arenas or Arenas()
+        self.count = self._arenas.count
         # Both are made on first use, when the frame's size and the number of animals are known.
         self._arena_of_pixel = np.empty((0, 0), np.int16)
         self._arena_of_animal = np.empty(0, int)
@@ -20,8 +21,7 @@ class ArenaMap:
     def of_animals(self, animals: int) -> np.ndarray:
         """(A,) each animal's arena, when they are shared out evenly."""
         if len(self._arena_of_animal) != animals:
-            arena_count = max(1, len(self._arenas.names))
-            self._arena_of_animal = self._arenas.arena_of_animal(animals // arena_count)
+            self._arena_of_animal = self._arenas.arena_of_animal(animals // self.count)
         return self._arena_of_animal
 
     def at(self, frame: Frame, places: np.ndarray) -> np.ndarray:

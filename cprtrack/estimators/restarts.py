@@ -98,7 +98,13 @@ class RestartEstimator:
         # 5. Say how far the detector bears each pose out.
         if blobs.scores is not None and blobs.have_outlines:
             support[...] = blob_support(
-                poses, foreground.labels, foreground.step, blobs.positions, blobs.sizes, blobs.scores
+                poses,
+                foreground.labels,
+                foreground.step,
+                blobs.positions,
+                blobs.sizes,
+                blobs.scores,
+                animals // self._arena_map.count,
             )
         return candidates
 

@@ -4,6 +4,7 @@ Each kind of evidence is a number from 0 to 1, and a reading's score is their pr
 all of them. A *ramp* is two values of a measure, and the evidence at each. The numbers are empirical.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ TRAVEL_RAMP = ((0.1, 0.6), (0.7, 1))
 ROAMING_LENGTHS = 2
 ROAMING_PICTURE_SHARE = 0.25
 ROAMING_RAMP = ((0.4, 1), (0, 1))
+FLICKER_RAMP = ((0.1, 0.5), (1, 0.3))  # as a share of the change from the floor
 BRIEFNESS_RAMP = ((0.2, 0.6), (1, 0))
 MAX_EXTRA_STRICTNESS = 2
 DETAIL_RAMP = ((8, 25), (0.7, 1))  # from the length in pixels: a few pixels cannot show a shape
@@ -41,6 +43,7 @@ SMALL_AREA_PX = 50
 CLICK_AREA_EXPONENT = -0.2
 
 MOTION_REACH = np.ones((5, 5), np.uint8)  # an animal accounts for the motion this near to it
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 MOTION_EXPONENT = 0.3
 USUAL_MOTION_QUANTILE = 0.5  # of the frames in which the animals move
 NEARBY_LENGTHS = 1.0
@@ -130,6 +133,8 @@ def _evidence(
     strictness = MAX_EXTRA_STRICTNESS * max(stillness, np.interp(seen_share, *BRIEFNESS_RAMP))
     detail = np.interp(length_px, *DETAIL_RAMP)
     looks = detail * evidence.steady_size * evidence.shape * evidence.own_edges * evidence.apart
+    usual_change = found.mass[is_animal].sum() / found.area[is_animal].sum()
+    looks *= np.interp(_flicker(reading) / max(usual_change, 1), *FLICKER_RAMP)
     return evidence._replace(beyond_doubt=1.0 if wanted.clicks else looks**strictness)
 
 
@@ -156,19 +161,14 @@ def _motion(reading: Reading, length_cells: float) -> np.ndarray:
 
     What lies deep within an animal in both frames is not that animal's motion.
     """
-    grid = reading.grid
-    masks = dict(zip(reading.frames, reading.masks, strict=True))
     side = len(MOTION_REACH) + 2 * round(NEARBY_LENGTHS * length_cells)
     nearby_reach = np.ones((side, side), np.uint8)
     rows = [np.zeros(3)]
-    for frame, own in masks.items():
-        partner = masks.get(grid.partner_of(frame))
-        if partner is not None:
-            is_explained = cv2.dilate(own | partner, MOTION_REACH) - cv2.erode(own & partner, MOTION_REACH)
-            is_nearby = cv2.dilate(own | partner, nearby_reach)
-            motion = grid.motion[frame]
-            parts = (motion * is_explained, motion * is_nearby, motion)
-            rows.append(np.array([cv2.sumElems(part)[0] for part in parts]))
+    for own, partner, motion in _with_partners(reading):
+        is_explained = cv2.dilate(own | partner, MOTION_REACH) - cv2.erode(own & partner, MOTION_REACH)
+        is_nearby = cv2.dilate(own | partner, nearby_reach)
+        parts = (motion * is_explained, motion * is_nearby, motion)
+        rows.append(np.array([cv2.sumElems(part)[0] for part in parts]))
     # A glove moves more than all the animals together, but only in a few frames. They get no extra weight.
     sums = np.array(rows)
     totals = np.maximum(sums[:, -1], 1)
@@ -185,11 +185,29 @@ def _roaming(found: Regions, is_animal: np.ndarray, shape: tuple[int, ...]) -> f
 
 def _share_left(reading: Reading) -> float:
     """The share of the animals' cells that they do not cover in a frame's partner, on average."""
-    masks = dict(zip(reading.frames, reading.masks, strict=True))
     shares = []
-    for frame, own in masks.items():
-        partner = masks.get(reading.grid.partner_of(frame))
-        if partner is not None and own.any():
+    for own, partner, _ in _with_partners(reading):
+        if own.any():
             smaller = min(cv2.countNonZero(own), cv2.countNonZero(partner))
             shares.append(1 - cv2.countNonZero(own & partner) / max(smaller, 1))
     return float(np.mean(shares)) if shares else 0.0
+
+
+def _flicker(reading: Reading) -> float:
+    """The mean motion well within animals that have stayed put. A coat has none, and a clock has much."""
+    total = 0.0
+    cells = 0
+    for own, partner, motion in _with_partners(reading):
+        is_within = cv2.erode(own & partner, NEIGHBOURS)
+        total += cv2.sumElems(motion * is_within)[0]
+        cells += cv2.countNonZero(is_within)
+    return total / max(cells, 1)
+
+
+def _with_partners(reading: Reading) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Each frame's mask, that of its partner, and the motion between the two."""
+    grid = reading.grid
+    masks = dict(zip(reading.frames, reading.masks, strict=True))
+    for frame, own in masks.items():
+        if grid.partner_of(frame) in masks:
+            yield own, masks[grid.partner_of(frame)], grid.motion[frame]

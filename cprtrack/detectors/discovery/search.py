@@ -11,6 +11,7 @@ from cprtrack.detectors.discovery.reading import Wanted
 from cprtrack.detectors.discovery.refining import guesses_from_clicks, refine
 from cprtrack.detectors.discovery.sample import Sample
 from cprtrack.detectors.discovery.teaching import Teaching, regridded
+from cprtrack.sources.common import spread
 
 MAX_REFINED = 8
 MAX_CELLS_REFINED = 30_000_000  # over all guesses; large grids leave time for fewer
@@ -66,13 +67,18 @@ def _shortlist(guesses: list[Guess], sample: Sample) -> list[Guess]:
 
 def overlap(first: Guess, second: Guess) -> Overlap:
     fine, coarse = sorted((first.reading, second.reading), key=lambda reading: reading.grid.step)
-    _, in_fine, in_coarse = np.intersect1d(fine.frames, coarse.frames, return_indices=True)
-    if not len(in_fine):
+    in_fine, in_coarse = np.intersect1d(fine.frames, coarse.frames, return_indices=True)[1:]
+    shows_animals = [
+        fine.counts[own].any() or coarse.counts[other].any()
+        for own, other in zip(in_fine, in_coarse, strict=True)
+    ]
+    showing = np.flatnonzero(shows_animals)
+    if not len(showing):
         return Overlap(0.0, 0.0)
-    every = -(-len(in_fine) // FRAMES_COMPARED)
-    fine_masks = fine.masks[in_fine[::every]]
+    compared = showing[spread(len(showing), FRAMES_COMPARED, 1)]
+    fine_masks = fine.masks[in_fine[compared]]
     coarse_masks = regridded(
-        coarse.masks[in_coarse[::every]], coarse.grid.step, fine.grid.shape, fine.grid.step
+        coarse.masks[in_coarse[compared]], coarse.grid.step, fine.grid.shape, fine.grid.step
     )
     shared = int(np.count_nonzero(fine_masks & coarse_masks))
     areas = [int(np.count_nonzero(masks)) for masks in (fine_masks, coarse_masks)]
