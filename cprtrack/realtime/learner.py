@@ -9,10 +9,11 @@ import numpy as np
 
 from cprtrack._util.handoff import Newest, start
 from cprtrack.errors import InputError
-from cprtrack.realtime.warm_up import warm_up
+from cprtrack.realtime.warm_up import warm_up, warm_up_detector
 from cprtrack.records import Frame
 from cprtrack.sources.common import spread, with_own_memory
-from cprtrack.tracking.job import Job
+from cprtrack.tracking.hints import read_empty_arena
+from cprtrack.tracking.job import HOW_TO_HELP, Job
 from cprtrack.training.from_video.sightings import RUN
 
 # The frames are remembered in short runs, from which learning sees how the animals move.
@@ -42,22 +43,30 @@ class RememberedFrames:
 
 
 class Learner:
-    """Watches until it can learn, does so on a thread of its own, and leaves the job in `learned`."""
+    """Watches until it can learn, does so on a thread of its own, and leaves the job in `learned`.
+
+    A job learns when it is first asked for something. So a job with frames is first asked on that thread.
+    """
 
     def __init__(self, job: Job, tell: Callable[[str], None]):
         self.learned = Newest[Job]()
         self._job = job
         self._tell = tell
         self._runs = deque[list[Frame]]()
-        self._watch_s = WATCH_FOR_MODEL_S if job.learns_model else WATCH_FOR_BACKGROUND_S
+        # The animals of a run with positions alone are tried for a pose again, unless the recipe forbids it.
+        self._trains = job.learns_model or (job.positions_only and not job.recipe.estimator)
+        self._watch_s = WATCH_FOR_MODEL_S if self._trains else WATCH_FOR_BACKGROUND_S
         self._next_try_s = np.nan
         self._is_learning = False
         self._thread: threading.Thread | None = None
-        subject = "animal" if job.learns_model else "background"
+        subject = "animal" if self._trains else "background"
         tell(f"Watching for {self._watch_s:g} s to learn the {subject}.")
 
     def see(self, frame: Frame) -> None:
         if not self._runs:
+            # This refuses a picture of another size, which no amount of watching would mend.
+            read_empty_arena(self._job.settings, RememberedFrames([[frame]]))
+        if not self._runs or self._is_learning:  # a try that fails is followed by a whole new watch
             self._next_try_s = frame.time_s + self._watch_s
         self._remember(frame)
         if frame.time_s >= self._next_try_s and not self._is_learning:
@@ -89,19 +98,24 @@ class Learner:
 
     def _learn(self, job: Job) -> None:
         try:
-            if job.scene is None:
-                raise InputError("Nothing moves yet")
-            if job.learns_model:
-                self._tell(f"Learning what this {job.species.name} looks like.")
-            # The job keeps these, so the tracking thread will not have to wait for them.
-            if job.uses_model or job.positions_only:
-                _ = job.length_px
-                warm_up(job, job.frames)
-            self.learned.put(job)
+            self._prepare(job)
         except InputError as error:
-            first_sentence = str(error).partition(". ")[0]
-            self._tell(f"{first_sentence}; still watching.")
+            cause = str(error).removesuffix(f". {HOW_TO_HELP}")  # a live run takes no clicks
+            self._tell(f"Still watching. {cause}.")
             self._is_learning = False
+        else:
+            self.learned.put(job)
+
+    def _prepare(self, job: Job) -> None:
+        """Do all that is slow. The job keeps what it learns, so the tracking thread will not have to wait."""
+        _ = job.required_scene
+        if self._trains:
+            self._tell(f"Learning what this {job.species.name} looks like.")
+        if job.uses_model or job.positions_only:
+            _ = job.length_px
+            warm_up(job, job.frames)
+        else:
+            warm_up_detector(job)
 
 
 def _size_in_bytes(frame: Frame) -> int:

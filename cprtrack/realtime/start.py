@@ -8,12 +8,12 @@ from msgspec import structs
 from cprtrack.errors import NoAnimalError
 from cprtrack.pipeline import Pipeline, point_names_of
 from cprtrack.pose.bodies import BODIES, Body
-from cprtrack.realtime.learner import RememberedFrames
 from cprtrack.realtime.warm_up import warm_up, warm_up_selector
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.tracking.assembly import assemble
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.recipe import Recipe
+from cprtrack.tracking.survey import Survey
 
 WARM_UP_S = 0.2  # of simulated video
 
@@ -27,8 +27,8 @@ class Columns(NamedTuple):
 
 def first_pipeline(job: Job) -> Pipeline | None:
     """None if a stage needs a model or a background that is still to be learned."""
-    frames = list(Simulation(Scenario(seconds=WARM_UP_S)).frames())
-    job.source = RememberedFrames([frames[:1]])  # one frame gives no background
+    # With its survey given, the job looks at no frames and learns nothing, whatever it is asked.
+    job.survey = Survey(frames=[], doubt="no frame has come yet")
 
     recipe = job.recipe
     if job.model_is_given:
@@ -38,7 +38,7 @@ def first_pipeline(job: Job) -> Pipeline | None:
             recipe = structs.replace(recipe, detector={"use": "learned"})
         # The simulated frames are not of the size that the arenas were drawn for.
         anywhere = structs.replace(recipe, arena=(), holes=(), regions=(), wells=None)
-        warm_up(_with_recipe(job, anywhere), frames)
+        warm_up(_with_recipe(job, anywhere), Simulation(Scenario(seconds=WARM_UP_S)).frames())
     elif not job.uses_model and recipe.stage_name("selector") == "kalman":
         warm_up_selector(job.animals)
 
@@ -53,7 +53,9 @@ def first_pipeline(job: Job) -> Pipeline | None:
 
 
 def _with_recipe(job: Job, recipe: Recipe) -> Job:
-    return replace(job, settings=replace(job.settings, recipe=recipe))
+    changed = replace(job, settings=replace(job.settings, recipe=recipe))
+    changed.survey = job.survey
+    return changed
 
 
 def columns_of(job: Job, pipeline: Pipeline | None) -> Columns:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
+from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.pose.bodies import ELLIPSE
 from cprtrack.records import Candidates, Frame
 from cprtrack.selectors.kalman import KalmanSelector
@@ -29,6 +30,11 @@ def warm_up(job: Job, frames: Iterable[Frame]) -> None:
     trial = copy(job)  # which keeps what the job has learned
     trial.settings = replace(job.settings, recipe=structs.replace(job.recipe, **stand_ins), objects={})
     assemble(trial).run(frames)
+
+
+def warm_up_detector(job: Job) -> None:
+    """The background detector alone, for a job whose estimator is the user's."""
+    BackgroundDetector(job.required_scene, job.arenas).detect(job.frames[0])
 
 
 def warm_up_selector(animals: int) -> None:
