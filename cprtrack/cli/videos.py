@@ -59,7 +59,7 @@ def check(video: Path, output: Path | None, **settings: Any) -> None:
     if output is None:
         output = _default_picture(video)
     cprtrack.check(video, output, **settings)
-    say(f"Wrote {output}.")
+    say(f"Wrote {output}. Look whether the marks are on your animals.")
 
 
 @click.command()

@@ -24,6 +24,7 @@ from cprtrack.tracking.settings import Settings
 
 INTERVAL_S = 10.0
 MAX_SHARE_OF_TIME = 0.02  # that goes to saving; a large state is saved less often
+SCENE = "learned background"  # as a message calls it
 _DAMAGED = (ValueError, KeyError, EOFError, FileNotFoundError, zipfile.BadZipFile, msgspec.DecodeError)
 
 
@@ -83,12 +84,23 @@ class Checkpoints:
             identity["model"] = digest(to_bytes(self._job.model))
         return identity
 
+    @cached_property
+    def _scene_digest(self) -> str:
+        """The scene is learned again by the run that continues, and the detector's state must fit it."""
+        if not self._job.has_scene:
+            return ""
+        scene = self._job.required_scene
+        return digest(
+            b"".join(array.tobytes() for array in (scene.floor.background, *scene.skill.classifier))
+        )
+
     def resume(self) -> tuple[int, Iterator[Frame]]:
         """Put the pipeline back as it was. Return the number of frames done, and the others."""
         try:
             with np.load(self.path, allow_pickle=False) as stored:
                 state = dict(stored)
             require_same(self.path, json.loads(str(state["identity"])), self._identity)
+            require_same(self.path, {SCENE: str(state.get("scene", ""))}, {SCENE: self._scene_digest})
             self._pipeline.restore(state)
             frames_done, last_index, last_time_s = state["position"].tolist()
         except _DAMAGED as error:
@@ -120,6 +132,7 @@ class Checkpoints:
     def _save(self, frames_done: int, last: Frame) -> None:
         arrays: dict[str, Any] = {
             "identity": json.dumps(self._identity),
+            "scene": self._scene_digest,
             "position": np.array([frames_done, last.index, last.time_s]),
             **self._pipeline.state(),
         }

@@ -29,10 +29,19 @@ class Learned:
     species: str
     length_px: float
     animals: int  # in all arenas together
+    positions_only: bool = False
 
     def __str__(self) -> str:
         count = "1 animal" if self.animals == 1 else f"{self.animals} animals"
-        return f"{self.species}, {self.length_px:.0f} px long, {count}"
+        limit = ", positions only" if self.positions_only else ""
+        return f"{self.species}, {self.length_px:.0f} px long, {count}{limit}"
+
+
+def learned_by(job: Job) -> Learned | None:
+    """None if the job has its animals from a given model, or from the user's own stages."""
+    if job.model_is_given or not (job.uses_model or job.positions_only):
+        return None
+    return Learned(job.species.name, round(job.length_px, 2), job.animals, job.positions_only)
 
 
 @dataclass(frozen=True)
@@ -137,12 +146,10 @@ def describe(job: Job, pipeline: Pipeline | None) -> Record:
         record["positions_only"] = job.positions_only
     if job.found_wells:
         record["found_wells"] = shape_texts(job.found_wells)
-    if pipeline is not None and job.learns_model:
-        record["learned"] = msgspec.to_builtins(
-            Learned(job.species.name, round(job.length_px, 2), job.animals)
-        )
-    if pipeline is not None and (concerns := getattr(job, "concerns", [])):
-        record["concerns"] = list(concerns)
+    if pipeline is not None and (learned := learned_by(job)):
+        record["learned"] = msgspec.to_builtins(learned)
+    if pipeline is not None and job.concerns:
+        record["concerns"] = list(job.concerns)
     record["settings"] = msgspec.to_builtins(job.recipe)
     if job.input_fingerprint is not None:
         record["fingerprint"] = {"input": job.input_fingerprint}

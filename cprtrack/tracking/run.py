@@ -31,7 +31,15 @@ from cprtrack.tracking.assembly import assemble, has_overlay, make_passes, make_
 from cprtrack.tracking.check import check_picture
 from cprtrack.tracking.checkpoints import ChangedError, Checkpoints, fingerprint, require_same
 from cprtrack.tracking.job import Job, open_job
-from cprtrack.tracking.result import Summary, describe, learned_in, pending_result, result_writer, summary_of
+from cprtrack.tracking.result import (
+    Summary,
+    describe,
+    learned_by,
+    learned_in,
+    pending_result,
+    result_writer,
+    summary_of,
+)
 from cprtrack.tracking.settings import lists_settings
 from cprtrack.writers.result import ResultWriter
 
@@ -75,9 +83,9 @@ def track(
         writer.record["fingerprint"] = checkpoints.fingerprint
         if set_up is not None:
             writer.record["set_up"] = relative_path(set_up, job.files.poses.parent)
-        if job.learns_model and against_picture:
+        if learned_by(job) and against_picture:
             log.warning(f"{job.files.check_picture} is not written, because {against_picture}.")
-        elif job.learns_model:
+        elif learned_by(job):
             writer.check_png = png(check_picture(job))
         if window is not None:
             window.watch(pipeline, job.body)
