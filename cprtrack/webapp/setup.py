@@ -1,8 +1,10 @@
 """The set-up screen's requests: the recipe, its shapes, and what the detector sees."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Literal, get_args
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args
 
 import cv2
 import msgspec
@@ -11,14 +13,16 @@ from msgspec import Struct
 
 from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.detectors.scene import Scene
+from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Arenas, Shape, named_shapes
 from cprtrack.imaging.grids import to_pixels
 from cprtrack.pose.species import SPECIES
 from cprtrack.records import Foreground, Frame
+from cprtrack.sources.common import pick, with_own_memory
 from cprtrack.sources.seeking import FrameReader
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.recipe import Recipe
-from cprtrack.tracking.settings import Settings
+from cprtrack.tracking.settings import read_settings
 from cprtrack.webapp.frames import FrameRequest
 from cprtrack.webapp.project import MAX_OPEN_VIDEOS, Project
 
@@ -44,16 +48,20 @@ def overview(project: Project) -> dict[str, Any]:
         for text in getattr(recipe, key):
             by_name = named_shapes([text]) if key in _KEYS_OF_NAMED_SHAPES else {"": Shape.parse(text)}
             shapes.append(_describe_shapes(key, text, by_name))
-    plate = Arenas.parse(arena=(), holes=(), regions=(), wells=recipe.wells)
-    if plate is not None:
+    if recipe.wells:
+        # Wells with no coordinates are found in each video, and come with its detections.
+        plate = Arenas.parse(arena=(), holes=(), regions=(), wells=recipe.wells) or Arenas()
         wells = dict(zip(plate.names, plate.shapes, strict=True))
         shapes.append(_describe_shapes("wells", recipe.wells, wells))
     return {"recipe": recipe, "shapes": shapes, "species": list(SPECIES)}
 
 
 def _describe_shapes(key: str, text: str | None, by_name: Mapping[str, Shape]) -> dict[str, Any]:
-    outlines = {name: shape.outline() for name, shape in by_name.items()}
-    return {"key": key, "text": text, "outlines": outlines}
+    return {"key": key, "text": text, "outlines": _outlines_by_name(by_name)}
+
+
+def _outlines_by_name(by_name: Mapping[str, Shape]) -> dict[str, np.ndarray]:
+    return {name: shape.outline() for name, shape in by_name.items()}
 
 
 def change(project: Project, request: ChangeRequest) -> dict[str, Any]:
@@ -87,26 +95,53 @@ def _set_or_remove(document: dict[str, Any], key: str, value: Any) -> None:
         document[key_in_file] = value
 
 
+class _Sight(NamedTuple):
+    """What was learned of a video."""
+
+    scene: Scene | None
+    arenas: Arenas | None
+    found_wells: dict[str, Shape]
+    doubt: str  # why there is no scene
+
+
 def detections(project: Project, request: FrameRequest) -> dict[str, Any]:
-    """The outlines of the blobs in a frame; None if nothing in the video moves."""
+    """The outlines of a frame's blobs and of the wells that were found.
+
+    If the video does not tell what the animal is, the blobs' outlines are None, and `doubt` says why.
+    """
     # Zones and the scale do not affect the scene, so a change to them must not cost a new survey.
     recipe = msgspec.structs.replace(project.recipe, zones=(), px_per_cm=None)
     reader = project.reader(request.video)
-    scene, arenas = _cached_scene(reader, request.video, msgspec.json.encode(recipe))
-    if scene is None:
-        return {"outlines": None}
-    frame = Frame(index=request.frame, time_s=0.0, image=reader.image(request.frame))
-    foreground = BackgroundDetector(scene, arenas).detect(frame).foreground
-    assert foreground is not None
-    return {"outlines": _outlines(foreground)}
+    sight = _cached_sight(reader, request.video, project.recipe_path, msgspec.json.encode(recipe))
+    outlines = None
+    if sight.scene is not None:
+        frame = _frame_for(sight.scene, reader, request.frame)
+        foreground = BackgroundDetector(sight.scene, sight.arenas).detect(frame).foreground
+        assert foreground is not None
+        outlines = _outlines(foreground)
+    return {"outlines": outlines, "wells": _outlines_by_name(sight.found_wells), "doubt": sight.doubt}
 
 
 @lru_cache(MAX_OPEN_VIDEOS)
-def _cached_scene(reader: FrameReader, video: str, recipe_json: bytes) -> tuple[Scene | None, Arenas | None]:
+def _cached_sight(reader: FrameReader, video: str, recipe_path: Path | None, recipe_json: bytes) -> _Sight:
     """The recipe comes as JSON because it holds dictionaries, which a cache's key may not."""
     recipe = msgspec.json.decode(recipe_json, type=Recipe)
-    job = Job(name=video, source=reader.source, settings=Settings(recipe))
-    return job.scene, job.arenas
+    settings = read_settings(pipeline=recipe_path)  # with the clicks and the empty arena that it names
+    job = Job(name=video, source=reader.source, settings=replace(settings, recipe=recipe))
+    try:
+        found_wells = job.found_wells
+    except InputError:
+        return _Sight(None, None, {}, f"{recipe.wells} wells are not found in this video, so draw them")
+    return _Sight(job.scene, job.arenas, found_wells, job.survey.doubt)
+
+
+def _frame_for(scene: Scene, reader: FrameReader, index: int) -> Frame:
+    """The reader has the latest frames at hand, but only in grey."""
+    grey = Frame(index, time_s=0.0, image=reader.image(index))
+    if not scene.in_colour:
+        return grey
+    frames = reader.source.frames_from(index, float(reader.times_s[index]))
+    return with_own_memory(next(pick(frames, [index])))
 
 
 def _outlines(foreground: Foreground) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ A request starts a task and returns at once. The page then asks for its status u
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,12 +18,18 @@ from cprtrack.errors import InputError
 from cprtrack.labels.files import read_labels
 from cprtrack.records import Poses
 from cprtrack.results.files import ResultFiles, default_output
+from cprtrack.tracking.job import HOW_TO_HELP
 from cprtrack.tracking.recipe import Recipe
 from cprtrack.tracking.run import track
 from cprtrack.training.run import train
 from cprtrack.webapp.label_store import LabelStore
 from cprtrack.webapp.project import MODEL_FILE, RECIPE_FILE, Project
 from cprtrack.webapp.review import result_path
+
+HOW_TO_HELP_IN_APP = (
+    "Under Set up, check the species and the number of animals, and draw the arena. "
+    "If that does not help, label some frames and train"
+)
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +57,7 @@ class Task:
     stopping: bool = False
     error: str | None = None
     outcome: str | None = None  # the name of the file to show
+    concerns: list[str] = field(default_factory=list)  # what went badly in tracking
 
 
 class Tasks:
@@ -99,7 +106,7 @@ class Tasks:
 
         def work(task: Task) -> str:
             frame_count = len(project.reader(request.video).times_s)
-            track(
+            summary = track(
                 video,
                 output,
                 model=model,
@@ -108,6 +115,7 @@ class Tasks:
                 overwrite=True,
                 writers=[_Progress(task, frame_count)],
             )
+            task.concerns = summary.concerns
             return project.name_of(output)
 
         return self._begin("Tracking", work)
@@ -141,7 +149,7 @@ def _run(task: Task, work: Callable[[Task], str | None]) -> None:
     try:
         task.outcome = work(task)
     except Exception as error:
-        task.error = str(error) or repr(error)
+        task.error = str(error).replace(HOW_TO_HELP, HOW_TO_HELP_IN_APP) or repr(error)
         if not isinstance(error, InputError | OSError):
             raise  # this is a fault of ours, so its traceback should reach the terminal
     finally:

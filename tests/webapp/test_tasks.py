@@ -1,7 +1,10 @@
+import time
+
 import pytest
 from support import rows
 
 import cprtrack
+from cprtrack.simulate import Scenario, Simulation
 
 
 def test_tracking_asks_before_it_replaces_a_result_or_a_video_s_times(serve):
@@ -38,3 +41,22 @@ def test_reports_follow_the_set_up_as_it_is_now(served_with_model, tmp_path):
     assert row["unit"] == "px"
     assert float(row["distance"]) == pytest.approx(10 * in_cm, abs=0.01)
     assert not (folder / "a.poses.report.by-zone.csv").exists()
+
+
+def test_a_refusal_names_only_what_the_app_offers(serve):
+    server, folder = serve("mouse.mp4")
+    Simulation(Scenario(seconds=1, empty=1)).save(folder / "empty.mp4")
+    server.call("folder")
+    server.call("task/track", video="empty.mp4")
+    while (task := server.call("task"))["running"]:
+        time.sleep(0.1)
+    assert "cannot tell what the animal is" in task["error"]
+    assert "label some frames" in task["error"]
+    assert "--" not in task["error"]
+
+
+def test_what_went_badly_reaches_the_page(served_with_model):
+    server, _ = served_with_model
+    server.call("setup/change", set={"animals": 2})
+    server.run_task("task/track", video="a.mp4")
+    assert "fewer than 2 animals" in " ".join(server.call("task")["concerns"])

@@ -1,7 +1,7 @@
 // The screen "Track and review": track a video, look at its doubtful episodes, and correct them.
 
 import { call, followTask } from "./api.js";
-import { element, showMessage } from "./dom.js";
+import { element, showError, showMessage } from "./dom.js";
 import { colourOf } from "./pen.js";
 import { reviewPanel } from "./review_panel.js";
 import { LOW_CONFIDENCE, Timeline } from "./review_timeline.js";
@@ -104,7 +104,9 @@ export class ReviewScreen {
       return;
     }
     const result = await followTask(answer);
-    showMessage(`Wrote ${result}`);
+    const { concerns } = await call("task");
+    if (concerns.length > 0) showError(`Wrote ${result}, but it needs a look. ${concerns.join(" ")}`);
+    else showMessage(`Wrote ${result}`);
     if (this.viewer.screen === this) await this.openResult(result);
   }
 

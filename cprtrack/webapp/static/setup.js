@@ -33,6 +33,7 @@ export class SetupScreen {
   };
   #corners = []; // of the drawing in progress
   #detectionOutlines = null;
+  #foundWells = {}; // their outlines by name; they come with the detections
   #isDetecting = false;
 
   constructor(viewer, showPanel) {
@@ -68,7 +69,8 @@ export class SetupScreen {
     for (const outline of this.#detectionOutlines ?? []) {
       pen.line(outline, DETECTION_COLOUR, { closed: true, filled: true });
     }
-    for (const { key, outlines } of this.overview.shapes) {
+    const foundWells = { key: "wells", outlines: this.#foundWells };
+    for (const { key, outlines } of [...this.overview.shapes, foundWells]) {
       const { colour } = TOOLS[key];
       for (const [name, outline] of Object.entries(outlines)) {
         pen.line(outline, colour, { closed: true, dashed: key === "zones", filled: key === "holes" });
@@ -153,6 +155,7 @@ export class SetupScreen {
   // Only one request is under way at a time. If its answer is out of date when it comes, another follows.
   async #updateDetections() {
     this.#detectionOutlines = null;
+    this.#foundWells = {};
     if (!this.form.showDetections || this.#isDetecting) return;
     const { video, frame } = this.viewer;
     const { overview } = this;
@@ -168,11 +171,10 @@ export class SetupScreen {
       await this.#updateDetections();
       return;
     }
-    const { outlines } = answer;
+    const { outlines, wells, doubt } = answer;
+    this.#foundWells = wells;
     this.#detectionOutlines = outlines;
-    this.detectionCount.textContent = outlines
-      ? `${outlines.length} in this frame`
-      : "nothing moves in this video";
+    this.detectionCount.textContent = outlines ? `${outlines.length} in this frame` : `none, as ${doubt}`;
     this.viewer.draw();
   }
 }

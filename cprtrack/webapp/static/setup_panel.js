@@ -69,6 +69,7 @@ function shapeItem(screen, shape) {
 // A plate's first and last well, a shape's name, or else its kind, such as "circle".
 function shapeDetail({ key, text, outlines }) {
   const names = Object.keys(outlines);
+  if (key === "wells" && names.length === 0) return `${text}, found in each video`;
   if (key === "wells") return `${names.at(0)} to ${names.at(-1)}`;
   const [kind] = text.split(":");
   return names[0] || kind;
