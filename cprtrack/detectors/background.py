@@ -11,6 +11,7 @@ from cprtrack.detectors.camera import CameraWatch, moved
 from cprtrack.detectors.cells import read_cells
 from cprtrack.detectors.classifier import Classifier, log_odds
 from cprtrack.detectors.features import Comparison, changed_cells, features_at
+from cprtrack.detectors.intruders import doubt_intruders
 from cprtrack.detectors.matte import Matte, View
 from cprtrack.detectors.scene import Scene
 from cprtrack.detectors.subtraction import TILE_CELLS, change_between, move_towards, relit
@@ -169,5 +170,6 @@ def _find_animals(
     if tidies:
         mask = tidied(mask)
     labels, blobs = find_blobs(mask, chances, step, animal_cells, min_cells, max_cells)
+    doubt_intruders(blobs, labels, change, indices, animal_cells)
     move_towards(background, now, labels, update_share)
     return labels, blobs, others

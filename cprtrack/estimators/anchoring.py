@@ -27,8 +27,8 @@ OFF_BLOB_COST = 6.0
 LONE_BLOB_SUPPORT = 5.5
 SHARED_BLOB_SUPPORT = 2.5
 MAX_EXCESS_SIZE = 0.6  # a blob that is so much larger than all the animals together may be a hand
-OVERSIZED_BLOB_COST = 3.0
-DOUBTFUL_BLOB_COST = 1.5  # it takes back part of what the selector gives for lying on the foreground
+OVERSIZED_BLOB_COST = 5.0
+DOUBTFUL_BLOB_COST = 4.5  # it takes back what the selector gives for lying on the foreground
 BLOB_POSE_SCORE = -4.0  # of a pose that is only the blob's centre and axis
 
 

@@ -255,7 +255,9 @@ class Job:
             )
         except NoPoseError as error:
             if scene.is_doubtful:
-                raise self._cannot_tell(f"what moves may be no {self.species.name}, since {error}") from None
+                raise self._cannot_tell(
+                    f"nothing that moves in it has the plain outline of a {self.species.name}"
+                ) from None
             log.info(f"No pose can be learned: {error}. Each animal gets a position alone.")
             return error
         # The model can find an animal that the scene missed, and so teach a better one.

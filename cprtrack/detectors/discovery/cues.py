@@ -31,9 +31,8 @@ RESTLESS_REACH = np.ones((5, 5), np.uint8)
 MID_GREY = 128
 DIM_GREY = 30  # added to the floor, so that noise on black is no large share of it
 CHROMA_GAIN = 2  # a change of colour spans fewer levels than one of grey
-STILL_ANIMAL_REACH = np.ones(
-    (15, 15), np.uint8
-)  # one that never leaves is painted over if this does not fit in it
+STILL_ANIMAL_REACH = np.ones((15, 15), np.uint8)  # what is narrower may be an animal that never leaves
+FLOOR_AROUND_CELLS = 31  # the side of a square that is mostly floor, even with an animal in it
 STRONG_MOTION_QUANTILE = 0.99
 MIN_LIVING_MOTION_SHARE = 0.1  # of that quantile; a thing with less motion near it is no animal
 
@@ -139,6 +138,8 @@ def _cues(grid: Grid) -> Iterator[_Cue]:
     yield _Cue("darker than the lightest", with_grey(lightest), _darker)
     yield _Cue("dimmer than the lightest", with_grey(lightest), _shaded)
     yield _Cue("lighter than the darkest", with_grey(darkest), _lighter)
+    if len(usual) > 1:
+        yield _Cue("of another colour than at times", _with_other_colour(grid, usual), _recoloured)
 
     # One that never leaves its place is in every frame, and only the floor around it shows what it hides.
     motion = cv2.dilate(grid.motion.mean(axis=0, dtype=np.float32), STILL_ANIMAL_REACH)
@@ -147,6 +148,16 @@ def _cues(grid: Grid) -> Iterator[_Cue]:
     opened = cv2.morphologyEx(darkest, cv2.MORPH_OPEN, STILL_ANIMAL_REACH)
     yield _Cue("darker than around", with_grey(np.where(is_alive, closed, lightest)), _darker)
     yield _Cue("lighter than around", with_grey(np.where(is_alive, opened, darkest)), _lighter)
+
+
+def _with_other_colour(grid: Grid, usual: np.ndarray) -> np.ndarray:
+    """Each cell at the colour, of those that it has had, that is most like the floor around it."""
+    around = np.array([cv2.medianBlur(plane.astype(np.uint8), FLOOR_AROUND_CELLS) for plane in usual[1:]])
+    around = around.astype(np.int16)
+    distances = np.array([np.abs(cells[1:] - around).sum(axis=0) for cells in grid.cells], np.int16)
+    background = usual.copy()
+    background[1:] = np.take_along_axis(grid.cells[:, 1:], distances.argmin(axis=0)[None, None], axis=0)[0]
+    return background
 
 
 def _thresholds(strengths: list[np.ndarray]) -> list[float]:

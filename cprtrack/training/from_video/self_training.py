@@ -60,16 +60,14 @@ def self_train(
     source: Source, scene: Scene, species: Species, arenas: Arenas | None, view: View | None, seed: int = 0
 ) -> CprModel:
     """Raises NoPoseError, with the cause, where the animals show no pose that can be learned."""
+    too_small = NoPoseError(f"the animals are under {MIN_LENGTH_PX} px long")
     if scene.length_px < MIN_BLOB_LENGTH_PX:
-        raise NoPoseError(
-            f"the animals are about {scene.length_px:.0f} px long, and a pose needs {MIN_LENGTH_PX}"
-        )
+        raise too_small
     sightings, empty, lone_blobs = collect(source, scene, species, arenas, view)
     if len(sightings) < MIN_SIGHTINGS:
         raise NoPoseError(f"no lone {species.name} shows a clean outline")
-    length_px = np.median([sighting.outline.length for sighting in sightings])
-    if length_px < MIN_LENGTH_PX:
-        raise NoPoseError(f"the animals are {length_px:.0f} px long, and a pose needs {MIN_LENGTH_PX}")
+    if np.median([sighting.outline.length for sighting in sightings]) < MIN_LENGTH_PX:
+        raise too_small
 
     simulated = []
     postures = _count_postures(sightings)

@@ -33,6 +33,7 @@ MIN_TAIL_OPACITY = 0.05
 NOISE_MULTIPLE = 3  # of the window's median opacity; a fainter tail has faded into the noise
 TIP_STRIDES = np.linspace(-1, 1, 9)
 MAX_TIP_RETREAT_STRIDES = 0.9
+TIP_BLUR_PX = MIN_BLUR_PX  # blur carries a faint trace of the tail this far past its tip
 
 # The head is read on slices across it.
 HEAD_REACHES = np.linspace(0, 2.5, 51)
@@ -104,6 +105,7 @@ def _trace(opacity: np.ndarray, start: complex, direction: complex, width: float
     spacing = TIP_STRIDES[1] - TIP_STRIDES[0]
     beyond = TIP_STRIDES[0] + (np.count_nonzero(around_tip > faintest) - 0.5) * spacing
     line[-1] += direction * stride * max(-MAX_TIP_RETREAT_STRIDES, beyond)
+    line[-1] -= direction * TIP_BLUR_PX
     return np.array(line)
 
 

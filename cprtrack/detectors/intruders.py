@@ -1,0 +1,59 @@
+"""Doubt a blob that is only the end of something large which reaches in from beyond the picture.
+
+Cell by cell, a glove of the animal's own colour cannot be told from the animal.
+"""
+
+import numpy as np
+
+from cprtrack._util.compiling import helper
+from cprtrack.detectors.blobs import BLOB_SCORE, collect_blob
+
+AS_STRONG_SHARE = 0.7  # of the blobs' mean change; a cell with so much may belong to the same thing
+MIN_EXCESS_SIZE = 1.5  # in animals: how much of that thing must lie outside all blobs
+DOUBT = 0.55  # the factor on such a blob's score
+
+
+@helper
+def doubt_intruders(
+    blobs: np.ndarray, labels: np.ndarray, change: np.ndarray, indices: np.ndarray, animal_cells: float
+) -> None:
+    """Lower scores in the table of `blobs`. `indices` are the flat ones of all cells that have changed."""
+    flat_labels = labels.ravel()
+    flat_change = change.ravel()
+    total = 0.0
+    on_blobs = 0
+    for index in indices:
+        if flat_labels[index]:
+            total += flat_change[index]
+            on_blobs += 1
+    min_excess = MIN_EXCESS_SIZE * animal_cells
+    if not on_blobs or len(indices) - on_blobs < min_excess:
+        return
+
+    is_strong = np.zeros(labels.shape, np.uint8)
+    flat_strong = is_strong.ravel()
+    for index in indices:
+        flat_strong[index] = flat_change[index] > AS_STRONG_SHARE * total / on_blobs
+    members = np.empty(labels.size, np.int32)
+    is_doubted = np.zeros(len(blobs) + 1, np.bool_)  # by label
+    for index in indices:
+        if flat_strong[index] and flat_labels[index]:
+            thing = members[: collect_blob(is_strong, index, members)]
+            if _is_intruder(thing, labels, min_excess):
+                for member in thing:
+                    is_doubted[flat_labels[member]] = True
+    for blob in range(len(blobs)):
+        if is_doubted[blob + 1]:
+            blobs[blob, BLOB_SCORE] *= DOUBT
+
+
+@helper
+def _is_intruder(thing: np.ndarray, labels: np.ndarray, min_excess: float) -> bool:
+    rows, columns = labels.shape
+    excess = 0
+    reaches_border = False
+    for member in thing:
+        row, column = divmod(member, columns)
+        excess += labels[row, column] == 0
+        reaches_border |= row in (0, rows - 1) or column in (0, columns - 1)
+    return reaches_border and excess >= min_excess
