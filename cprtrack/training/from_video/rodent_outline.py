@@ -17,15 +17,19 @@ class Cut(NamedTuple):
 
     edge: float  # the opacity of its outline
     min_radius: float  # thinner parts, such as the tail and the paws, are left off
+    fills_blob: bool = True  # whether what lies deep within the blob is body, whatever its opacity
 
 
 BLOB_ALONE = np.inf  # as an edge, where the floor is so like the coat that only the detector tells them apart
 
-# The first suits a plain coat. The others are for a faint body, and for one with limbs that show.
-CUTS = tuple(Cut(edge, min_radius) for edge in (0.5, 0.25, 0.12, BLOB_ALONE) for min_radius in (0.17, 0.3))
+# The first suits a plain coat. The others are for one that is faint or crossed by lines, or shows limbs.
+CUTS = (
+    Cut(0.5, 0.17, fills_blob=False),
+    *(Cut(edge, min_radius) for edge in (0.5, 0.25, 0.12, BLOB_ALONE) for min_radius in (0.17, 0.3)),
+)
 
 ON_BLOB = 0.75
-BLOB_CORE_SHARE = 0.5  # of the blob's greatest depth; what lies deeper is body, whatever its opacity
+BLOB_CORE_SHARE = 0.5  # of the blob's greatest depth
 MIN_AREA = 0.5  # in squared widths
 MIN_SOLIDITY = 0.85  # the body's share of its convex hull
 MIN_SNOUT_RADIUS = 0.06
@@ -50,7 +54,7 @@ def silhouette(opacity: np.ndarray, blob: np.ndarray, cut: Cut) -> np.ndarray:
     if cut.edge == BLOB_ALONE:
         return on_blob
     depths = cv2.distanceTransform(on_blob, cv2.DIST_L2, cv2.DIST_MASK_5)
-    is_core = depths > BLOB_CORE_SHARE * depths.max()
+    is_core = cut.fills_blob & (depths > BLOB_CORE_SHARE * depths.max())
     return (((opacity > cut.edge) & (blob > 0)) | is_core).astype(np.uint8)
 
 

@@ -84,13 +84,13 @@ def self_train(
     log_odds = _head_first_log_odds(sightings)
     is_sure = np.abs(log_odds) >= min(SURE_LOG_ODDS, np.median(np.abs(log_odds)))
     surest = _labelled(sightings, is_reversed=log_odds < 0, is_kept=is_sure)
-    draft = fit(_examples(surest + simulated, empty, body), _draft_settings(settings), finder=False)
+    draft = fit(_examples(_mixed(surest, simulated), empty, body), _draft_settings(settings), finder=False)
     is_reversed, is_agreed = _review(draft, sightings, log_odds)
     if is_agreed.sum() < (MIN_VOUCHING_SHARE if scene.is_doubtful else MIN_AGREEING_SHARE) * lone_blobs:
         raise NoPoseError(f"the outlines show no steady {species.name} shape")
 
     agreed = _labelled(sightings, is_reversed, is_kept=is_agreed)
-    examples = _examples(agreed + simulated, empty, body, Skeleton.named(species.point_names))
+    examples = _examples(_mixed(agreed, simulated), empty, body, Skeleton.named(species.point_names))
     model = train_model(examples, settings, MAX_RIGHT_DISTANCE)
     notes = {
         "species": species.name,
@@ -103,6 +103,11 @@ def self_train(
 
 def _labelled(sightings: list[Sighting], is_reversed: np.ndarray, is_kept: np.ndarray) -> list[Example]:
     return [sightings[index].examples[int(is_reversed[index])] for index in np.flatnonzero(is_kept)]
+
+
+def _mixed(real: list[Example], simulated: list[Example]) -> list[Example]:
+    """The real ones are repeated, so that the simulated ones do not outweigh them."""
+    return real * max(1, len(simulated) // len(real)) + simulated
 
 
 def _examples(
