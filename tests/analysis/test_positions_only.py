@@ -1,15 +1,19 @@
 """What reads a result must be right for rows with only a position, also among rows with a pose."""
 
 import json
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
 from support import result_of
 
 import cprtrack
+from cprtrack.analysis.doubts import Doubt
 from cprtrack.analysis.exports.cleaning import cleaned
 from cprtrack.analysis.measures import Measures
+from cprtrack.analysis.reporting.pictures import CLOSE_UP_LENGTHS, doubtful_frame
 from cprtrack.analysis.tables import by_animal, by_group, by_zone
 from cprtrack.evaluation.tracks import evaluate_tracks
 from cprtrack.imaging.arenas import Shape
@@ -90,3 +94,13 @@ def test_a_position_is_drawn_as_a_ring(tmp_path):
 
     view = View(np.zeros((100, 200), np.uint8), 1, "", results.body, poses, poses.poses[:, None])
     assert Painter({}, shows_restarts=True).paint(view, paused=False)[30, 12].any()
+
+
+@pytest.mark.parametrize("length_px", [12, 24])
+def test_a_reports_close_up_spans_a_few_usual_lengths(tmp_path, length_px):
+    grey_is_x = np.tile(np.arange(200, dtype=np.uint8), (100, 1))
+    reader = SimpleNamespace(image=lambda frame: grey_is_x)
+    doubt = Doubt("low confidence", first=30, last=30, worst=30, animals=(1,), severity=1)
+    jpeg = doubtful_frame(reader, walkers(tmp_path, length_px), doubt)
+    top_row = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)[0]
+    assert np.ptp(top_row) == pytest.approx(CLOSE_UP_LENGTHS * length_px, abs=3)

@@ -19,7 +19,7 @@ from cprtrack.sources.seeking import FrameReader
 # The close-up of a doubtful frame.
 CLOSE_UP_PX = 220
 CLOSE_UP_LENGTHS = 2.5  # it shows this many body lengths, and the distance between its animals
-STAND_IN_LENGTH_PX = 30  # for that, where the rows have only a position
+STAND_IN_LENGTH_PX = 30  # for that, where neither the rows nor the record give a length
 
 # The overview as a whole.
 FIGURE_INCHES = (11, 7.6)
@@ -66,12 +66,13 @@ def doubtful_frame(reader: FrameReader, results: Results, doubt: Doubt) -> bytes
     poses = results.at(doubt.worst)
     draw_poses(picture, results.body, poses)
 
-    in_doubt = poses.poses[list(doubt.animals)]
-    in_view = in_doubt[np.isfinite(in_doubt[:, X])]
-    if len(in_view):
-        centres = in_view[:, :2]
+    in_view = [animal for animal in doubt.animals if np.isfinite(poses.poses[animal, X])]
+    if in_view:
+        centres = poses.poses[in_view, :2]
         centre = centres.mean(axis=0)
-        longest_px = np.nan_to_num(np.exp(in_view[:, LOG_LENGTH]), nan=STAND_IN_LENGTH_PX).max()
+        lengths_px = np.exp(poses.poses[in_view, LOG_LENGTH])
+        lengths_px = np.where(np.isnan(lengths_px), results.usual_lengths_px[in_view], lengths_px)
+        longest_px = np.nan_to_num(lengths_px, nan=STAND_IN_LENGTH_PX).max()
         side_px = CLOSE_UP_LENGTHS * longest_px + np.ptp(centres, axis=0).max()
     else:
         height, width = picture.shape[:2]

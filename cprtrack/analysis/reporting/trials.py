@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cprtrack.errors import InputError
-from cprtrack.imaging.arenas import Arenas
+from cprtrack.imaging.arenas import Arenas, named_shapes
 from cprtrack.results import roster
 from cprtrack.results.files import Record, ResultFiles, is_partial, pose_files_in, read_record
 from cprtrack.results.videos import stored_fingerprint, video_of, video_places, video_was_replaced
@@ -186,15 +186,17 @@ def _is_same_trial(result: _Result, counted: _Result) -> bool:
     earlier_end_s = min(settings.get("end_s") or np.inf for settings in both_settings)
     if later_start_s >= earlier_end_s:
         return False
-    return _share_a_place(_arenas(result.settings), _arenas(counted.settings))
+    return _share_a_place(_arenas(result), _arenas(counted))
 
 
-def _arenas(settings: Record) -> Arenas:
+def _arenas(result: _Result) -> Arenas:
+    settings = result.settings
     arena = settings.get("arena", ())
     no_holes = ()
     regions = settings.get("regions", ())
+    found_wells = named_shapes(result.record.get("found_wells", ()))
     whole_frame = Arenas()
-    return Arenas.parse(arena, no_holes, regions, settings.get("wells")) or whole_frame
+    return Arenas.parse(arena, no_holes, regions, settings.get("wells"), found_wells) or whole_frame
 
 
 def _share_a_place(first: Arenas, second: Arenas) -> bool:

@@ -1,11 +1,13 @@
 """A folder's report counts each trial once, and names what it does not count."""
 
+import json
 import shutil
 
 import pytest
 from support import SAMPLES, rows
 
 import cprtrack
+from cprtrack.analysis.reporting.trials import trials_in
 
 
 class StopAt:
@@ -152,3 +154,16 @@ def test_poses_are_not_taken_for_those_of_a_video_that_replaced_theirs(study, ru
     with pytest.raises(cprtrack.InputError, match="another video"):
         cprtrack.export(poses, "overlay", tmp_path / "a.mp4")
     cprtrack.export(poses, "overlay", tmp_path / "a.mp4", video=study / "moved.mp4")
+
+
+@pytest.mark.parametrize(("other_x", "counted"), [(50, 1), (250, 2)], ids=["same wells", "other wells"])
+def test_plates_whose_wells_were_found_are_told_apart_by_them(other_x, counted, study, model_file):
+    for name, x in (("one", 50), ("other", other_x)):
+        output = cprtrack.track(study / "a.mp4", study / "out" / f"{name}.csv", model=model_file).output
+        record = json.loads(output.with_suffix(".json").read_text())
+        record["settings"]["wells"] = "2x2"
+        record["found_wells"] = [
+            f"{row}{n}=circle:{x + 50 * n},{y},20" for row, y in (("A", 50), ("B", 100)) for n in (1, 2)
+        ]
+        output.with_suffix(".json").write_text(json.dumps(record))
+    assert sum(not trial.left_out for trial in trials_in(study / "out")) == counted
