@@ -257,7 +257,7 @@ def track_nearest_blobs(job: Job) -> np.ndarray:
 
     The result (frames, A, 3) has x, y and a heading that is always NaN.
     """
-    detector = BackgroundDetector(job.scene)
+    detector = BackgroundDetector(job.required_scene)
     last_positions = np.zeros((job.animals, 2))
     poses_by_frame = []
     for frame in job.source.frames():
