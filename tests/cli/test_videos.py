@@ -79,5 +79,5 @@ def test_check_draws_a_picture_even_when_learning_fails(cli, tmp_path):
     video = Simulation(Scenario(seconds=1, empty=1)).save(tmp_path / "empty.mp4")
     result = cli("check", video)
     assert result.exit_code == 1
-    assert "nothing in it moves" in result.stderr
+    assert "cannot tell what the animal is" in result.stderr
     assert (tmp_path / "empty.check.png").exists()

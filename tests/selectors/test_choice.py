@@ -10,10 +10,11 @@ def poses_at(*xs):
     return np.array([[x, 50, 0, np.log(40), -1] for x in xs], np.float32)
 
 
-def choice(xs, scores, predicted_x=np.nan, labels=NO_FOREGROUND.labels):
+def choice(xs, scores, predicted_x=np.nan, labels=NO_FOREGROUND.labels, support=0):
     _, chosen = judge_candidates(
         poses=poses_at(*xs)[None],
         scores=np.array([scores], np.float32),
+        support=np.full((1, len(xs)), support, np.float32),
         predicted=poses_at(predicted_x).astype(float),
         position_variances=np.array([9.0]),
         heading_variances=np.array([0.04]),
@@ -34,6 +35,11 @@ def test_it_takes_more_evidence_to_start_a_track_than_to_keep_one():
     assert choice([100], [0], predicted_x=100) == 0
     assert choice([100], [0]) == NO_CANDIDATE
     assert choice([100], [3]) == 0
+
+
+def test_the_detectors_support_keeps_a_pose_that_the_model_dislikes():
+    assert choice([100], [-6], predicted_x=100) == NO_CANDIDATE
+    assert choice([100], [-6], predicted_x=100, support=5) == 0
 
 
 def test_a_clearer_neighbour_does_not_take_the_track():

@@ -14,7 +14,6 @@ from cprtrack.analysis.doubts import doubts
 from cprtrack.records import Detections, Event
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.tracking import checkpoints
-from cprtrack.tracking.job import Job
 
 KNOCKED_FRAME = 45
 TRUTH = Simulation(Scenario(seconds=4, seed=2)).poses  # of the `clip` fixture
@@ -84,11 +83,12 @@ def test_a_batch_does_not_show_an_empty_or_doubtful_video_as_fine(cli, clip, mod
     assert trials["concerns"].tolist() == [brief["concerns"], empty["concerns"], ""]
 
 
-def test_what_the_look_at_the_video_found_is_told_too(cli, clip, model_file, tmp_path, monkeypatch):
-    concern = "There are more animals than --animals."
-    monkeypatch.setattr(Job, "concerns", property(lambda _: [concern], lambda *_: None), raising=False)
-    assert f"Warning: {concern}" in cli("track", clip, "--model", model_file, "-o", tmp_path / "a.csv").stderr
-    assert json.loads((tmp_path / "a.json").read_text())["concerns"] == [concern]
+def test_what_the_look_at_the_video_found_is_told_too(cli, model_file, tmp_path):
+    video = Simulation(Scenario(animals=3, seconds=4, seed=2)).save(tmp_path / "three.mp4")
+    said = cli("track", video, "--model", model_file, "-o", tmp_path / "a.csv").stderr
+    concern = json.loads((tmp_path / "a.json").read_text())["concerns"][0]
+    assert "About 3 animals" in concern and "--animals" in concern
+    assert f"Warning: {concern}" in said
 
 
 @pytest.mark.slow

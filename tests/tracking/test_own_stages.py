@@ -13,9 +13,9 @@ from support import rows
 
 import cprtrack
 from cprtrack.sources import open_source
-from cprtrack.tracking.job import Job
 from cprtrack.tracking.recipe import Recipe
 from cprtrack.tracking.stage_objects import describe_object
+from cprtrack.training.from_video import self_training
 
 
 def all_my_own():
@@ -24,7 +24,7 @@ def all_my_own():
 
 @pytest.fixture
 def no_learning(monkeypatch):
-    monkeypatch.setattr(Job, "_learn_model", lambda job: pytest.fail("a model was learned"))
+    monkeypatch.setattr(self_training, "self_train", lambda *_, **__: pytest.fail("a model was learned"))
 
 
 def test_an_object_is_in_the_record_and_another_run_is_not_taken_for_it(clip, mouse_model, tmp_path):

@@ -57,8 +57,16 @@ def test_a_short_video_starts_from_the_simulator_and_says_so(caplog):
     assert (np.abs(wrap(poses - simulation.poses)[..., ANGLE]) < 0.5).all()
 
 
-def test_what_cannot_be_learned_is_refused_with_the_cause():
-    with pytest.raises(cprtrack.InputError, match=r"nothing in it moves.*--model"):
+def test_nothing_is_learned_from_an_empty_arena():
+    with pytest.raises(cprtrack.InputError, match=r"cannot tell what the animal is.*--clicks"):
         tracked(Simulation(Scenario(seconds=2, empty=1)))
-    with pytest.raises(cprtrack.InputError, match=r"cannot learn a model"):
-        tracked(Simulation(Scenario(seconds=4, length_px=9)))
+
+
+def test_an_animal_that_is_too_small_for_a_pose_gets_a_position_and_no_model():
+    simulation = Simulation(Scenario(fps=10, size=(120, 90), length_px=9))
+    job, pipeline = cprtrack.prepare(simulation)
+    poses = measured(pipeline.track(job.source.frames()))
+    assert np.mean(np.linalg.norm((poses - simulation.poses)[..., :2], axis=-1) < 3) > 0.95
+    assert np.isnan(poses[..., ANGLE:]).all()
+    with pytest.raises(cprtrack.InputError, match=r"cannot learn a model.*--model"):
+        _ = job.model
