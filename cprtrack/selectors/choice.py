@@ -19,6 +19,7 @@ SOLID_DISCS = SPINE_DISCS - 2  # those that must lie on it; the tail is too thin
 MIN_LOG_ODDS_TO_KEEP_TRACK = -3.5
 MIN_LOG_ODDS_TO_START_TRACK = 2.0
 EXTRA_LOG_ODDS_AT_EDGE = 2.5  # to start on a blob that reaches in from beyond the picture, as a hand does
+MAX_SUPPORT_AT_EDGE = 3.0  # there, the size and place of a blob say less
 
 DEGREES_OF_FREEDOM = 4  # of the Student's t distribution of a prediction's errors; few, since animals dart
 MAX_REVERSAL_COST = 3.0  # for facing backwards; it is small because `heading` has the last word
@@ -72,7 +73,7 @@ def judge_candidates(
             if prediction_is_tight and squared_gap < squared_length:
                 is_animal = evidence + support[track, candidate] > MIN_LOG_ODDS_TO_KEEP_TRACK
             else:
-                is_animal = _can_start_track(evidence + support[track, candidate], labels, blob)
+                is_animal = _can_start_track(evidence, support[track, candidate], labels, blob)
             if not is_animal:
                 continue
 
@@ -116,11 +117,12 @@ def _with_foreground_evidence(score: float, spine: np.ndarray, labels: np.ndarra
 
 
 @helper
-def _can_start_track(evidence: float, labels: np.ndarray, blob: int) -> bool:
+def _can_start_track(evidence: float, support: float, labels: np.ndarray, blob: int) -> bool:
     """Whether the evidence is enough for a pose that no prediction supports. `blob` is the label under it."""
-    if not evidence > MIN_LOG_ODDS_TO_START_TRACK:
+    if not evidence + support > MIN_LOG_ODDS_TO_START_TRACK:
         return False
-    if blob == 0 or evidence > MIN_LOG_ODDS_TO_START_TRACK + EXTRA_LOG_ODDS_AT_EDGE:
+    evidence_at_edge = evidence + min(support, MAX_SUPPORT_AT_EDGE)
+    if blob == 0 or evidence_at_edge > MIN_LOG_ODDS_TO_START_TRACK + EXTRA_LOG_ODDS_AT_EDGE:
         return True
     return not _touches_edge(labels, blob)
 

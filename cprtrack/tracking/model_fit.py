@@ -11,7 +11,7 @@ from cprtrack.imaging.arenas import Arenas
 from cprtrack.imaging.patches import cut
 from cprtrack.models.cpr import search
 from cprtrack.models.model import Model
-from cprtrack.pose.algebra import LOG_LENGTH
+from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.records import Frame
 
 # Scores are the verifier's log odds. The values are empirical.
@@ -21,6 +21,9 @@ MIN_SCORE_GAIN = 1.5  # by which another length or view must beat the model's ow
 EVEN_ODDS = 0.0
 GOOD_SCORE = 1.0  # with this, nothing else is tried
 FIT_QUANTILE = 0.6  # of the blobs' scores, since some are no animals or are partly hidden
+MIN_FITTING_SCORE = -3.0
+MIN_LENGTH_SHARE = 0.65  # of a blob's
+MIN_WIDTH_SHARE = 0.45
 MAX_BLOBS_PER_FRAME = 8
 MIN_ANIMAL_SIZE = 0.5
 
@@ -31,6 +34,15 @@ class Fit(NamedTuple):
     score: float
     length_px: float
     view: View | None = None
+
+
+def is_poor(fit: Fit, model: Model, scene: Scene) -> bool:
+    """Whether the model dislikes the animals, or likes only a part of each, as one of another species may."""
+    width_px = fit.length_px * np.exp(model.typical[LOG_ASPECT])
+    is_part = (
+        fit.length_px < MIN_LENGTH_SHARE * scene.length_px or width_px < MIN_WIDTH_SHARE * scene.width_px
+    )
+    return fit.score < MIN_FITTING_SCORE or is_part
 
 
 def best_fit(model: Model, scene: Scene, arenas: Arenas, frames: list[Frame]) -> Fit:

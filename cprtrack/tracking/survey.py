@@ -18,7 +18,7 @@ from cprtrack.pose.species import Species
 from cprtrack.records import Frame
 from cprtrack.sources.common import with_own_memory
 from cprtrack.stages import Source
-from cprtrack.tracking.model_fit import GOOD_SCORE, Fit, best_fit
+from cprtrack.tracking.model_fit import GOOD_SCORE, Fit, best_fit, is_poor
 from cprtrack.tracking.model_guesses import guess_by_model, guess_with_poses
 
 SAMPLE_FRAMES = 40
@@ -34,6 +34,7 @@ MAX_RIVAL_SCORE_SHARE = 0.8  # something else that scores nearly as well leaves 
 MAX_RIVAL_OVERLAP = 0.3
 MIN_WHOLE_LENGTH_RATIO = 1.3
 MIN_WHOLE_SCORE_SHARE = 0.7
+MIN_GROUP_SCORE_SHARE = 0.9
 MIN_WHOLE_OVERLAP = 0.6
 MAX_PART_LENGTH_PX = 20
 MIN_CLICKED_SHARE = 0.7
@@ -42,7 +43,6 @@ MIN_CLICKED_SHARE = 0.7
 GUESSES_TRIED_WITH_MODEL = 2
 FIT_RAMP = ((-6.0, GOOD_SCORE), (0.15, 1.0))  # to a factor on the guess's score
 MIN_VOUCHING_LOG_ODDS = -1.0  # for a scene that is doubtful by itself
-MIN_FITTING_LOG_ODDS = -3.0
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class Survey:
     doubt: str = ""  # why not
     best_guess: Scene | None = None  # even if it was not good enough
     fit: Fit | None = None  # of a given model to the scene
+    fit_is_poor: bool = False
     improve: Callable[[Model], Scene | None] | None = None  # gives a better scene, from a model of this one
 
     def concerns(self, animals: int) -> list[str]:
@@ -74,7 +75,7 @@ class Survey:
                 f"About {self.scene.animals} animals are in view, but the run tracks {animals}, so a track "
                 "may jump between them. Give --animals, or draw an --arena that leaves reflections out."
             )
-        if self.fit is not None and self.fit.score < MIN_FITTING_LOG_ODDS:
+        if self.fit_is_poor:
             found.append(
                 "The model does not fit the animals of this video, and may be of another rig. "
                 "Track without --model, or label a few frames of this video."
@@ -120,7 +121,7 @@ def _frames_to_study(source: Source, hints: Hints, whole_frames: list[Frame]) ->
 
 
 def _without_model(sample: Sample, wanted: Wanted, frames: list[Frame]) -> Survey:
-    guesses = _whole_before_part(best_guesses(sample, wanted))
+    guesses = _whole_before_part(_all_before_some(best_guesses(sample, wanted)))
     scene = scene_of(guesses[0], sample, wanted) if guesses else None
     if scene is None:
         return Survey(frames, doubt="nothing in it moves and stands out from the floor")
@@ -129,6 +130,20 @@ def _without_model(sample: Sample, wanted: Wanted, frames: list[Frame]) -> Surve
         return Survey(frames, doubt=doubt, best_guess=scene)
     improve = partial(_improved, guesses[0], sample, wanted) if guesses[0].score < PLAIN_SCORE else None
     return Survey(frames, scene, best_guess=scene, improve=improve)
+
+
+def _all_before_some(guesses: list[Guess]) -> list[Guess]:
+    """Leave out a guess if another, which scores nearly as well, has its animals and more.
+
+    Where the user asks for too few, a guess can learn those that rest as floor, and so hide them.
+    """
+
+    def is_part_of(guess: Guess, other: Guess) -> bool:
+        has_more = other.reading.animals > guess.reading.animals
+        is_as_good = other.score > MIN_GROUP_SCORE_SHARE * guess.score
+        return has_more and is_as_good and overlap(guess, other).of_smaller > MIN_WHOLE_OVERLAP
+
+    return [guess for guess in guesses if not any(is_part_of(guess, other) for other in guesses)]
 
 
 def _whole_before_part(guesses: list[Guess]) -> list[Guess]:
@@ -181,7 +196,7 @@ def _with_model(model: Model, sample: Sample, wanted: Wanted, frames: list[Frame
     by_model = guess_by_model(model, sample, wanted)
     guesses = [] if by_model is None else [by_model]
     if by_model is None or by_model.score < PLAIN_SCORE:
-        guesses += best_guesses(sample, wanted)[:GUESSES_TRIED_WITH_MODEL]
+        guesses += _all_before_some(best_guesses(sample, wanted))[:GUESSES_TRIED_WITH_MODEL]
 
     best = Survey(frames, doubt="nothing in it moves and looks like the model's animal")
     best_score = MIN_SCORE_IF_CLICKED if wanted.clicks else MIN_SCORE_WITH_MODEL
@@ -193,5 +208,5 @@ def _with_model(model: Model, sample: Sample, wanted: Wanted, frames: list[Frame
         score = guess.score * float(np.interp(fit.score, *FIT_RAMP))
         if score > best_score and (fit.score > MIN_VOUCHING_LOG_ODDS or not scene.is_doubtful):
             best_score = score
-            best = Survey(frames, scene, best_guess=scene, fit=fit)
+            best = Survey(frames, scene, best_guess=scene, fit=fit, fit_is_poor=is_poor(fit, model, scene))
     return best

@@ -13,6 +13,8 @@ import numpy as np
 
 from cprtrack.detectors.discovery.reading import MIN_SIGHTINGS, Reading, Wanted, body_likeness
 from cprtrack.detectors.discovery.regions import Regions
+from cprtrack.detectors.discovery.sample import MOTION_NOISE_MULTIPLE
+from cprtrack.detectors.subtraction import change_between
 
 # Sizes are areas, counted in animals.
 LONE_SIZES = (0.6, 1.5)
@@ -30,7 +32,7 @@ ROAMING_PICTURE_SHARE = 0.25
 ROAMING_RAMP = ((0.4, 1), (0, 1))
 FLICKER_RAMP = ((0.1, 0.5), (1, 0.3))  # as a share of the change from the floor
 BRIEFNESS_RAMP = ((0.2, 0.6), (1, 0))
-MAX_EXTRA_STRICTNESS = 2
+MAX_EXTRA_STRICTNESS = 3
 DETAIL_RAMP = ((8, 25), (0.7, 1))  # from the length in pixels: a few pixels cannot show a shape
 LONE_EXPONENT = 0.15
 BORDER_COST = 0.55  # if every region reaches the border, as arms and overlays do
@@ -108,7 +110,7 @@ def _evidence(
     size_errors = np.log(found.area[is_animal] / (counts[is_animal] * reading.area_cells)) / LOG_SIZE_SPREAD
     length_cells = float(np.median(found.length[is_lone]))
     length_px = length_cells * reading.grid.step
-    explained, nearby, everywhere = _motion(reading, length_cells)
+    explained, nearby, everywhere = _motion(reading, length_cells) + _change_from_empty(reading)
     lone_share = is_lone.sum() / counts.sum()
     share_left = _share_left(reading) * _roaming(found, is_animal, reading.grid.shape)
     stillness = np.interp(share_left, TRAVEL_RAMP[0], (1, 0))
@@ -174,6 +176,18 @@ def _motion(reading: Reading, length_cells: float) -> np.ndarray:
     totals = np.maximum(sums[:, -1], 1)
     usual = np.quantile(totals[sums[:, 0] > 0], USUAL_MOTION_QUANTILE) if sums[:, 0].any() else 1
     return np.minimum(1, usual / totals) @ sums
+
+
+def _change_from_empty(reading: Reading) -> float:
+    """How far the animals differ from the user's picture of the empty arena. That is as good as motion."""
+    grid = reading.grid
+    if grid.empty is None:
+        return 0.0
+    total = 0.0
+    for frame, mask in zip(reading.frames, reading.masks, strict=True):
+        change = change_between(grid.cells[frame].astype(np.float32), grid.empty.astype(np.float32))
+        total += np.maximum(change[mask > 0] - MOTION_NOISE_MULTIPLE * grid.noise, 0).sum()
+    return total
 
 
 def _roaming(found: Regions, is_animal: np.ndarray, shape: tuple[int, ...]) -> float:
