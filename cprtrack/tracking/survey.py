@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from cprtrack.detectors.discovery.choice import MIN_SCORE_IF_CLICKED, doubt_about, in_order_of_trust
 from cprtrack.detectors.discovery.evidence import Guess
 from cprtrack.detectors.discovery.outcome import scene_of
 from cprtrack.detectors.discovery.reading import Wanted
 from cprtrack.detectors.discovery.sample import Sample
-from cprtrack.detectors.discovery.search import best_guesses, overlap
+from cprtrack.detectors.discovery.search import best_guesses
 from cprtrack.detectors.scene import Scene
 from cprtrack.imaging.arenas import Arenas
 from cprtrack.models.model import Model
@@ -26,18 +27,8 @@ MIN_FRAMES = 3  # fewer show no floor
 WHOLE_FRAMES = 10  # that are kept at their full size
 
 # These are the scores of guesses, from 0 to 1. The values are empirical.
-MIN_SCORE = 0.15
-MIN_SCORE_IF_CLICKED = 0.01
 MIN_SCORE_WITH_MODEL = 0.1
 PLAIN_SCORE = 0.6  # a guess with so much needs no help, and no other is looked for beside the model's
-MAX_RIVAL_SCORE_SHARE = 0.8  # something else that scores nearly as well leaves the question open
-MAX_RIVAL_OVERLAP = 0.3
-MIN_WHOLE_LENGTH_RATIO = 1.3
-MIN_WHOLE_SCORE_SHARE = 0.7
-MIN_GROUP_SCORE_SHARE = 0.9
-MIN_WHOLE_OVERLAP = 0.6
-MAX_PART_LENGTH_PX = 20
-MIN_CLICKED_SHARE = 0.7
 
 # The log odds that a given model typically gives to the animals.
 GUESSES_TRIED_WITH_MODEL = 2
@@ -121,66 +112,15 @@ def _frames_to_study(source: Source, hints: Hints, whole_frames: list[Frame]) ->
 
 
 def _without_model(sample: Sample, wanted: Wanted, frames: list[Frame]) -> Survey:
-    guesses = _whole_before_part(_all_before_some(best_guesses(sample, wanted)))
+    guesses = in_order_of_trust(best_guesses(sample, wanted))
     scene = scene_of(guesses[0], sample, wanted) if guesses else None
     if scene is None:
         return Survey(frames, doubt="nothing in it moves and stands out from the floor")
-    doubt = _doubt(guesses, wanted)
+    doubt = doubt_about(guesses, wanted)
     if doubt:
         return Survey(frames, doubt=doubt, best_guess=scene)
     improve = partial(_improved, guesses[0], sample, wanted) if guesses[0].score < PLAIN_SCORE else None
     return Survey(frames, scene, best_guess=scene, improve=improve)
-
-
-def _all_before_some(guesses: list[Guess]) -> list[Guess]:
-    """Leave out a guess if another, which scores nearly as well, has its animals and more.
-
-    Where the user asks for too few, a guess can learn those that rest as floor, and so hide them.
-    """
-
-    def is_part_of(guess: Guess, other: Guess) -> bool:
-        has_more = other.reading.animals > guess.reading.animals
-        is_as_good = other.score > MIN_GROUP_SCORE_SHARE * guess.score
-        return has_more and is_as_good and overlap(guess, other).of_smaller > MIN_WHOLE_OVERLAP
-
-    return [guess for guess in guesses if not any(is_part_of(guess, other) for other in guesses)]
-
-
-def _whole_before_part(guesses: list[Guess]) -> list[Guess]:
-    """Put first a guess that takes in all of the best one and much more, if it scores nearly as well.
-
-    A lamp on the head, or the dark core of a fly, is neater than the animal that it belongs to.
-    """
-    for guess in guesses[1:]:
-        best = guesses[0]
-        is_larger = guess.length_px > MIN_WHOLE_LENGTH_RATIO * best.length_px
-        is_as_good = guess.score > MIN_WHOLE_SCORE_SHARE * best.score
-        is_as_many = guess.reading.animals == best.reading.animals
-        if (
-            best.length_px < MAX_PART_LENGTH_PX
-            and is_larger
-            and is_as_good
-            and is_as_many
-            and overlap(best, guess).of_smaller > MIN_WHOLE_OVERLAP
-        ):
-            return [guess, *(other for other in guesses if other is not guess)]
-    return guesses
-
-
-def _doubt(guesses: list[Guess], wanted: Wanted) -> str:
-    """Why the first guess cannot be trusted; empty if it can."""
-    best, *others = guesses
-    if wanted.clicks:
-        if best.score < MIN_SCORE_IF_CLICKED or best.reading.clicked_share < MIN_CLICKED_SHARE:
-            return "what was clicked cannot be told from its surroundings"
-        return ""
-    if best.score < MIN_SCORE:
-        return f"nothing in it looks and moves plainly like a {wanted.species.name}"
-    for other in others:
-        is_as_good = other.score > MAX_RIVAL_SCORE_SHARE * best.score
-        if is_as_good and overlap(best, other).of_smaller < MAX_RIVAL_OVERLAP:
-            return f"two different things in it could be the {wanted.species.name}"
-    return ""
 
 
 def _improved(guess: Guess, sample: Sample, wanted: Wanted, model: Model) -> Scene | None:
@@ -196,7 +136,7 @@ def _with_model(model: Model, sample: Sample, wanted: Wanted, frames: list[Frame
     by_model = guess_by_model(model, sample, wanted)
     guesses = [] if by_model is None else [by_model]
     if by_model is None or by_model.score < PLAIN_SCORE:
-        guesses += _all_before_some(best_guesses(sample, wanted))[:GUESSES_TRIED_WITH_MODEL]
+        guesses += in_order_of_trust(best_guesses(sample, wanted))[:GUESSES_TRIED_WITH_MODEL]
 
     best = Survey(frames, doubt="nothing in it moves and looks like the model's animal")
     best_score = MIN_SCORE_IF_CLICKED if wanted.clicks else MIN_SCORE_WITH_MODEL

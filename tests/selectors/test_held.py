@@ -18,6 +18,7 @@ def held_frames(heading_margins):
             status=np.full(2, Status.TRACKED),
             identities=np.arange(2),
             calibration=(1.0, 0.0),
+            support=np.zeros(2),
             points=tracks[..., None] + np.zeros((2, 2, 1, 3)),
         )
         held.frames.append(frame)

@@ -8,5 +8,6 @@ evidence   how well they behave like animals
 teaching   a floor and a classifier, learned from them
 refining   from that classifier to a better guess
 search     all of these together, ending in a few guesses with their evidence
+choice     which of them to trust, if any
 outcome    from the guess that was chosen to the detector's `Scene`
 """
