@@ -14,7 +14,18 @@ from cprtrack.errors import InputError
 from cprtrack.passes.chain import revised
 from cprtrack.passes.spool import Spool
 from cprtrack.records import Candidates, Event, Frame, Poses
-from cprtrack.stages import Detector, Estimator, Pass, Refiner, Selector, State, Stateful, TakesDrafts, Writer
+from cprtrack.stages import (
+    Detector,
+    Estimator,
+    Pass,
+    Refiner,
+    RefinesMany,
+    Selector,
+    State,
+    Stateful,
+    TakesDrafts,
+    Writer,
+)
 
 _LOST_FRAMES = (
     "the selector must return every frame once and in order; one that holds frames back needs "
@@ -85,7 +96,9 @@ class Pipeline:
         for poses in selected:
             if not self._held_back or poses.frame != self._held_back.popleft():
                 raise InputError(_LOST_FRAMES)
-        if self.refiner is not None:
+        if len(selected) > 1 and isinstance(self.refiner, RefinesMany):
+            selected = self.refiner.refine_many(selected)
+        elif self.refiner is not None:
             selected = [self.refiner.refine(poses) for poses in selected]
         if self._detector_events:
             selected = [self._with_detector_events(poses) for poses in selected]

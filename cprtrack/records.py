@@ -145,6 +145,10 @@ class Poses:
     events: tuple[Event, ...] = ()  # those settled by now, which may lie well before this frame
     model_confidence: np.ndarray | None = None  # (A,) for the refiner: that of the model alone
 
+    @property
+    def confidence_of_model(self) -> np.ndarray:
+        return self.confidence if self.model_confidence is None else self.model_confidence
+
     def with_points(self, poses: np.ndarray, points: np.ndarray) -> "Poses":
         """What a refiner returns. The patches have served their purpose, and are dropped."""
         return Poses(self.frame, self.time_s, poses, self.status, self.confidence, points, events=self.events)

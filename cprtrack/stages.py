@@ -117,6 +117,14 @@ class TakesFlips(Protocol):
 
 
 @runtime_checkable
+class RefinesMany(Refiner, Protocol):
+    """What a refiner adds if it is quicker on several frames at once."""
+
+    def refine_many(self, frames: list[Poses]) -> list[Poses]:
+        """The same as `refine` of each."""
+
+
+@runtime_checkable
 class TakesDrafts(Writer, Protocol):
     """What a writer adds to get poses as they come, where passes will revise them later."""
 

@@ -21,22 +21,20 @@ MAX_READINGS_PER_SIDE = 4
 
 def read_cells(frame: Frame, step: int, in_colour: bool) -> np.ndarray:
     """The cells of a frame, each `step` pixels wide."""
-    shape = grid_shape(frame.image.shape, step)
-    grey = frame.grey(_read_plane(frame.image, frame, step, shape))
+    height, width = frame.image.shape
+    rows, columns = grid_shape(frame.image.shape, step)
+    bottom = rows * step
+    right = columns * step
+    readings = min(max(step // PIXELS_PER_READING, 1), MAX_READINGS_PER_SIDE)
+    size = (columns * readings, rows * readings)
+    grey = frame.grey(shrink(cv2.resize(frame.image[:bottom, :right], size), readings))
     if not in_colour:
         return grey[None]
-    cells = np.full((3, *shape), NEUTRAL_CHROMA, np.uint8)
+
+    cells = np.full((3, rows, columns), NEUTRAL_CHROMA, np.uint8)
     cells[GREY] = grey
     for index, plane in enumerate(frame.chroma() or (), start=1):
-        cells[index] = _read_plane(plane, frame, step, shape)
+        # A plane of chroma spans the frame, but may have fewer pixels.
+        same_part = plane[: round(bottom * plane.shape[0] / height), : round(right * plane.shape[1] / width)]
+        cells[index] = shrink(cv2.resize(same_part, size), readings)
     return cells
-
-
-def _read_plane(plane: np.ndarray, frame: Frame, step: int, shape: tuple[int, int]) -> np.ndarray:
-    """`plane` spans the frame, but may have fewer pixels."""
-    rows, columns = shape
-    height, width = frame.image.shape
-    bottom = round(rows * step * plane.shape[0] / height)
-    right = round(columns * step * plane.shape[1] / width)
-    readings = min(max(step // PIXELS_PER_READING, 1), MAX_READINGS_PER_SIDE)
-    return shrink(cv2.resize(plane[:bottom, :right], (columns * readings, rows * readings)), readings)

@@ -22,6 +22,8 @@ VOTED_RESTARTS = 4  # this many of CPR's worst restarts then make way for the be
 MIN_LOG_ODDS_FOR_CPR_POINTS = -2.0  # below this, as under a cover, the votes place the points
 MAX_DISTANCE_FROM_MODE = FAILURE_DISTANCE / 2  # if CPR moves further from a mode, it has run off
 
+MAX_POSES_AT_ONCE = 16  # their patches still fit in the processor's cache
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -136,3 +138,40 @@ class Model:
             refined.poses[hidden] = voted.poses[hidden]
             refined.points[hidden] = voted.points[hidden]
         return refined
+
+    def refine_many(self, frames: list[Poses]) -> list[Poses]:
+        """A call costs about as much as a pose, so a few frames are refined as if they were one."""
+        animals = len(frames[0].poses)
+        frames_at_once = MAX_POSES_AT_ONCE // animals
+        if (
+            self.voter
+            or not self.point_names
+            or frames_at_once < 2
+            or any(poses.patches is None for poses in frames)
+        ):
+            return [self.refine(poses) for poses in frames]
+        results = []
+        for start in range(0, len(frames), frames_at_once):
+            some = frames[start : start + frames_at_once]
+            refined = self.refine(_as_one_frame(some))
+            assert refined.points is not None
+            for index, poses in enumerate(some):
+                rows = slice(index * animals, (index + 1) * animals)
+                results.append(poses.with_points(refined.poses[rows], refined.points[rows]))
+        return results
+
+
+def _as_one_frame(frames: list[Poses]) -> Poses:
+    """The animals of all the frames, with what the keypoints need of them."""
+    patches = [poses.patches for poses in frames if poses.patches is not None]
+    return Poses(
+        frame=frames[0].frame,
+        time_s=frames[0].time_s,
+        poses=np.concatenate([poses.poses for poses in frames]),
+        status=np.concatenate([poses.status for poses in frames]),
+        confidence=np.concatenate([poses.confidence_of_model for poses in frames]),
+        patches=Patches(
+            images=np.concatenate([each.images for each in patches]),
+            placement=np.concatenate([each.placement for each in patches]),
+        ),
+    )

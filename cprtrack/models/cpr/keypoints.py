@@ -60,7 +60,7 @@ class KeypointModel:
                 "the model's keypoints need patches: the estimator must cut them, and the selector pass them "
                 'on (docs/stages.md); or give refiner={"use": "none"}'
             )
-        confidence = poses.confidence if poses.model_confidence is None else poses.model_confidence
+        confidence = poses.confidence_of_model
         if careful:
             points = self.search(poses.patches, poses.poses, confidence)
         else:
