@@ -8,7 +8,7 @@ import numpy as np
 from cprtrack._util.compiling import helper
 from cprtrack.detectors.blobs import BLOB_SCORE, collect_blob
 
-AS_STRONG_SHARE = 0.7  # of the blobs' mean change; a cell with so much may belong to the same thing
+AS_STRONG_SHARE = 0.7  # of the weakest blob's mean change; such a cell may belong to the same thing
 MIN_EXCESS_SIZE = 1.5  # in animals: how much of that thing must lie outside all blobs
 DOUBT = 0.55  # the factor on such a blob's score
 
@@ -20,20 +20,23 @@ def doubt_intruders(
     """Lower scores in the table of `blobs`. `indices` are the flat ones of all cells that have changed."""
     flat_labels = labels.ravel()
     flat_change = change.ravel()
-    total = 0.0
-    on_blobs = 0
+    totals = np.zeros(len(blobs) + 1)  # of the change, by label
+    counts = np.zeros(len(blobs) + 1)
     for index in indices:
-        if flat_labels[index]:
-            total += flat_change[index]
-            on_blobs += 1
+        totals[flat_labels[index]] += flat_change[index]
+        counts[flat_labels[index]] += 1
     min_excess = MIN_EXCESS_SIZE * animal_cells
-    if not on_blobs or len(indices) - on_blobs < min_excess:
+    if not len(blobs) or counts[0] < min_excess:
         return
+    weakest = np.inf
+    for label in range(1, len(blobs) + 1):
+        if counts[label]:
+            weakest = min(weakest, totals[label] / counts[label])
 
     is_strong = np.zeros(labels.shape, np.uint8)
     flat_strong = is_strong.ravel()
     for index in indices:
-        flat_strong[index] = flat_change[index] > AS_STRONG_SHARE * total / on_blobs
+        flat_strong[index] = flat_change[index] > AS_STRONG_SHARE * weakest
     members = np.empty(labels.size, np.int32)
     is_doubted = np.zeros(len(blobs) + 1, np.bool_)  # by label
     for index in indices:

@@ -26,6 +26,7 @@ OFF_BLOB_COST = 6.0
 
 LONE_BLOB_SUPPORT = 5.5
 SHARED_BLOB_SUPPORT = 2.5
+OFF_BLOB_DOUBT = 1.5
 MAX_EXCESS_SIZE = 0.6  # a blob that is so much larger than all the animals together may be a hand
 OVERSIZED_BLOB_COST = 5.0
 DOUBTFUL_BLOB_COST = 4.5  # it takes back what the selector gives for lying on the foreground
@@ -91,13 +92,15 @@ def blob_support(
             centre = blob_centre(pose)
             blob = label_at(labels, step, centre.real, centre.imag) - 1
             if not 0 <= blob < len(sizes):
+                support[animal, index] = -OFF_BLOB_DOUBT
                 continue
             weight = SHARED_BLOB_SUPPORT
             if sizes[blob] > animals_per_arena + MAX_EXCESS_SIZE:
                 weight = -OVERSIZED_BLOB_COST
             if sizes[blob] < MIN_SIZE_OF_SEVERAL:
                 place = complex(positions[blob, X], positions[blob, Y])
-                weight = LONE_BLOB_SUPPORT * (1 - _share_off(pose, place, sizes[blob]))
+                share_off = _share_off(pose, place, sizes[blob])
+                weight = LONE_BLOB_SUPPORT * (1 - share_off) - OFF_BLOB_DOUBT * share_off
             trust = _trust(blob_scores[blob], sizes[blob])
             support[animal, index] = weight * trust - DOUBTFUL_BLOB_COST * (1 - trust)
     return support

@@ -19,7 +19,10 @@ SOLID_DISCS = SPINE_DISCS - 2  # those that must lie on it; the tail is too thin
 MIN_LOG_ODDS_TO_KEEP_TRACK = -3.5
 MIN_LOG_ODDS_TO_START_TRACK = 2.0
 EXTRA_LOG_ODDS_AT_EDGE = 2.5  # to start on a blob that reaches in from beyond the picture, as a hand does
-MAX_SUPPORT_AT_EDGE = 3.0  # there, the size and place of a blob say less
+# There, the size and place of a blob say less. In video they do not count, since a track can wait for the
+# animal to come further in. In stills that lie far apart, it cannot.
+MAX_SUPPORT_AT_EDGE_OF_STILL = 3.0
+MIN_STILL_INTERVAL_S = 0.5
 
 DEGREES_OF_FREEDOM = 4  # of the Student's t distribution of a prediction's errors; few, since animals dart
 MAX_REVERSAL_COST = 3.0  # for facing backwards; it is small because `heading` has the last word
@@ -41,6 +44,7 @@ def judge_candidates(
     heading_costs: np.ndarray,
     labels: np.ndarray,
     step: int,
+    elapsed_s: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each candidate's merit (A, K), and each track's best candidate or `NO_CANDIDATE` (A,).
 
@@ -48,7 +52,7 @@ def judge_candidates(
 
     poses (A, K, D), scores and support (A, K) are the candidates'. labels and step are the `Foreground`'s.
     predicted (A, D) is NaN for a track that has not begun. The variances (A,) are those of a measurement
-    about the prediction. heading_costs (A, 2) are `Headings.costs`.
+    about the prediction. heading_costs (A, 2) are `Headings.costs`. elapsed_s is since the frame before.
     """
     tracks, candidates = scores.shape
     merits = np.full((tracks, candidates), -np.inf)
@@ -73,7 +77,7 @@ def judge_candidates(
             if prediction_is_tight and squared_gap < squared_length:
                 is_animal = evidence + support[track, candidate] > MIN_LOG_ODDS_TO_KEEP_TRACK
             else:
-                is_animal = _can_start_track(evidence, support[track, candidate], labels, blob)
+                is_animal = _can_start_track(evidence, support[track, candidate], labels, blob, elapsed_s)
             if not is_animal:
                 continue
 
@@ -117,11 +121,14 @@ def _with_foreground_evidence(score: float, spine: np.ndarray, labels: np.ndarra
 
 
 @helper
-def _can_start_track(evidence: float, support: float, labels: np.ndarray, blob: int) -> bool:
+def _can_start_track(
+    evidence: float, support: float, labels: np.ndarray, blob: int, elapsed_s: float
+) -> bool:
     """Whether the evidence is enough for a pose that no prediction supports. `blob` is the label under it."""
     if not evidence + support > MIN_LOG_ODDS_TO_START_TRACK:
         return False
-    evidence_at_edge = evidence + min(support, MAX_SUPPORT_AT_EDGE)
+    max_support_at_edge = MAX_SUPPORT_AT_EDGE_OF_STILL if elapsed_s > MIN_STILL_INTERVAL_S else 0.0
+    evidence_at_edge = evidence + min(support, max_support_at_edge)
     if blob == 0 or evidence_at_edge > MIN_LOG_ODDS_TO_START_TRACK + EXTRA_LOG_ODDS_AT_EDGE:
         return True
     return not _touches_edge(labels, blob)

@@ -104,6 +104,7 @@ class KalmanSelector:
             heading_costs=self._headings.costs,
             labels=foreground.labels,
             step=foreground.step,
+            elapsed_s=float(self._elapsed_s),
         )
         if self._animals_can_meet:
             touching = reconcile_neighbours(poses, merits, chosen, foreground.labels, foreground.step)

@@ -34,6 +34,7 @@ PLAIN_SCORE = 0.6  # a guess with so much needs no help, and no other is looked 
 GUESSES_TRIED_WITH_MODEL = 2
 FIT_RAMP = ((-6.0, GOOD_SCORE), (0.15, 1.0))  # to a factor on the guess's score
 MIN_VOUCHING_LOG_ODDS = -1.0  # for a scene that is doubtful by itself
+MIN_VOUCHING_LENGTH_PX = 20
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,13 @@ def _with_model(model: Model, sample: Sample, wanted: Wanted, frames: list[Frame
             continue
         fit = best_fit(model, scene, sample.arenas, frames)
         score = guess.score * float(np.interp(fit.score, *FIT_RAMP))
-        if score > best_score and (fit.score > MIN_VOUCHING_LOG_ODDS or not scene.is_doubtful):
+        if score > best_score and (_vouches(fit, model) or not scene.is_doubtful):
             best_score = score
             best = Survey(frames, scene, best_guess=scene, fit=fit, fit_is_poor=is_poor(fit, model, scene))
     return best
+
+
+def _vouches(fit: Fit, model: Model) -> bool:
+    """Whether the model knows the animals as they are. At a tiny size, or in a plain view, any speck fits."""
+    is_large_enough = fit.length_px >= min(model.length_px, MIN_VOUCHING_LENGTH_PX)
+    return fit.score > MIN_VOUCHING_LOG_ODDS and fit.view is None and is_large_enough

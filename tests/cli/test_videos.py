@@ -41,12 +41,17 @@ def test_track_writes_rows_record_and_overlay(cli, clip, model_file, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_first_command_saves_a_model_that_gives_the_same_rows(cli, tmp_path):
+def test_the_first_command_saves_a_model_that_gives_the_same_poses(cli, tmp_path):
     video = shutil.copy(SAMPLES / "mouse.mp4", tmp_path)
     assert cli("track", video).exit_code == 0
     again = tmp_path / "again.csv"
     assert cli("track", video, "--model", tmp_path / "mouse.poses.model.npz", "-o", again).exit_code == 0
-    assert again.read_bytes() == (tmp_path / "mouse.poses.csv").read_bytes()
+    # A given model teaches the detector itself, so the restarts begin at slightly different places.
+    first, second = (
+        np.loadtxt(path, delimiter=",", skiprows=1, usecols=(5, 6))
+        for path in (tmp_path / "mouse.poses.csv", again)
+    )
+    assert np.linalg.norm(first - second, axis=1).mean() < 0.5
     result = cli("evaluate", again, "--reference", SAMPLES / "mouse.truth.csv")
     assert "found: 100.00%\nflipped rows: 0\n" in result.stdout
 

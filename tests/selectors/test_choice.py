@@ -10,7 +10,7 @@ def poses_at(*xs):
     return np.array([[x, 50, 0, np.log(40), -1] for x in xs], np.float32)
 
 
-def choice(xs, scores, predicted_x=np.nan, labels=NO_FOREGROUND.labels, support=0):
+def choice(xs, scores, predicted_x=np.nan, labels=NO_FOREGROUND.labels, support=0, elapsed_s=0.03):
     _, chosen = judge_candidates(
         poses=poses_at(*xs)[None],
         scores=np.array([scores], np.float32),
@@ -21,6 +21,7 @@ def choice(xs, scores, predicted_x=np.nan, labels=NO_FOREGROUND.labels, support=
         heading_costs=np.zeros((1, 2)),
         labels=labels,
         step=1,
+        elapsed_s=elapsed_s,
     )
     return chosen[0]
 
@@ -62,3 +63,9 @@ def test_two_tracks_do_not_share_a_body_when_another_is_on_offer():
     touching = reconcile_neighbours(poses, merits, chosen, blob(80, 155), 1)
     assert chosen.tolist() == [0, 1]
     assert touching.tolist() == [[0, 1]]
+
+
+def test_a_blob_at_the_edge_starts_a_doubtful_pose_only_in_stills():
+    at_edge = blob(0, 50)
+    assert choice([25], [-1], labels=at_edge, support=5) == NO_CANDIDATE
+    assert choice([25], [-1], labels=at_edge, support=5, elapsed_s=5.0) == 0
