@@ -25,6 +25,7 @@ MIN_LISTED_KNOCK_LENGTHS = 0.05  # the camera is followed through smaller shifts
 
 # The sizes of blobs are areas, counted in animals.
 MIN_BLOB_SIZE = 0.15  # smaller blobs are droppings and noise
+MAX_LONE_SIZE = 1.5
 MAX_BLOB_SIZE_PER_ANIMAL = 1.8  # a blob larger than all of them together is an arm or a shadow
 
 
@@ -169,7 +170,9 @@ def _find_animals(
         others += not is_animal
     if tidies:
         mask = tidied(mask)
-    labels, blobs = find_blobs(mask, chances, step, animal_cells, min_cells, max_cells)
+    # A margin keeps a pose on a thin or ragged blob. Where stout animals touch, the exact outline counts.
+    max_grown_size = MAX_LONE_SIZE if tidies else np.inf
+    labels, blobs = find_blobs(mask, chances, step, animal_cells, min_cells, max_cells, max_grown_size)
     doubt_intruders(blobs, labels, change, indices, animal_cells)
     move_towards(background, now, labels, update_share)
     return labels, blobs, others

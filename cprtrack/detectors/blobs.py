@@ -18,7 +18,13 @@ _BLOCK_CELLS = 64  # empty cells are passed over in blocks of this many
 
 @kernel
 def find_blobs(
-    mask: np.ndarray, chances: np.ndarray, step: int, animal_cells: float, min_cells: float, max_cells: float
+    mask: np.ndarray,
+    chances: np.ndarray,
+    step: int,
+    animal_cells: float,
+    min_cells: float,
+    max_cells: float,
+    max_grown_size: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The blobs of a uint8 mask (rows, columns) whose cells are `step` pixels wide. This clears the mask.
 
@@ -26,7 +32,7 @@ def find_blobs(
     connected. Blobs of fewer than `min_cells` or more than `max_cells` are left out, and the others come in
     the order of their first cells, row by row. The results are:
 
-        labels  (rows, columns) as in `Foreground`, with each blob grown by one cell
+        labels  (rows, columns) as in `Foreground`, with blobs of up to `max_grown_size` animals grown by a cell
         blobs   (n, 5) x and y in pixels, the long axis, the area in `animal_cells`, and the mean chance
     """
     flat_mask = mask.ravel()
@@ -54,7 +60,8 @@ def find_blobs(
         blobs[count, BLOB_SIZE] = cell_count / animal_cells
         blobs[count, BLOB_SCORE] = total_chance / cell_count
         count += 1
-        _mark_grown(labels, cells, cell_count, count)
+        is_grown = cell_count <= max_grown_size * animal_cells
+        _mark_grown(labels, cells, cell_count, count, margin=int(is_grown))
     return labels, blobs[:count].copy()
 
 
@@ -147,11 +154,11 @@ def _centre_and_angle(cells: np.ndarray, count: int, columns: int) -> tuple[floa
 
 
 @helper
-def _mark_grown(labels: np.ndarray, cells: np.ndarray, count: int, label: int) -> None:
-    """Give this label to the first `count` cells and to their neighbours."""
+def _mark_grown(labels: np.ndarray, cells: np.ndarray, count: int, label: int, margin: int) -> None:
+    """Give this label to the first `count` cells and to those within `margin` of them."""
     rows, columns = labels.shape
     for index in range(count):
         row, column = divmod(cells[index], columns)
-        for near_row in range(max(row - 1, 0), min(row + 2, rows)):
-            for near_column in range(max(column - 1, 0), min(column + 2, columns)):
+        for near_row in range(max(row - margin, 0), min(row + margin + 1, rows)):
+            for near_column in range(max(column - margin, 0), min(column + margin + 1, columns)):
                 labels[near_row, near_column] = label

@@ -35,7 +35,7 @@ def test_blobs_are_those_that_opencv_finds(seed):
     chances = np.indices(mask.shape, np.float32)[1] / 100  # so a blob's score tells its mean column
     expected_labels, expected_moments = opencv_blobs(mask)
 
-    labels, blobs = find_blobs(mask, chances, STEP, ANIMAL_CELLS, MIN_CELLS, MAX_CELLS)
+    labels, blobs = find_blobs(mask, chances, STEP, ANIMAL_CELLS, MIN_CELLS, MAX_CELLS, np.inf)
 
     assert len(blobs) == len(expected_moments) > 5
     np.testing.assert_array_equal(labels, expected_labels)
@@ -52,7 +52,9 @@ def test_blobs_are_those_that_opencv_finds(seed):
 @pytest.mark.parametrize("value", [0, 1], ids=["empty", "full"])
 def test_a_uniform_mask_has_no_blob_of_an_animals_size(value):
     mask = np.full((20, 30), value, np.uint8)
-    labels, blobs = find_blobs(mask, mask.astype(np.float32), STEP, ANIMAL_CELLS, MIN_CELLS, MAX_CELLS)
+    labels, blobs = find_blobs(
+        mask, mask.astype(np.float32), STEP, ANIMAL_CELLS, MIN_CELLS, MAX_CELLS, np.inf
+    )
     assert len(blobs) == 0
     assert not labels.any()
 
