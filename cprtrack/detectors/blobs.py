@@ -32,7 +32,7 @@ def find_blobs(
     connected. Blobs of fewer than `min_cells` or more than `max_cells` are left out, and the others come in
     the order of their first cells, row by row. The results are:
 
-        labels  (rows, columns) as in `Foreground`, with blobs of up to `max_grown_size` animals grown by a cell
+        labels  (rows, columns) as in `Foreground`; blobs up to `max_grown_size` are grown by a cell
         blobs   (n, 5) x and y in pixels, the long axis, the area in `animal_cells`, and the mean chance
     """
     flat_mask = mask.ravel()
