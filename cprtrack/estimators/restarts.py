@@ -68,7 +68,7 @@ class RestartEstimator:
         self._search.anchor(found, own_blobs, blobs)
         patches, poses, scores = found
         scores[np.isnan(predicted[:, X])] = -np.inf  # with no prediction, the starts were placeholders
-        support = np.zeros_like(scores)
+        support = np.zeros_like(scores) if blobs.scores is not None and blobs.have_outlines else None
         candidates = Candidates(
             frame.index,
             frame.time_s,
@@ -96,7 +96,7 @@ class RestartEstimator:
                 offer_poses_at(self._search, frame, places, candidates, centres)
 
         # 5. Say how far the detector bears each pose out.
-        if blobs.scores is not None and blobs.have_outlines:
+        if support is not None and blobs.scores is not None:
             support[...] = blob_support(
                 poses,
                 foreground.labels,

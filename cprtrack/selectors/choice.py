@@ -98,12 +98,12 @@ def judge_candidates(
 
 
 @kernel
-def support_of_chosen(support: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """(A,) of the support (A, K), that of each track's chosen candidate; 0 if it has none."""
+def support_of_chosen(support: np.ndarray, chosen: np.ndarray, least: float) -> np.ndarray:
+    """(A,) of the support (A, K), that of each track's chosen candidate, or `least`; 0 if it has none."""
     result = np.zeros(len(chosen))
     for track, choice in enumerate(chosen):
         if choice != NO_CANDIDATE:
-            result[track] = support[track, choice]
+            result[track] = max(support[track, choice], least)
     return result
 
 

@@ -15,6 +15,7 @@ MAX_PATCH_BYTES = 256_000_000
 
 CHANCE_OF_RIGHT_HEADING = 0.5  # where the model cannot say
 SUPPORT_SCALE_LOG_ODDS = 1.5  # with so much, about two in three poses are in the right place
+EVEN_SUPPORT = SUPPORT_SCALE_LOG_ODDS * float(np.log(2))  # and with so much, half of them
 
 
 @dataclass(slots=True)

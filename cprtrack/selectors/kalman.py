@@ -13,7 +13,7 @@ from cprtrack.pose.bodies import Body
 from cprtrack.records import NO_CANDIDATE, NO_FOREGROUND, Candidates, Event, Poses, Prediction, Status
 from cprtrack.selectors.choice import judge_candidates, support_of_chosen
 from cprtrack.selectors.heading import Headings, Hypotheses, hypothesis_points
-from cprtrack.selectors.held import HeldFrame, HeldFrames
+from cprtrack.selectors.held import EVEN_SUPPORT, HeldFrame, HeldFrames
 from cprtrack.selectors.identity import Identities, identity_event
 from cprtrack.selectors.motion import Motion
 from cprtrack.selectors.neighbours import reconcile_neighbours
@@ -115,7 +115,9 @@ class KalmanSelector:
         if candidates.points is not None:
             points = hypothesis_points(candidates.points, poses, merits, chosen)
 
-        chosen_support = support_of_chosen(support, chosen)
+        # A pose that was chosen with the detector's help is at least as likely on an animal as not.
+        least_support = 0.0 if candidates.support is None else EVEN_SUPPORT
+        chosen_support = support_of_chosen(support, chosen, least_support)
 
         # 3. Give the filters their measurements.
         status = self._update_tracks(chosen, hypotheses, time_s)

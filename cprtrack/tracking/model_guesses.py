@@ -23,6 +23,8 @@ POSES_WANTED = 24  # the frames that are searched hold about so many animals
 ANIMALS_IF_UNKNOWN = 4  # that are looked for in a frame
 MIN_FRAMES = 10
 MIN_SURE_POSES = 3
+USUAL_COUNT_QUANTILE = 0.8
+MAX_PLAINLY_FEWER_SHARE = 0.5
 BODY_AREA_SHARE = 0.7  # of length times width
 UNSURE_ENLARGEMENT = 1.5
 DRAWING_BITS = 4  # of a circle's coordinates that lie after the point
@@ -40,6 +42,11 @@ def guess_by_model(model: Model, sample: Sample, wanted: Wanted) -> Guess | None
         sure_counts[is_ambiguous] = 0
     if sure_counts.sum() < MIN_SURE_POSES:
         return None
+    # If it plainly finds fewer than the user expects, a reflection must not be learned to make up the number.
+    usual_count = max(1, round(np.quantile(sure_counts, USUAL_COUNT_QUANTILE)))
+    if wanted.animals and sample.arenas.count == 1 and usual_count <= MAX_PLAINLY_FEWER_SHARE * animals:
+        animals = usual_count
+        wanted = wanted._replace(animals=animals)
 
     area_px = BODY_AREA_SHARE * model.length_px**2 * np.exp(model.typical[LOG_ASPECT])
     grid = sample.grid(step_for(sample, area_px))

@@ -136,7 +136,8 @@ def _with_model(model: Model, sample: Sample, wanted: Wanted, frames: list[Frame
     """Choose by a guess's own evidence and by the model's opinion of its animals together."""
     by_model = guess_by_model(model, sample, wanted)
     guesses = [] if by_model is None else [by_model]
-    if by_model is None or by_model.score < PLAIN_SCORE:
+    # It does not count against the model that it finds fewer animals than the user expects.
+    if by_model is None or by_model.score < PLAIN_SCORE * by_model.evidence.presence:
         guesses += in_order_of_trust(best_guesses(sample, wanted))[:GUESSES_TRIED_WITH_MODEL]
 
     best = Survey(frames, doubt="nothing in it moves and looks like the model's animal")

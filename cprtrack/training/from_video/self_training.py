@@ -38,6 +38,8 @@ SAME_POSTURE_LENGTHS = 0.15  # two sightings whose ends are this close show one 
 MIN_TRAVEL_LENGTHS_PER_S = 0.5
 MAX_TRAVEL_LOG_ODDS = 2
 TRUSTED_TRAVEL_LENGTHS = (2, 10)  # in all: from where it begins to count to where it counts in full
+MIN_CUE_WEIGHT = 0.7
+MIN_CUE_AGREEMENT = 0.5  # the share of travelling animals that go the way their shape points
 SURE_LOG_ODDS = 1.5  # the draft model learns only from readings that are this sure
 TURNED_ROUND_SCORE = -8  # for a reading that the draft turns round
 OUTLINE_WEIGHT = 0.5  # of the outline's opinion, beside the draft's
@@ -132,6 +134,11 @@ def _head_first_log_odds(sightings: list[Sighting]) -> np.ndarray:
     is_travelling = np.abs(paces) > 1
     usual_weights = np.ones(cues.shape[1])
     own_weights = logistic(cues[is_travelling], paces[is_travelling] > 0, usual_weights)
+    # A cue that adds little while the animal runs is still needed while it rears, so none is dropped.
+    # Both may be wrong, as where lamps make the head the wider end.
+    agrees = (cues @ usual_weights > 0) == (paces > 0)
+    if np.count_nonzero(agrees & is_travelling) >= MIN_CUE_AGREEMENT * np.count_nonzero(is_travelling):
+        own_weights = np.maximum(own_weights, MIN_CUE_WEIGHT)
     by_travel = cues @ own_weights + np.clip(paces, -MAX_TRAVEL_LOG_ODDS, MAX_TRAVEL_LOG_ODDS)
 
     middles = np.array([sighting.outline.lines.mean() for sighting in sightings])
