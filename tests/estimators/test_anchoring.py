@@ -59,7 +59,7 @@ def test_a_blob_supports_the_poses_at_its_centre_and_a_shared_one_does_so_less()
     at_centre, at_end, beside = support(size=1.0, animals=2)
     assert at_centre > 0 > at_end == beside
     shared_centre, shared_end, beside = support(size=2.0, animals=2)
-    assert at_centre > shared_centre == shared_end > beside == 0
+    assert at_centre > shared_centre == shared_end > 0 > beside
 
 
 def test_a_blob_that_is_too_large_for_the_animals_counts_against_a_pose():
