@@ -23,6 +23,7 @@ GOOD_SCORE = 1.0  # with this, nothing else is tried
 FIT_QUANTILE = 0.6  # of the blobs' scores, since some are no animals or are partly hidden
 MIN_FITTING_SCORE = -3.0
 MIN_LENGTH_SHARE = 0.65  # of a blob's
+WHOLE_BLOB_SHARE = 0.75  # of a pose's length
 MIN_WIDTH_SHARE = 0.45
 MAX_BLOBS_PER_FRAME = 8
 MIN_ANIMAL_SIZE = 0.5
@@ -38,11 +39,20 @@ class Fit(NamedTuple):
 
 def is_poor(fit: Fit, model: Model, scene: Scene) -> bool:
     """Whether the model dislikes the animals, or likes only a part of each, as one of another species may."""
+    if fit.score >= GOOD_SCORE and fit.view is None and fit.length_px == model.length_px:
+        return False
     width_px = fit.length_px * np.exp(model.typical[LOG_ASPECT])
     is_part = (
         fit.length_px < MIN_LENGTH_SHARE * scene.length_px or width_px < MIN_WIDTH_SHARE * scene.width_px
     )
     return fit.score < MIN_FITTING_SCORE or is_part
+
+
+def wholeness(fit: Fit, model: Model, scene: Scene) -> float:
+    """1 if the scene's blobs are whole animals, and less if they are parts, to which poses would be held."""
+    if model.body.bends:
+        return 1.0  # a swimmer's blob may well be only its head, and poses are allowed for that
+    return min(1.0, scene.length_px / (WHOLE_BLOB_SHARE * fit.length_px)) ** 2
 
 
 def best_fit(model: Model, scene: Scene, arenas: Arenas, frames: list[Frame]) -> Fit:

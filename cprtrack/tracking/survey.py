@@ -19,7 +19,7 @@ from cprtrack.pose.species import Species
 from cprtrack.records import Frame
 from cprtrack.sources.common import with_own_memory
 from cprtrack.stages import Source
-from cprtrack.tracking.model_fit import GOOD_SCORE, Fit, best_fit, is_poor
+from cprtrack.tracking.model_fit import GOOD_SCORE, Fit, best_fit, is_poor, wholeness
 from cprtrack.tracking.model_guesses import guess_by_model, guess_with_poses
 
 SAMPLE_FRAMES = 40
@@ -147,7 +147,7 @@ def _with_model(model: Model, sample: Sample, wanted: Wanted, frames: list[Frame
         if scene is None:
             continue
         fit = best_fit(model, scene, sample.arenas, frames)
-        score = guess.score * float(np.interp(fit.score, *FIT_RAMP))
+        score = guess.score * float(np.interp(fit.score, *FIT_RAMP)) * wholeness(fit, model, scene)
         if score > best_score and (_vouches(fit, model) or not scene.is_doubtful):
             best_score = score
             best = Survey(frames, scene, best_guess=scene, fit=fit, fit_is_poor=is_poor(fit, model, scene))

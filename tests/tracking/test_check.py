@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import cprtrack
+from cprtrack.detectors.discovery import choice
 from cprtrack.errors import NoAnimalError, NoPoseError
 from cprtrack.simulate import Scenario, Simulation
-from cprtrack.tracking import check, checkpoints, survey
+from cprtrack.tracking import check, checkpoints
 from cprtrack.tracking.job import open_job
 
 LARVA = Scenario("fish", seconds=3, size=(200, 160), length_px=10)
@@ -27,7 +28,7 @@ def has_blue_blobs(path):
 
 
 def test_a_refusal_shows_the_best_guess(clip, tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "MIN_SCORE", np.inf)
+    monkeypatch.setattr(choice, "MIN_SCORE", np.inf)
     with pytest.raises(NoAnimalError, match=r"the picture is in .*a\.png"):
         cprtrack.check(clip, tmp_path / "a.png")
     assert has_blue_blobs(tmp_path / "a.png")
