@@ -34,7 +34,8 @@ def read_cells(frame: Frame, step: int, in_colour: bool) -> np.ndarray:
     cells = np.full((3, rows, columns), NEUTRAL_CHROMA, np.uint8)
     cells[GREY] = grey
     for index, plane in enumerate(frame.chroma() or (), start=1):
-        # A plane of chroma spans the frame, but may have fewer pixels.
-        same_part = plane[: round(bottom * plane.shape[0] / height), : round(right * plane.shape[1] / width)]
+        # Chroma is read at half size, as most video stores it, so that learning and tracking see it alike.
+        half = cv2.resize(plane, (width // 2, height // 2)) if plane.shape == (height, width) else plane
+        same_part = half[: round(bottom * half.shape[0] / height), : round(right * half.shape[1] / width)]
         cells[index] = shrink(cv2.resize(same_part, size), readings)
     return cells
