@@ -59,7 +59,6 @@ def guess_by_model(model: Model, sample: Sample, wanted: Wanted) -> Guess | None
             _draw_bodies(unsure[index], poses[sure_count:], step, UNSURE_ENLARGEMENT)
     return refine(
         Teaching(grid, frames, taught, taught | unsure, (sure_counts < animals) | (wanted.animals is None)),
-        "posed",
         sample,
         wanted,
     )
@@ -75,7 +74,7 @@ def guess_with_poses(guess: Guess, model: Model, sample: Sample, wanted: Wanted)
         _draw_bodies(taught[index], poses[scores > SURE_SCORE], teaching.grid.step / sample.shrunk_by)
     if np.array_equal(taught, teaching.animals):
         return None
-    return refine(replace(teaching, animals=taught, covered=taught), guess.origin, sample, wanted)
+    return refine(replace(teaching, animals=taught, covered=taught), sample, wanted)
 
 
 def _poses_in(

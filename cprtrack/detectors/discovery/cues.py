@@ -44,7 +44,6 @@ MIN_THRESHOLD_NOISE_MULTIPLE = 2
 
 
 class _Cue(NamedTuple):
-    name: str
     background: np.ndarray  # (planes, rows, columns) float32
     strength: Callable[[np.ndarray, np.ndarray], np.ndarray]  # from float32 cells and the background
 
@@ -74,7 +73,7 @@ def first_guesses(grid: Grid, wanted: Wanted, is_finest: bool) -> list[Guess]:
             if threshold >= MIN_THRESHOLD_NOISE_MULTIPLE * grid.noise:
                 masks = [body_mask(strength > threshold, wanted.species) for strength in strengths]
                 readings = read_guess(grid, frames, masks, cue.background, wanted, area_limits)
-                guesses += judge(readings, wanted, cue.name)
+                guesses += judge(readings, wanted)
     return guesses
 
 
@@ -115,16 +114,16 @@ def _cues(grid: Grid) -> Iterator[_Cue]:
     count = len(grid.cells)
     in_order = ranked(grid.cells)
     usual = (in_order[..., count // 2] if grid.empty is None else grid.empty).astype(np.float32)
-    yield _Cue("changed", usual, change_between)
-    yield _Cue("darker than usual", usual, _darker)
-    yield _Cue("lighter than usual", usual, _lighter)
+    yield _Cue(usual, change_between)
+    yield _Cue(usual, _darker)
+    yield _Cue(usual, _lighter)
     if len(usual) > 1:
-        yield _Cue("of another colour", usual, _recoloured)
+        yield _Cue(usual, _recoloured)
 
     # Some places change all the time, as a clock does.
     spread = in_order[..., -1 - count // 4] - in_order[..., count // 4]
     restlessness = cv2.dilate(spread.sum(axis=0, dtype=np.float32), RESTLESS_REACH)
-    yield _Cue("changed more than usual", usual, lambda *both: change_between(*both) - restlessness)
+    yield _Cue(usual, lambda *both: change_between(*both) - restlessness)
 
     def with_grey(grey: np.ndarray) -> np.ndarray:
         background = usual.copy()
@@ -135,19 +134,19 @@ def _cues(grid: Grid) -> Iterator[_Cue]:
     outliers = int(OUTLIER_SHARE * count)
     lightest = in_order[GREY, ..., -1 - outliers].astype(np.float32)
     darkest = in_order[GREY, ..., outliers].astype(np.float32)
-    yield _Cue("darker than the lightest", with_grey(lightest), _darker)
-    yield _Cue("dimmer than the lightest", with_grey(lightest), _shaded)
-    yield _Cue("lighter than the darkest", with_grey(darkest), _lighter)
+    yield _Cue(with_grey(lightest), _darker)
+    yield _Cue(with_grey(lightest), _shaded)
+    yield _Cue(with_grey(darkest), _lighter)
     if len(usual) > 1:
-        yield _Cue("of another colour than at times", _with_other_colour(grid, usual), _recoloured)
+        yield _Cue(_with_other_colour(grid, usual), _recoloured)
 
     # One that never leaves its place is in every frame, and only the floor around it shows what it hides.
     motion = cv2.dilate(grid.motion.mean(axis=0, dtype=np.float32), STILL_ANIMAL_REACH)
     is_alive = motion > MIN_LIVING_MOTION_SHARE * np.quantile(motion, STRONG_MOTION_QUANTILE)
     closed = cv2.morphologyEx(lightest, cv2.MORPH_CLOSE, STILL_ANIMAL_REACH)
     opened = cv2.morphologyEx(darkest, cv2.MORPH_OPEN, STILL_ANIMAL_REACH)
-    yield _Cue("darker than around", with_grey(np.where(is_alive, closed, lightest)), _darker)
-    yield _Cue("lighter than around", with_grey(np.where(is_alive, opened, darkest)), _lighter)
+    yield _Cue(with_grey(np.where(is_alive, closed, lightest)), _darker)
+    yield _Cue(with_grey(np.where(is_alive, opened, darkest)), _lighter)
 
 
 def _with_other_colour(grid: Grid, usual: np.ndarray) -> np.ndarray:

@@ -76,11 +76,10 @@ class Guess:
     score: float
     length_px: float  # of a lone animal's region
     width_px: float
-    origin: str  # the cue that it began with
     min_log_odds: float = 0.0  # of its cells, if a classifier found them
 
 
-def judge(readings: list[Reading], wanted: Wanted, origin: str, min_log_odds: float = 0.0) -> list[Guess]:
+def judge(readings: list[Reading], wanted: Wanted, min_log_odds: float = 0.0) -> list[Guess]:
     """A reading that hardly ever shows a lone animal is left out."""
     guesses = []
     for reading in readings:
@@ -93,9 +92,7 @@ def judge(readings: list[Reading], wanted: Wanted, origin: str, min_log_odds: fl
         evidence = _evidence(reading, wanted, found, counts, is_lone)
         length_px = reading.grid.step * float(np.median(found.length[is_lone]))
         width_px = reading.grid.step * float(np.median(found.width[is_lone]))
-        guesses.append(
-            Guess(reading, evidence, float(np.prod(evidence)), length_px, width_px, origin, min_log_odds)
-        )
+        guesses.append(Guess(reading, evidence, float(np.prod(evidence)), length_px, width_px, min_log_odds))
     return guesses
 
 

@@ -26,14 +26,14 @@ CLICK_RADIUS_CELLS = 1
 UNSURE_RADIUS_CELLS = 8  # around a click; further out, there is taken to be no animal
 
 
-def refine(teaching: Teaching, origin: str, sample: Sample, wanted: Wanted) -> Guess | None:
+def refine(teaching: Teaching, sample: Sample, wanted: Wanted) -> Guess | None:
     """Learn, read the frames, and learn from that reading, for as long as the evidence grows.
 
     The result is always a classifier's, since a guess that none can follow is of no use.
     """
     best = None
     for _ in range(MAX_ROUNDS):
-        guess = max(_guess_again(teaching, origin, wanted), key=lambda each: each.score, default=None)
+        guess = max(_guess_again(teaching, wanted), key=lambda each: each.score, default=None)
         if guess is None or guess.score <= (best.score if best else 0):
             break
         best = guess
@@ -43,7 +43,7 @@ def refine(teaching: Teaching, origin: str, sample: Sample, wanted: Wanted) -> G
     return best
 
 
-def _guess_again(teaching: Teaching, origin: str, wanted: Wanted) -> list[Guess]:
+def _guess_again(teaching: Teaching, wanted: Wanted) -> list[Guess]:
     """Two classifiers each learn from half of the frames, and read those that the other learned from.
 
     So the evidence is that of frames which they were not fitted to.
@@ -60,7 +60,7 @@ def _guess_again(teaching: Teaching, origin: str, wanted: Wanted) -> list[Guess]
     if len(frames) * grid.is_inside.size > MAX_CELLS_READ:
         frames = sorted({*teaching.frames, *frames_to_read(grid, wanted)})
     skills = {frame: of_second if frame in first_half.frames else of_first for frame in frames}
-    return _guesses(grid, skills, floor, origin, wanted)
+    return _guesses(grid, skills, floor, wanted)
 
 
 def guesses_from_clicks(grid: Grid, wanted: Wanted) -> list[Guess]:
@@ -81,17 +81,17 @@ def guesses_from_clicks(grid: Grid, wanted: Wanted) -> list[Guess]:
     skill = learn_skill(Teaching(grid, clicked, animals, covered, lacks_some), floor, is_gated=False)
     if skill is None:
         return []
-    return _guesses(grid, dict.fromkeys(frames, skill), floor, "clicked", wanted)
+    return _guesses(grid, dict.fromkeys(frames, skill), floor, wanted)
 
 
-def _guesses(grid: Grid, skills: dict[int, Skill], floor: Floor, origin: str, wanted: Wanted) -> list[Guess]:
+def _guesses(grid: Grid, skills: dict[int, Skill], floor: Floor, wanted: Wanted) -> list[Guess]:
     """`skills` has the frames to read, and what to read each with."""
     odds = [_cell_log_odds(skill, floor, grid, frame) for frame, skill in skills.items()]
     guesses = []
     for least in LOG_ODDS_TO_TRY:
         masks = [body_mask(each > least, wanted.species) for each in odds]
         readings = read_guess(grid, list(skills), masks, floor.background, wanted)
-        guesses += judge(readings, wanted, origin, least)
+        guesses += judge(readings, wanted, least)
     return guesses
 
 

@@ -39,7 +39,6 @@ class Sample:
         self.frames: list[Frame] = []
         self.shape = (0, 0)  # of the video's own frames
         self.shrunk_by = 1
-        self.in_colour = False
         self._grids: dict[int, Grid] = {}
         for frame in frames:
             self.shape = frame.image.shape

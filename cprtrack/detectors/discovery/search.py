@@ -38,7 +38,7 @@ def best_guesses(sample: Sample, wanted: Wanted) -> list[Guess]:
         return guesses + guesses_from_clicks(grid, wanted) if wanted.clicks else guesses
 
     def refined(guess: Guess) -> Guess | None:
-        return refine(Teaching.of(guess.reading, sample), guess.origin, sample, wanted)
+        return refine(Teaching.of(guess.reading, sample), sample, wanted)
 
     first = [guess for guesses in map_on_threads(guesses_on, steps) for guess in guesses]
     results = map_on_threads(refined, _shortlist(first, sample))
