@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from cprtrack.errors import InputError
+from cprtrack.imaging.looks import read_looks
 from cprtrack.passes.chain import revised
 from cprtrack.passes.spool import Spool
 from cprtrack.records import Candidates, Event, Frame, Poses
@@ -96,6 +97,7 @@ class Pipeline:
         for poses in selected:
             if not self._held_back or poses.frame != self._held_back.popleft():
                 raise InputError(_LOST_FRAMES)
+        patches = [poses.patches for poses in selected]  # a refiner drops them
         if len(selected) > 1 and isinstance(self.refiner, RefinesMany):
             selected = self.refiner.refine_many(selected)
         elif self.refiner is not None:
@@ -106,14 +108,15 @@ class Pipeline:
             self._settle(selected)
             return selected
         _write(self._draft_writers, selected)
-        for poses in selected:
-            self.spool.add(poses)
+        for poses, own_patches in zip(selected, patches, strict=True):
+            looks = None if own_patches is None else read_looks(own_patches, poses.poses)
+            self.spool.add(replace(poses, looks=looks))
         return []
 
-    def _remaining(self) -> Iterator[Poses]:
+    def _remaining(self, is_whole: bool = True) -> Iterator[Poses]:
         """The frames that the selector holds back, or with passes, the whole video."""
         yield from self._deliver(self.selector.flush())
-        if self._held_back:
+        if self._held_back and is_whole:
             raise InputError(_LOST_FRAMES)
         if self.spool.is_empty or self._passes_have_ended:
             return
@@ -200,11 +203,10 @@ class Pipeline:
             for writer in self.writers:
                 closing.push(partial(close, writer))
             closing.callback(self.spool.close)
-            if error is None:
-                for _poses in self._remaining():
+            # After bad input, such as a video that ends early, what there is is kept.
+            if error is None or (isinstance(error, InputError) and not self._passes_have_begun):
+                for _poses in self._remaining(is_whole=error is None):
                     pass
-            elif isinstance(error, InputError):  # such as a video that ends early: keep what there is
-                self._deliver(self.selector.flush())
             finished = error is None
 
 

@@ -11,7 +11,7 @@ Angles are in radians, from +x towards +y.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import cv2
@@ -129,6 +129,9 @@ class Event:
     kind: str  # "identity", "heading" or "camera"; in a live run also "learning", "dropped" or "gap"
     animals: tuple[int, ...]
     margin: float  # log odds for what was written over the next best reading; 0 is a toss-up
+    # These two come from the pass over the whole video.
+    frame: int | None = field(default=None, compare=False)  # the first that a correction would change
+    at_stake_s: float | None = field(default=None, compare=False)  # the expected time of wrong rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,14 +147,36 @@ class Poses:
     patches: Patches | None = None  # for the refiner
     events: tuple[Event, ...] = ()  # those settled by now, which may lie well before this frame
     model_confidence: np.ndarray | None = None  # (A,) for the refiner: that of the model alone
+    looks: np.ndarray | None = None  # (A, 20, 7) uint8, for passes: greys along and across each body
+    identity_confidence: np.ndarray | None = None  # (A,) the chance that each row is of the right animal
 
     @property
     def confidence_of_model(self) -> np.ndarray:
         return self.confidence if self.model_confidence is None else self.model_confidence
 
+    def of_rows(self, rows: np.ndarray) -> "Poses":
+        """A copy with these rows (A,) in this order."""
+        arrays = {name: array[rows] for name in _ROW_FIELDS if (array := getattr(self, name)) is not None}
+        return replace(self, patches=self.patches and self.patches.of(rows), **arrays)
+
+    def without(self, is_absent: np.ndarray) -> "Poses":
+        """The same frame, with these animals (A,) absent."""
+        if not is_absent.any():
+            return self
+        return replace(
+            self,
+            poses=np.where(is_absent[:, None], np.nan, self.poses),
+            status=np.where(is_absent, Status.ABSENT, self.status),
+            confidence=np.where(is_absent, 0.0, self.confidence),
+            points=None if self.points is None else np.where(is_absent[:, None, None], np.nan, self.points),
+        )
+
     def with_points(self, poses: np.ndarray, points: np.ndarray) -> "Poses":
         """What a refiner returns. The patches have served their purpose, and are dropped."""
         return Poses(self.frame, self.time_s, poses, self.status, self.confidence, points, events=self.events)
+
+
+_ROW_FIELDS = ("poses", "status", "confidence", "points", "model_confidence", "looks", "identity_confidence")
 
 
 @dataclass(frozen=True, slots=True)

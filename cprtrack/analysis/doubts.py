@@ -1,6 +1,6 @@
 """The episodes of a result that deserve a look, worst first. The weights that rank them are empirical."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -110,8 +110,8 @@ def _from_events(results: Results) -> list[Doubt]:
         animals = np.flatnonzero(np.isin(source_animal[start], event.animals))
         first = int(frames[start])
         last = int(frames[end])
-        middle = (first + last) // 2
-        found.append(Doubt(event.kind, first, last, middle, tuple(animals.tolist()), severity))
+        shown = (first + last) // 2 if event.frame is None else event.frame
+        found.append(Doubt(event.kind, first, last, shown, tuple(animals.tolist()), severity))
     return found
 
 
@@ -121,7 +121,9 @@ def _severities(events: list[Event]) -> np.ndarray:
     weights = _weight_of_duration(np.array([event.end_s - event.start_s for event in events]))
     # An exchange of identities outlasts its episode, however short that is.
     weights[[event.kind == "identity" for event in events]] = 1
-    return uncertainties * weights
+    # Where the tracker says how much is at stake, that is the better measure.
+    at_stake_s = np.array([event.at_stake_s for event in events], float)
+    return np.where(np.isnan(at_stake_s), uncertainties * weights, _weight_of_duration(at_stake_s))
 
 
 def _read_events(poses: Path) -> list[Event]:
@@ -136,7 +138,10 @@ def _read_events(poses: Path) -> list[Event]:
         events = []
         for row in table[table["kind"].isin(["identity", "heading"])].itertuples():
             animals = tuple(int(word) for word in row.animals.split())
-            events.append(Event(float(row.start_s), float(row.end_s), row.kind, animals, float(row.margin)))
+            event = Event(float(row.start_s), float(row.end_s), row.kind, animals, float(row.margin))
+            if not pd.isna(getattr(row, "frame", None)):
+                event = replace(event, frame=int(row.frame), at_stake_s=float(row.at_stake_s))
+            events.append(event)
     except (ValueError, KeyError, AttributeError) as error:
         raise InputError(f"{path}: not as `track` wrote it ({error}); restore or move it") from None
     return events

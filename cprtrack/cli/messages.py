@@ -40,6 +40,8 @@ def say_summary(summary: "Summary", detail: str) -> None:
     say(f"{verb} {summary.output}: {summary.frames} frames, {detail}; {shares}.")
     if summary.learned:
         say(f"Learned: {summary.learned}.")
+    if summary.identity_accuracy is not None:
+        say(f"An estimated {summary.identity_accuracy:.1%} of the measured rows have the right identity.")
     if summary.check_picture:
         say(f"Look at {summary.check_picture} to confirm that this is your animal.")
     if summary.model and not summary.concerns:

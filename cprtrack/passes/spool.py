@@ -28,6 +28,14 @@ class _Array(msgspec.Struct, array_like=True):
         return np.frombuffer(self.content, self.dtype).reshape(self.shape)
 
 
+def _stored(array: np.ndarray | None) -> _Array | None:
+    return None if array is None else _Array.of(array)
+
+
+def _restored(array: _Array | None) -> np.ndarray | None:
+    return None if array is None else array.restored()
+
+
 class _StoredFrame(msgspec.Struct, array_like=True):
     """`Poses` without the patches, which would be as large as the video."""
 
@@ -38,6 +46,8 @@ class _StoredFrame(msgspec.Struct, array_like=True):
     confidence: _Array
     points: _Array | None
     events: tuple[Event, ...]
+    looks: _Array | None = None
+    identity_confidence: _Array | None = None
 
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=lambda number: number.item())  # for numpy's numbers
@@ -68,8 +78,10 @@ class Spool:
             poses=_Array.of(poses.poses),
             status=_Array.of(poses.status),
             confidence=_Array.of(poses.confidence),
-            points=None if poses.points is None else _Array.of(poses.points),
+            points=_stored(poses.points),
             events=poses.events,
+            looks=_stored(poses.looks),
+            identity_confidence=_stored(poses.identity_confidence),
         )
         content = _ENCODER.encode(stored)
         file = self._opened()
@@ -92,8 +104,10 @@ class Spool:
                 poses=stored.poses.restored(),
                 status=stored.status.restored(),
                 confidence=stored.confidence.restored(),
-                points=None if stored.points is None else stored.points.restored(),
+                points=_restored(stored.points),
                 events=stored.events,
+                looks=_restored(stored.looks),
+                identity_confidence=_restored(stored.identity_confidence),
             )
 
     def sync(self) -> int:

@@ -30,6 +30,7 @@ MIN_MEASURED_SIGMA = 1e-6  # two sets of labels that agree better than this say 
 
 # A three-part body is a head, a middle and a tail of equal length, hinged at the neck and the waist.
 PARTS_OF_BENDING_BODY = 3
+JOINT_LENGTHS = 1 / (2 * PARTS_OF_BENDING_BODY)  # from its centre to where it bends
 BLOB_LEAD_LENGTHS = 0.17  # see `blob_lead`; empirical
 
 NO_COLUMN = -1
@@ -132,6 +133,18 @@ def blob_centre(pose: np.ndarray) -> complex:
     """The place that stays put when one pose (D,) is mistaken for its reverse."""
     along = np.exp(complex(pose[LOG_LENGTH], pose[ANGLE]))
     return complex(pose[X], pose[Y]) + blob_lead(pose) * along
+
+
+@helper
+def along_midline(pose: np.ndarray, forward_lengths: float) -> tuple[complex, complex]:
+    """The place on a pose's (D,) midline so far ahead of its centre, and the unit vector forwards there."""
+    direction = np.exp(1j * pose[ANGLE])
+    on_middle = min(max(forward_lengths, -JOINT_LENGTHS), JOINT_LENGTHS)
+    offset = on_middle * direction
+    if has_bends(pose) and on_middle != forward_lengths:
+        direction *= np.exp(1j * pose[HEAD_BEND if forward_lengths > 0 else TAIL_BEND])
+    offset += (forward_lengths - on_middle) * direction
+    return complex(pose[X], pose[Y]) + offset * np.exp(pose[LOG_LENGTH]), direction
 
 
 @helper

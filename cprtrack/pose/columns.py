@@ -7,6 +7,7 @@ from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, w
 
 POSE_COLUMNS = ("x", "y", "heading_deg", "length", "width")
 BEND_COLUMNS = ("head_bend_deg", "tail_bend_deg")
+IDENTITY_COLUMN = "identity_confidence"
 
 # A file has the length and the width where a pose has their logarithmic forms.
 _LENGTH = LOG_LENGTH

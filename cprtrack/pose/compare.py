@@ -7,7 +7,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import ANGLE, HEAD_BEND, LOG_ASPECT, LOG_LENGTH, TAIL_BEND, X, Y, wrap
-from cprtrack.pose.bodies import Body
+from cprtrack.pose.bodies import JOINT_LENGTHS, Body
 
 # These two are normalised distances, as `Body.distance` gives them.
 BLEND_DISTANCE = 1.5  # the width of the Gaussian over which agreeing restarts are averaged
@@ -17,7 +17,6 @@ TINY_WEIGHT = 1e-30  # keeps a sum of weights above zero
 SPINE_DISCS = 7
 RADIUS = 2  # a disc's columns are X, Y and RADIUS
 END_DISC_LENGTHS = 0.4  # from the body's centre to that of its first or last disc
-JOINT_LENGTHS = 1 / 6  # from the body's centre to where a three-part body bends
 TAPER = 3.5  # how fast discs shrink towards the ends; 4 would follow the ellipse exactly
 COVER_AREA_FACTOR = 1.1  # a disc covers a little more than its own area
 

@@ -1,6 +1,7 @@
 """Named points: which of them form the body axis, and which swap in a mirror."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ import numpy as np
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import as_complex, as_points, from_ends
 from cprtrack.pose.species import MIDLINE_POINTS
+
+Axis = tuple[Sequence[int], Sequence[int]]  # the indices of the points that make the head, and the tail
 
 # The names of the ends of the axis, in order of preference. A name that exists on both sides, such as
 # the eyes, gives their midpoint.
@@ -99,6 +102,18 @@ class Skeleton:
                 heads[animal], tails[animal] = _fit_ends(mean_shape, places[animal])
             poses = from_ends(as_points(heads), as_points(tails), 1.0)
         return np.where(np.isfinite(poses).all(axis=-1, keepdims=True), poses, np.nan)
+
+
+def opposite_points(names: Sequence[str], axis: Axis | None) -> list[int | None]:
+    """For each point, the one whose place it takes when head and tail are exchanged, if there is one."""
+    if tuple(names) == MIDLINE_POINTS:
+        return list(reversed(range(len(names))))
+    ends = {}
+    if axis and len(axis[0]) == len(axis[1]) == 1:
+        (head,), (tail,) = axis
+        if max(head, tail) < len(names):
+            ends = {head: tail, tail: head}
+    return [ends.get(point) for point in range(len(names))]
 
 
 def _fit_ends(mean_shape: np.ndarray, places: np.ndarray) -> tuple[complex, complex]:

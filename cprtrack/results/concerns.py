@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cprtrack.results.coverage import LONG_LOSS_S, LOW_CONFIDENCE, AnimalCoverage, Coverage
 
 MOST = 0.5  # the share of the rows, or of the frames, from which a trouble is worth a word
+MIN_IDENTITY_ACCURACY = 0.9
 MAX_LISTED = 3  # of animals or of times, in one sentence
 
 NOTHING_TRACKED = "Nothing was tracked: no animal was found in any frame."
@@ -34,6 +35,17 @@ def concerns_of(coverage: Coverage, circumstances: Circumstances, dropped_frames
         teller.dropped(),
     )
     return [matter for matter in matters if matter]
+
+
+def identity_concerns(accuracy: float | None) -> list[str]:
+    """`accuracy` is the estimated share of the rows that have the right identity."""
+    if accuracy is None or accuracy >= MIN_IDENTITY_ACCURACY:
+        return []
+    return [
+        f"The animals cannot be told apart for sure: an estimated {1 - accuracy:.0%} of the rows are of another "
+        "animal than their number says. Measures of the whole group hold. For those of one animal, review "
+        "the events, or keep to the rows with a high identity_confidence."
+    ]
 
 
 class _Teller:

@@ -15,7 +15,7 @@ from cprtrack.imaging.arenas import Shape, named_shapes
 from cprtrack.pose.algebra import X, wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns, stretched
-from cprtrack.pose.species import MIDLINE_POINTS
+from cprtrack.pose.skeleton import opposite_points
 from cprtrack.records import Poses
 from cprtrack.results.edits import Edit, net_effect, read_edits
 from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record
@@ -212,18 +212,9 @@ class Results:
     def _opposite_points(self) -> dict[str, str]:
         """For each keypoint that has one, the keypoint whose place it takes in a flip."""
         names = self.point_names
-        if tuple(names) == MIDLINE_POINTS:
-            return dict(zip(names, reversed(names), strict=True))
         # Only a model knows which points are the ends of the body, and a run may have had no model.
-        axis = self.record.get("model", {}).get("axis")
-        if not axis:
-            return {}
-        head_indices, tail_indices = axis
-        head = [names[index] for index in head_indices if index < len(names)]
-        tail = [names[index] for index in tail_indices if index < len(names)]
-        if len(head) == len(tail) == 1:
-            return {head[0]: tail[0], tail[0]: head[0]}
-        return {}
+        opposites = opposite_points(names, self.record.get("model", {}).get("axis"))
+        return {name: names[other] for name, other in zip(names, opposites, strict=True) if other is not None}
 
 
 def load(path: str | Path, edits: bool = True) -> Results:

@@ -33,6 +33,8 @@ class KalmanSelector:
 
     `length_px` is the animals' usual length. With None, each track takes that of its first pose.
     The candidates' patches, foreground and points are all optional.
+
+    With `recognises` off, each row stays on its track, and a pass is left to tell who is who.
     """
 
     def __init__(
@@ -43,12 +45,14 @@ class KalmanSelector:
         look_ahead_s: float = 1.5,
         max_gap_s: float = 0.25,
         arena_of_animal: np.ndarray | None = None,
+        recognises: bool = True,
     ):
         self.look_ahead_s = look_ahead_s
         self.max_gap_s = max_gap_s
         if arena_of_animal is None:
             arena_of_animal = np.ones(animals, int)
         self._animals_can_meet = len(np.unique(arena_of_animal)) < animals
+        self._recognises = recognises and self._animals_can_meet
         self._tracks = np.arange(animals)
         self._all_absent = np.full(animals, Status.ABSENT)
 
@@ -125,6 +129,7 @@ class KalmanSelector:
         # 4. Check that each track is still on the same animal.
         if self._animals_can_meet:
             status[touching.ravel()] = Status.CONTACT
+        if self._recognises:
             self._update_identities(candidates, hypotheses, touching)
 
         # 5. Hold the frame back, and release those that have waited long enough.
@@ -207,7 +212,7 @@ class KalmanSelector:
         one_step_s = min(STEP_TOLERANCE * self._elapsed_s, longest_step_s())
         if is_continued and time_s - last_seen_s <= max(self.max_gap_s, one_step_s):
             self._held.bridge_gap(track, last_seen_s)
-        elif self._animals_can_meet and last_seen_s != NEVER:
+        elif self._recognises and last_seen_s != NEVER:
             self._identities.found_again(track, last_seen_s, time_s)
         self._seen_s[track] = time_s
 
@@ -239,7 +244,7 @@ class KalmanSelector:
             return []
         events = self._exchange_events
         self._exchange_events = []
-        if self._animals_can_meet:
+        if self._recognises:
             until_s = np.inf if is_end else self._held.frames[count - 1].time_s
             events += self._identities.take_events(until_s)
         return self._held.settle(count, events, is_end)

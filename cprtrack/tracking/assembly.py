@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import Any
 
 from cprtrack._util.threads import run_both
+from cprtrack.passes.whole_video.stage import WholeVideo
 from cprtrack.pipeline import Pipeline
+from cprtrack.pose.skeleton import Axis, opposite_points
 from cprtrack.stages import Pass, Writer
 from cprtrack.tracking.built_in import BUILT_IN
 from cprtrack.tracking.factories import make_stage
@@ -36,8 +38,21 @@ def _stages(job: Job) -> Pipeline:
     return Pipeline(detector, estimator, selector, refiner)
 
 
-def make_passes(job: Job) -> list[Pass]:
-    return [_stage(job, "pass", given) for given in job.settings.passes]
+def make_passes(job: Job, pipeline: Pipeline) -> list[Pass]:
+    """The built-in pass comes first, so that the user's see the final identities."""
+    passes = [_stage(job, "pass", given) for given in job.settings.passes]
+    if not job.settles_whole_video:
+        return passes
+    opposites = opposite_points(pipeline.point_names, axis_of_points(job, pipeline))
+    return [WholeVideo(job.arena_of_animal, opposites), *passes]
+
+
+def axis_of_points(job: Job, pipeline: Pipeline) -> Axis | None:
+    """Which points are head and tail. That is known only if the points are the model's."""
+    skeleton = job.model.skeleton if job.uses_model else None
+    if skeleton is None or pipeline.point_names not in (skeleton.names, ()):
+        return None
+    return skeleton.head, skeleton.tail
 
 
 def make_writers(job: Job) -> list[Writer]:

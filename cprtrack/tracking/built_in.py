@@ -74,6 +74,7 @@ def _kalman(job: Job, look_ahead_s: Seconds = 1.5, max_gap_s: Seconds = 0.25) ->
         look_ahead_s=0 if job.recipe.causal else look_ahead_s,
         max_gap_s=max_gap_s,
         arena_of_animal=job.arena_of_animal,
+        recognises=not job.settles_whole_video,
     )
 
 

@@ -58,8 +58,9 @@ def _digest_of_settings(job: Job) -> str:
     """Files count by their content and not their names, and zones have no part in tracking."""
     settings = msgspec.to_builtins(job.recipe) | {"model": None, "zones": []}
     del settings["clicks"], settings["empty_arena"]
-    if not settings["passes"]:  # so that results from before there were passes are still recognised
-        del settings["passes"]
+    for key, default in (("passes", ()), ("whole_video", None)):
+        if getattr(job.recipe, key) == default:  # so that results from before the key are still recognised
+            del settings[key]
     return digest(msgspec.json.encode(settings, order="sorted"))
 
 

@@ -27,7 +27,7 @@ from cprtrack.stages import Source
 from cprtrack.tracking.factories import find_factory, make_stage
 from cprtrack.tracking.hints import read_clicks, read_empty_arena
 from cprtrack.tracking.plates import wells_of
-from cprtrack.tracking.recipe import MAX_ANIMALS, Recipe
+from cprtrack.tracking.recipe import DEFAULT_STAGES, MAX_ANIMALS, Recipe
 from cprtrack.tracking.settings import Settings, read_settings
 from cprtrack.tracking.survey import Hints, Survey, survey
 
@@ -77,6 +77,7 @@ class Job:
     output: Path | None = None
     estimator_body: Body | None = None  # if the estimator has a body of its own
     model_was_asked_for: bool = False
+    can_wait_for_end: bool = False  # false where a program takes the poses as they come
 
     @property
     def recipe(self) -> Recipe:
@@ -142,6 +143,16 @@ class Job:
     def animals(self) -> int:
         """In all arenas together."""
         return len(self.arena_of_animal)
+
+    @property
+    def settles_whole_video(self) -> bool:
+        """Whether the built-in pass runs. Unless the recipe says, it goes with the default selector."""
+        if len(np.unique(self.arena_of_animal)) == self.animals or self.positions_only:
+            return False
+        if self.recipe.whole_video is not None:
+            return self.recipe.whole_video
+        has_default_selector = self.recipe.stage_name("selector") == DEFAULT_STAGES["selector"]
+        return self.can_wait_for_end and has_default_selector and not self.recipe.causal
 
     def _count_animals(self) -> int:
         count = self.required_scene.animals // (self.arenas or Arenas()).count

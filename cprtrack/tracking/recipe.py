@@ -44,6 +44,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     wells: str | None = None
     px_per_cm: Positive | None = None
     causal: bool = False
+    whole_video: bool | None = None  # see `Job.settles_whole_video`
     seed: Annotated[int, Meta(ge=0)] = 0
     clicks: str | None = None
     empty_arena: str | None = None
@@ -60,7 +61,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"the species must be {' or '.join(SPECIES)}, not {self.species!r}")
         if self.end_s is not None and self.end_s <= self.start_s:
             raise ValueError("the end must come after the start")
-        if self.causal and self.passes:
+        if self.causal and (self.passes or self.whole_video):
             raise ValueError("passes look at the whole video, so a causal or live run can have none")
 
     @property

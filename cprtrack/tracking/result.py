@@ -16,6 +16,7 @@ from cprtrack.results.concerns import Circumstances
 from cprtrack.results.coverage import Coverage
 from cprtrack.results.files import Record, partial_path
 from cprtrack.results.pending import PendingResult
+from cprtrack.tracking.assembly import axis_of_points
 from cprtrack.tracking.job import Job
 from cprtrack.writers.events import EventWriter
 from cprtrack.writers.result import ResultWriter
@@ -58,6 +59,7 @@ class Summary:
     concerns: list[str] = field(default_factory=list)  # what went badly, and what to do
     learned: Learned | None = None
     check_picture: Path | None = None  # it shows what was learned
+    identity_accuracy: float | None = None  # an estimate: the share of measured rows with the right identity
 
     @property
     def found_rows(self) -> int:
@@ -77,6 +79,7 @@ def summary_of(writer: ResultWriter) -> Summary:
         concerns=writer.concerns,
         learned=learned_in(writer.record),
         check_picture=None if writer.check_png is None else files.check_picture,
+        identity_accuracy=writer.table.identity_accuracy,
     )
 
 
@@ -118,6 +121,7 @@ def result_writer(
         px_per_cm=job.recipe.px_per_cm,
         arenas=arena_names,
         animals=job.animals,
+        rates_identities=job.settles_whole_video,
     )
     table.pixel_aspect = job.pixel_aspect
     events = EventWriter(partial_path(job.files.events))
@@ -172,8 +176,7 @@ def _describe_model(job: Job, pipeline: Pipeline) -> Record:
         "body": model.body.name,
         "points": model.point_names,
     }
-    # A flip edit exchanges the points at these indices, which holds only if the points are the model's.
-    if model.skeleton is not None and pipeline.point_names in (model.point_names, ()):
-        record["axis"] = model.skeleton.head, model.skeleton.tail
+    if axis := axis_of_points(job, pipeline):  # a flip edit exchanges the points at these indices
+        record["axis"] = axis
     notes = {key: value for key, value in model.notes.items() if key != "settings"}
     return record | notes

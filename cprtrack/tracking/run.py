@@ -67,6 +67,7 @@ def track(
         set_up: a recipe whose zones and scale, as they then are, the result's reports will use.
     """
     job = open_job(video, output, **settings)
+    job.can_wait_for_end = True
     against_picture = _reason_against_check_picture(job)
     with _result_of(job, resume, with_picture=not against_picture) as result, ExitStack() as cleanup:
         if resume and job.files.poses.exists() and not job.settings.overwrite:
@@ -128,7 +129,7 @@ def _reason_against_check_picture(job: Job) -> str:
 
 def _whole_pipeline(job: Job) -> Pipeline:
     pipeline = assemble(job)
-    pipeline.passes = make_passes(job)
+    pipeline.passes = make_passes(job, pipeline)
     pipeline.writers = make_writers(job)
     return pipeline
 
@@ -196,6 +197,7 @@ def _keep_finished(job: Job) -> Summary:
         model=None,
         confidence=record["mean_confidence"],
         skipped=True,
+        identity_accuracy=record.get("identity_accuracy"),
         concerns=record.get("concerns", []),
         learned=learned_in(record),
         check_picture=files.check_picture

@@ -31,6 +31,7 @@ Settings (docs/recipes.md):
     zones: for the report and for live triggers, each as "NAME=SHAPE".
     px_per_cm: the scale, for measures in centimetres.
     causal: decide each frame from it and earlier ones only.
+    whole_video: settle who is who after the last frame. `track` and `batch` do so by default, for groups.
     seed: for learning without a model.
     clicks: a place on each animal of a few frames: a CSV file, or rows of (frame, x, y). Not for live.
     empty_arena: a picture of the arena with no animal, at the video's size: a file, or a grey or BGR array.

@@ -11,14 +11,15 @@ from cprtrack.writers.rows import RowFile
 
 class EventWriter:
     def __init__(self, path: Path):
-        self._rows = RowFile(path, ("start_s", "end_s", "kind", "animals", "margin"))
+        self._rows = RowFile(path, ("start_s", "end_s", "kind", "animals", "margin", "frame", "at_stake_s"))
 
     def write(self, poses: Poses) -> None:
         for event in poses.events:
             animals = " ".join(map(str, event.animals))
-            self._rows.write(
-                f"{event.start_s:.6f},{event.end_s:.6f},{event.kind},{animals},{event.margin:.2f}\n"
-            )
+            episode = f"{event.start_s:.6f},{event.end_s:.6f},{event.kind},{animals},{event.margin:.2f}"
+            frame = "" if event.frame is None else event.frame
+            at_stake = "" if event.at_stake_s is None else f"{event.at_stake_s:.2f}"
+            self._rows.write(f"{episode},{frame},{at_stake}\n")
 
     def close(self, finished: bool) -> None:
         self._rows.close(finished)

@@ -6,7 +6,7 @@ from cprtrack._util.files import write_whole
 from cprtrack.models.model import Model
 from cprtrack.models.storage import save_model
 from cprtrack.records import Poses
-from cprtrack.results.concerns import Circumstances, concerns_of
+from cprtrack.results.concerns import Circumstances, concerns_of, identity_concerns
 from cprtrack.results.coverage import Coverage
 from cprtrack.results.files import Record, partial_path
 from cprtrack.results.pending import PendingResult
@@ -46,7 +46,7 @@ class ResultWriter:
         concerns = list(self.record.get("concerns", []))
         if self._coverage is not None:
             concerns += concerns_of(self._coverage, self.circumstances, self.record.get("dropped_frames", 0))
-        return concerns
+        return concerns + identity_concerns(self.table.identity_accuracy)
 
     def begin(self) -> None:
         if not self._begun:

@@ -12,7 +12,7 @@ from cprtrack._util.text import cell
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import BASE_COLUMNS, X
 from cprtrack.pose.bodies import Body
-from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, stretched, to_columns
+from cprtrack.pose.columns import BEND_COLUMNS, IDENTITY_COLUMN, POSE_COLUMNS, stretched, to_columns
 from cprtrack.records import Poses, Status
 from cprtrack.stages import State
 from cprtrack.writers.rows import RowFile
@@ -34,7 +34,8 @@ class _InCentimetres(NamedTuple):
 class CsvWriter:
     """With `images`, rows name the image in place of a frame and time. `arenas` names each animal's.
 
-    `animals` is the number of rows that every frame must have, if that is known.
+    `animals` is the number of rows that every frame must have, if that is known. `rates_identities` adds
+    the column `identity_confidence`.
     """
 
     def __init__(
@@ -47,12 +48,16 @@ class CsvWriter:
         images: Sequence[str] | None = None,
         arenas: Sequence[str] = (),
         animals: int | None = None,
+        rates_identities: bool = False,
     ):
         self.path = path
         self.pixel_aspect = 1.0  # a pixel's width over its height, which a camera tells only once it runs
         self.frames = 0
         self.counts = Counter[str]()  # of rows, by status
         self._confidence_thousandths = 0
+        self._rates_identities = rates_identities
+        self._rated_rows = 0  # measured ones with an identity confidence
+        self._identity_confidence_sum = 0.0
         self._animals = animals
         self._pose_columns = body.columns
         self._point_count = len(point_names)
@@ -69,6 +74,9 @@ class CsvWriter:
         for column, _ in self._in_cm:
             names.append(f"{names[column]}_cm")
             formats.append(CM_FORMAT)
+        if rates_identities:
+            names.append(IDENTITY_COLUMN)
+            formats.append(CONFIDENCE_FORMAT)
         self._format = ",".join(formats)
         self._empty_cells = "," * (len(names) - 1)
 
@@ -83,10 +91,18 @@ class CsvWriter:
         measured = self.counts["tracked"] + self.counts["contact"]
         return round(self._confidence_thousandths / THOUSAND / measured, 3) if measured else None
 
+    @property
+    def identity_accuracy(self) -> float | None:
+        """The mean identity confidence of the measured rows; None if they have none."""
+        return round(self._identity_confidence_sum / self._rated_rows, 4) if self._rated_rows else None
+
     def totals(self) -> dict[str, Any]:
         """For the record."""
         rows = {status: self.counts[status] for status in _STATUS_NAMES}
-        return {"frames": self.frames, "rows": rows, "mean_confidence": self.confidence}
+        totals = {"frames": self.frames, "rows": rows, "mean_confidence": self.confidence}
+        if self._rated_rows:
+            totals["identity_accuracy"] = self.identity_accuracy
+        return totals
 
     def write(self, poses: Poses) -> None:
         if self._images is None:
@@ -111,6 +127,10 @@ class CsvWriter:
             self._confidence_thousandths += round(THOUSAND * confidence)
         self._rows.write("".join(lines))
         self.frames += 1
+        if poses.identity_confidence is not None:
+            rated = poses.identity_confidence[poses.status < Status.PREDICTED].tolist()
+            self._rated_rows += len(rated)
+            self._identity_confidence_sum += sum(rated)
 
     def _numbers(self, poses: Poses) -> list[list[float]]:
         """Each animal's cells after its confidence."""
@@ -124,6 +144,10 @@ class CsvWriter:
                 for column, runs_across in self._in_cm:
                     stretch = self.pixel_aspect if runs_across else 1
                     row.append(row[column] * stretch / self._px_per_cm)
+        if self._rates_identities:
+            is_rated = poses.identity_confidence is not None  # drafts are not
+            for animal, row in enumerate(rows):
+                row.append(poses.identity_confidence[animal] if is_rated else math.nan)
         return rows
 
     def _require_our_columns(self, poses: Poses) -> None:
@@ -151,6 +175,8 @@ class CsvWriter:
         self.frames = 0
         self.counts.clear()
         self._confidence_thousandths = 0
+        self._rated_rows = 0
+        self._identity_confidence_sum = 0.0
         self._rows.start_over()
 
     def state(self) -> State:
