@@ -11,13 +11,14 @@ import numpy as np
 
 from cprtrack.errors import InputError
 from cprtrack.imaging.patches import mirrored
+from cprtrack.imaging.ridges import follow_ridges
 from cprtrack.models.cpr.cascade import Cascade
 from cprtrack.models.cpr.keypoint_kernels import CONFIDENCE, combine_starts, ellipses_on_ends, jittered_starts
 from cprtrack.models.cpr.lanes import LANES
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, X, has_bends
 from cprtrack.pose.bodies import three_part_from
 from cprtrack.pose.skeleton import Skeleton
-from cprtrack.records import Patches, Poses
+from cprtrack.records import Patches, Poses, Status
 
 POINT_TOLERANCE_LENGTHS = 0.1  # body lengths: a point this close to its label is right
 MIN_CONFIDENCE_TO_SKIP_VERIFIER = 0.9  # of a pose in video; the verifier checks the points of the others
@@ -72,6 +73,9 @@ class KeypointModel:
                 points[rows] = self._locate_verified(
                     poses.patches.of(rows), poses.poses[rows], confidence[rows], _NEAR_JITTER
                 )
+        if self.skeleton.is_midline:
+            patches = poses.patches
+            follow_ridges(patches.images, patches.placement, poses.poses, poses.status == Status.TRACKED, points)
         points[..., :2] += self.offset_px
         return poses.with_points(self.on_ends(poses.poses, points), points[..., : CONFIDENCE + 1])
 
