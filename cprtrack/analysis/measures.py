@@ -85,8 +85,9 @@ class Measures:
 
     @cached_property
     def distances(self) -> np.ndarray:
-        """How far the centre goes from each frame to the next."""
-        measured_places = np.where(self.results.has_status("predicted"), np.nan, self._square_places)
+        """How far the animal goes from each frame to the next."""
+        measured_places = np.where(self.results.has_status("predicted"), np.nan, self._steady_places)
+        measured_places = self._squared(measured_places)
         path_goes_on = np.isfinite(self.places) & ~self._timing.gap_follows[:, None]
         # Copies are contiguous and writable, so that one compiled kernel serves every result.
         times_s = self.results.times_s.copy()
@@ -164,10 +165,16 @@ class Measures:
     def _px_per_unit(self) -> float:
         return self.px_per_cm or 1
 
-    @cached_property
-    def _square_places(self) -> np.ndarray:
-        """As `places`, with x in the unit of y, so that a step is as long in every direction."""
-        return self.places.real * self.results.pixel_aspect + 1j * self.places.imag
+    @property
+    def _steady_places(self) -> np.ndarray:
+        """As `places`, but a fish is where its head is, since its centre swings with every beat of its tail."""
+        if not self.results.body.bends:
+            return self.places
+        return np.where(self.results.lacks_pose, self.places, as_complex(self.results.heads()))
+
+    def _squared(self, places: np.ndarray) -> np.ndarray:
+        """With x in the unit of y, so that a step is as long in every direction."""
+        return places.real * self.results.pixel_aspect + 1j * places.imag
 
     @property
     def _min_steps_px(self) -> np.ndarray:
@@ -184,7 +191,7 @@ class Measures:
         return _Timing(durations_s, gap_follows)
 
     def _group_of(self, animals: np.ndarray) -> Group:
-        places = self._square_places[:, animals] / self._px_per_unit
+        places = self._squared(self.places[:, animals]) / self._px_per_unit
         nearest_neighbour, mean_distance = _spacing(places.copy())
         headings_deg = self.results.column("heading_deg")[:, animals]
         return Group(animals, nearest_neighbour, mean_distance, _polarisation(headings_deg))

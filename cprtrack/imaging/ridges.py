@@ -2,6 +2,7 @@
 
 A model finds the head with ease. A faint tail that curls further than any in its examples is another matter.
 So where a midline leaves the ridge, the ridge is followed back from the head, along several paths at once.
+It is also followed forwards, since a fish whose tail was missed may have been read the wrong way round.
 
 Places are complex numbers, in a patch's pixels. All weights are empirical.
 """
@@ -33,13 +34,18 @@ TURN_COST = 0.6  # for each squared radian
 TURN_CHANGE_COST = 2.5  # likewise; a body bends smoothly
 SAME_PATH_STEPS = 0.12  # of two paths whose ends are this close, only the better goes on
 MIN_GAIN = 0.7  # for a path to replace the model's midline
+MIN_GAIN_TO_TURN_ROUND = 6.0  # over the best path that keeps the model's head
 
 
 @kernel
 def follow_ridges(
     images: np.ndarray, placement: np.ndarray, poses: np.ndarray, is_alone: np.ndarray, points: np.ndarray
-) -> None:
-    """Move the midlines, points (A, 7, 2 or more), of the poses (A, D) that are alone (A,) in their patches."""
+) -> np.ndarray:
+    """Move the midlines, points (A, 7, 2 or more), of the poses (A, D) that are alone (A,) in their patches.
+
+    Returns whether each has moved.
+    """
+    has_moved = np.zeros(len(poses), np.bool_)
     line = np.empty(len(MIDLINE_POINTS), np.complex128)
     for animal in range(len(poses)):
         if not is_alone[animal] or np.isnan(points[animal, 0, X]):
@@ -50,11 +56,13 @@ def follow_ridges(
         for point in range(len(line)):
             line[point] = (complex(points[animal, point, X], points[animal, point, Y]) - corner) / scale
         half_width = np.exp(poses[animal, LOG_LENGTH] + poses[animal, LOG_ASPECT]) / (2 * scale)
-        if _follow(image, line, SIDE_HALF_WIDTHS * half_width + SIDE_MARGIN_PX):
+        has_moved[animal] = _follow(image, line, SIDE_HALF_WIDTHS * half_width + SIDE_MARGIN_PX)
+        if has_moved[animal]:
             for point in range(len(line)):
                 place = corner + scale * line[point]
                 points[animal, point, X] = place.real
                 points[animal, point, Y] = place.imag
+    return has_moved
 
 
 @kernel
@@ -75,7 +83,11 @@ def _follow(image: np.ndarray, line: np.ndarray, side_px: float) -> bool:
         length += abs(line[point] - line[point - 1])
     step_px = length / (STEPS + STEPS_PER_POINT)
     path, merit = _best_path(image, line[1], backwards * step_px, side_px, contrast)
-    if merit < own_merit + MIN_GAIN:
+    turned_path, turned_merit = _best_path(image, line[1], -backwards * step_px, side_px, contrast)
+    if turned_merit > max(merit, own_merit) + MIN_GAIN_TO_TURN_ROUND:
+        line[0] = 2 * line[1] - line[0]
+        path = turned_path
+    elif merit < own_merit + MIN_GAIN:
         return False
     for point in range(2, len(line)):
         line[point] = path[STEPS_PER_POINT * (point - 1) - 1]
@@ -100,7 +112,7 @@ def _judge(image: np.ndarray, line: np.ndarray, side_px: float, contrast: float)
     return merit, least_height
 
 
-@helper
+@kernel
 def _best_path(
     image: np.ndarray, start: complex, first_step: complex, side_px: float, contrast: float
 ) -> tuple[np.ndarray, float]:

@@ -31,6 +31,7 @@ MIN_MEASURED_SIGMA = 1e-6  # two sets of labels that agree better than this say 
 # A three-part body is a head, a middle and a tail of equal length, hinged at the neck and the waist.
 PARTS_OF_BENDING_BODY = 3
 JOINT_LENGTHS = 1 / (2 * PARTS_OF_BENDING_BODY)  # from its centre to where it bends
+HEAD_CENTRE_LENGTHS = 2 * JOINT_LENGTHS  # from its centre to that of its head, which is stiff
 BLOB_LEAD_LENGTHS = 0.17  # see `blob_lead`; empirical
 
 NO_COLUMN = -1

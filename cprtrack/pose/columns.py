@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from cprtrack._util.compiling import kernel
-from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, wrap
+from cprtrack._util.compiling import helper, kernel
+from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, X, Y, wrap
+from cprtrack.pose.bodies import HEAD_CENTRE_LENGTHS, along_midline
 
 POSE_COLUMNS = ("x", "y", "heading_deg", "length", "width")
 BEND_COLUMNS = ("head_bend_deg", "tail_bend_deg")
+HEAD_COLUMNS = ("head_centre_x", "head_centre_y", "head_heading_deg")  # of a body that bends
 IDENTITY_COLUMN = "identity_confidence"
 
 # A file has the length and the width where a pose has their logarithmic forms.
@@ -17,10 +19,7 @@ HALF_TURN_DEG = 180.0
 
 @kernel
 def to_columns(poses: np.ndarray) -> np.ndarray:
-    """Poses (n, D) as the values of `POSE_COLUMNS`, and of `BEND_COLUMNS` if they have bends.
-
-    Angles are rounded to hundredths here, so that -179.999 is written as 180 and not as -180.
-    """
+    """Poses (n, D) as the values of `POSE_COLUMNS`, and of `BEND_COLUMNS` if they have bends."""
     values = poses.astype(np.float64)
     for row in values:
         log_length = row[LOG_LENGTH]
@@ -29,9 +28,27 @@ def to_columns(poses: np.ndarray) -> np.ndarray:
         row[_WIDTH] = np.exp(log_width)
         for column in range(len(row)):
             if column == ANGLE or column >= BASE_COLUMNS:
-                degrees = np.rint(np.degrees(wrap(row[column])) * 100) / 100
-                row[column] = HALF_TURN_DEG if degrees == -HALF_TURN_DEG else degrees
+                row[column] = _in_degrees(row[column])
     return values
+
+
+@kernel
+def head_columns(poses: np.ndarray, pixel_aspect: float) -> np.ndarray:
+    """The values (n, 3) of `HEAD_COLUMNS`, for poses (n, D) that have bends and are not `stretched`."""
+    values = np.empty((len(poses), len(HEAD_COLUMNS)))
+    for row, pose in enumerate(poses):
+        centre, forwards = along_midline(pose, HEAD_CENTRE_LENGTHS)
+        values[row, X] = centre.real
+        values[row, Y] = centre.imag
+        values[row, ANGLE] = _in_degrees(np.arctan2(forwards.imag, pixel_aspect * forwards.real))
+    return values
+
+
+@helper
+def _in_degrees(angle: float) -> float:
+    """It is rounded to hundredths here, so that -179.999 is written as 180 and not as -180."""
+    degrees = np.rint(np.degrees(wrap(angle)) * 100) / 100
+    return HALF_TURN_DEG if degrees == -HALF_TURN_DEG else degrees
 
 
 def from_columns(values: np.ndarray) -> np.ndarray:

@@ -12,9 +12,9 @@ from cprtrack._util.claims import is_half_published
 from cprtrack._util.text import unguarded
 from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Shape, named_shapes
-from cprtrack.pose.algebra import X, wrap
+from cprtrack.pose.algebra import X, Y, wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
-from cprtrack.pose.columns import BEND_COLUMNS, POSE_COLUMNS, from_columns, stretched
+from cprtrack.pose.columns import BEND_COLUMNS, HEAD_COLUMNS, POSE_COLUMNS, from_columns, head_columns, stretched
 from cprtrack.pose.skeleton import opposite_points
 from cprtrack.records import Poses
 from cprtrack.results.edits import Edit, net_effect, read_edits
@@ -24,7 +24,9 @@ from cprtrack.results.videos import video_of
 
 TIME_PRECISION_S = 1e-6  # the file's times are rounded to this
 HALF_TURN_DEG = 180
-ANGLE_DECIMALS = 2  # as in the file
+# As in the file.
+POSE_DECIMALS = 2
+CM_DECIMALS = 4
 # Indices into the last axis of `Results.points`.
 POINT_PLACE = slice(0, 2)
 POINT_CONFIDENCE = 2
@@ -120,6 +122,12 @@ class Results:
         true_poses = from_columns(self.array(*self.pose_columns).astype(float))
         return stretched(true_poses, 1 / self.pixel_aspect)
 
+    def heads(self) -> np.ndarray:
+        """(frames, animals, 3): the x, y and heading in degrees of a fish's head, which its tail does not move."""
+        poses = self.poses()
+        heads = head_columns(poses.reshape(-1, poses.shape[-1]), float(self.pixel_aspect))
+        return heads.reshape(-1, self.animals, len(HEAD_COLUMNS))
+
     def points(self) -> tuple[list[str], np.ndarray]:
         """The keypoints' names, and (frames, animals, N, 3): x, y, confidence; NaN where unknown.
 
@@ -182,6 +190,8 @@ class Results:
 
         flipped = self._flipped_cells(table[effect.flipped.ravel()])
         table.loc[flipped.index, list(flipped.columns)] = flipped
+        if set(HEAD_COLUMNS) <= set(table):
+            self._move_heads(table, flipped.index)
         return replace(self, table=table, edits=(*self.edits, *edits))
 
     def _with_confidence(self, places: np.ndarray) -> np.ndarray:
@@ -195,7 +205,7 @@ class Results:
         A point that has no opposite was placed on the wrong end of the animal, so it becomes empty.
         """
         heading = wrap(np.radians(rows["heading_deg"] + HALF_TURN_DEG))
-        cells = {"heading_deg": np.degrees(heading).round(ANGLE_DECIMALS)}
+        cells = {"heading_deg": np.degrees(heading).round(POSE_DECIMALS)}
         if self.body is THREE_PART:
             head_bend, tail_bend = BEND_COLUMNS
             cells[head_bend] = rows[tail_bend]
@@ -208,6 +218,15 @@ class Results:
                 if column in rows:
                     cells[column] = rows[f"{opposites[name]}_{part}"] if name in opposites else np.nan
         return pd.DataFrame(cells)
+
+    def _move_heads(self, table: pd.DataFrame, rows: pd.Index) -> None:
+        """Put the heads of these rows where their poses now say."""
+        heads = replace(self, table=table.loc[rows], animals=1).heads()[:, 0].round(POSE_DECIMALS)
+        table.loc[rows, list(HEAD_COLUMNS)] = heads
+        px_per_cm = self.settings.get("px_per_cm") or np.nan
+        for axis, stretch in ((X, self.pixel_aspect), (Y, 1)):
+            if (column := f"{HEAD_COLUMNS[axis]}_cm") in table:
+                table.loc[rows, column] = (heads[:, axis] * stretch / px_per_cm).round(CM_DECIMALS)
 
     def _opposite_points(self) -> dict[str, str]:
         """For each keypoint that has one, the keypoint whose place it takes in a flip."""

@@ -7,9 +7,10 @@ numbers, and then the sum of the weights, which is the number of independent vie
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
+from cprtrack.imaging.looks import grey_at
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.compare import RADIUS, SPINE_DISCS, spines
-from cprtrack.records import Patches
+from cprtrack.records import PLACEMENT_STEP, Patches
 from cprtrack.stages import State
 
 # Greys are read on sections across the body: one at each disc of the spine, and one between each two.
@@ -18,8 +19,6 @@ ACROSS_HALF_WIDTHS = (-0.55, 0.0, 0.55)  # where on a section, from the midline
 FLOOR_HALF_WIDTHS = 2  # the floor is read this far to each side of the midline
 FLOOR_MARGIN_PX = 3  # and this many of the patch's pixels further
 MIN_FLOOR_GREY = 1.0  # added to the floor's grey, so that a black picture divides by no zero
-EDGE_MARGIN_PX = 1.001  # keeps all four pixels of an interpolation inside the patch
-PATCH_STEP = 2  # the column of `Patches.placement` that follows X and Y
 
 # The columns of a view.
 LOG_LENGTH_FEATURE = 0
@@ -166,7 +165,7 @@ def _add_views(
 @helper
 def _read_greys(image: np.ndarray, placement: np.ndarray, spine: np.ndarray, greys: np.ndarray) -> None:
     """Fill `greys` from one patch. They are relative to the brightness nearby, so the light cancels out."""
-    step = placement[PATCH_STEP]
+    step = placement[PLACEMENT_STEP]
     floor_grey = MIN_FLOOR_GREY
     for section in range(SECTIONS):
         # The section lies half way between these two discs, which may be the same one.
@@ -184,21 +183,8 @@ def _read_greys(image: np.ndarray, placement: np.ndarray, spine: np.ndarray, gre
 
         for index, across in enumerate(ACROSS_HALF_WIDTHS):
             place = middle + sideways * across * half_width
-            greys[section * len(ACROSS_HALF_WIDTHS) + index] = _grey_at(image, place)
+            greys[section * len(ACROSS_HALF_WIDTHS) + index] = grey_at(image, place)
         for side in (-1.0, 1.0):
             place = middle + sideways * side * (FLOOR_HALF_WIDTHS * half_width + FLOOR_MARGIN_PX)
-            floor_grey += _grey_at(image, place) / (2 * SECTIONS)
+            floor_grey += grey_at(image, place) / (2 * SECTIONS)
     greys /= floor_grey + greys.mean()
-
-
-@helper
-def _grey_at(image: np.ndarray, place: complex) -> float:
-    """The grey of a square image at a place between its pixels, by bilinear interpolation."""
-    limit = len(image) - EDGE_MARGIN_PX
-    x = min(max(0.0, place.real), limit)
-    y = min(max(0.0, place.imag), limit)
-    column = int(x)
-    row = int(y)
-    upper = image[row, column] * (column + 1 - x) + image[row, column + 1] * (x - column)
-    lower = image[row + 1, column] * (column + 1 - x) + image[row + 1, column + 1] * (x - column)
-    return upper * (row + 1 - y) + lower * (y - row)

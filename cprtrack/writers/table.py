@@ -12,7 +12,7 @@ from cprtrack._util.text import cell
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import BASE_COLUMNS, X
 from cprtrack.pose.bodies import Body
-from cprtrack.pose.columns import BEND_COLUMNS, IDENTITY_COLUMN, POSE_COLUMNS, stretched, to_columns
+from cprtrack.pose.columns import BEND_COLUMNS, HEAD_COLUMNS, IDENTITY_COLUMN, POSE_COLUMNS, head_columns, stretched, to_columns
 from cprtrack.records import Poses, Status
 from cprtrack.stages import State
 from cprtrack.writers.rows import RowFile
@@ -59,7 +59,7 @@ class CsvWriter:
         self._rated_rows = 0  # measured ones with an identity confidence
         self._identity_confidence_sum = 0.0
         self._animals = animals
-        self._pose_columns = body.columns
+        self._body = body
         self._point_count = len(point_names)
         self._px_per_cm = px_per_cm
         self._images = images
@@ -70,6 +70,9 @@ class CsvWriter:
         for point in point_names:
             names += [f"{point}_x", f"{point}_y", f"{point}_confidence"]
             formats += [PIXELS_FORMAT, PIXELS_FORMAT, CONFIDENCE_FORMAT]
+        if body.bends:
+            names += HEAD_COLUMNS
+            formats += [PIXELS_FORMAT] * len(HEAD_COLUMNS)
         self._in_cm = _columns_in_cm(names) if px_per_cm else []
         for column, _ in self._in_cm:
             names.append(f"{names[column]}_cm")
@@ -139,15 +142,19 @@ class CsvWriter:
         if poses.points is not None:
             for row, points in zip(rows, poses.points.reshape(len(rows), -1).tolist(), strict=True):
                 row += points
+        if self._body.bends:
+            heads = head_columns(np.asarray(poses.poses, float), float(self.pixel_aspect))
+            for row, head in zip(rows, heads.tolist(), strict=True):
+                row += head
         if self._px_per_cm:
             for row in rows:
                 for column, runs_across in self._in_cm:
                     stretch = self.pixel_aspect if runs_across else 1
                     row.append(row[column] * stretch / self._px_per_cm)
         if self._rates_identities:
-            is_rated = poses.identity_confidence is not None  # drafts are not
+            ratings = poses.identity_confidence  # a draft has none
             for animal, row in enumerate(rows):
-                row.append(poses.identity_confidence[animal] if is_rated else math.nan)
+                row.append(math.nan if ratings is None else ratings[animal])
         return rows
 
     def _require_our_columns(self, poses: Poses) -> None:
@@ -156,9 +163,9 @@ class CsvWriter:
                 f"the stages give {len(poses.poses)} poses in frame {poses.frame}, but there are "
                 f"{self._animals} animals; each needs a row, even when it is absent (docs/stages.md)"
             )
-        if poses.poses.shape[1] != self._pose_columns:
+        if poses.poses.shape[1] != self._body.columns:
             raise InputError(
-                f"the stages give poses of {poses.poses.shape[1]} numbers, not {self._pose_columns}; "
+                f"the stages give poses of {poses.poses.shape[1]} numbers, not {self._body.columns}; "
                 "set the species, or give the estimator a `body` (docs/stages.md)"
             )
         point_count = 0 if poses.points is None else poses.points.shape[1]

@@ -74,8 +74,7 @@ class KeypointModel:
                     poses.patches.of(rows), poses.poses[rows], confidence[rows], _NEAR_JITTER
                 )
         if self.skeleton.is_midline:
-            patches = poses.patches
-            follow_ridges(patches.images, patches.placement, poses.poses, poses.status == Status.TRACKED, points)
+            self._lay_on_ridges(poses.patches, poses.poses, poses.status == Status.TRACKED, confidence, points)
         points[..., :2] += self.offset_px
         return poses.with_points(self.on_ends(poses.poses, points), points[..., : CONFIDENCE + 1])
 
@@ -123,6 +122,21 @@ class KeypointModel:
             joints = points[:, ::2, :2]  # every other one of the seven points ends a part
             return three_part_from(joints, np.exp(poses[:, LOG_ASPECT]))
         return poses
+
+    def _lay_on_ridges(
+        self, patches: Patches, poses: np.ndarray, is_alone: np.ndarray, confidence: np.ndarray, points: np.ndarray
+    ) -> None:
+        """Mend the midlines, points (A, 7, 5), that leave their fish.
+
+        A path along the ridge is rough at the head, so the cascade starts again from it, and is checked again.
+        """
+        rows = np.flatnonzero(follow_ridges(patches.images, patches.placement, poses, is_alone, points))
+        if len(rows):
+            patches = patches.of(rows)
+            poses = self.on_ends(poses[rows], points[rows])
+            located = self.locate(patches, poses, confidence[rows])
+            follow_ridges(patches.images, patches.placement, poses, is_alone[rows], located)
+            points[rows] = located
 
     def _search_wide_then_near(
         self, patches: Patches, poses: np.ndarray, confidence: np.ndarray
