@@ -14,7 +14,14 @@ from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Shape, named_shapes
 from cprtrack.pose.algebra import X, Y, wrap
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
-from cprtrack.pose.columns import BEND_COLUMNS, HEAD_COLUMNS, POSE_COLUMNS, from_columns, head_columns, stretched
+from cprtrack.pose.columns import (
+    BEND_COLUMNS,
+    HEAD_COLUMNS,
+    POSE_COLUMNS,
+    from_columns,
+    head_columns,
+    stretched,
+)
 from cprtrack.pose.skeleton import opposite_points
 from cprtrack.records import Poses
 from cprtrack.results.edits import Edit, net_effect, read_edits

@@ -12,7 +12,15 @@ from cprtrack._util.text import cell
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import BASE_COLUMNS, X
 from cprtrack.pose.bodies import Body
-from cprtrack.pose.columns import BEND_COLUMNS, HEAD_COLUMNS, IDENTITY_COLUMN, POSE_COLUMNS, head_columns, stretched, to_columns
+from cprtrack.pose.columns import (
+    BEND_COLUMNS,
+    HEAD_COLUMNS,
+    IDENTITY_COLUMN,
+    POSE_COLUMNS,
+    head_columns,
+    stretched,
+    to_columns,
+)
 from cprtrack.records import Poses, Status
 from cprtrack.stages import State
 from cprtrack.writers.rows import RowFile

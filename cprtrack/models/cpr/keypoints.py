@@ -74,7 +74,9 @@ class KeypointModel:
                     poses.patches.of(rows), poses.poses[rows], confidence[rows], _NEAR_JITTER
                 )
         if self.skeleton.is_midline:
-            self._lay_on_ridges(poses.patches, poses.poses, poses.status == Status.TRACKED, confidence, points)
+            self._lay_on_ridges(
+                poses.patches, poses.poses, poses.status == Status.TRACKED, confidence, points
+            )
         points[..., :2] += self.offset_px
         return poses.with_points(self.on_ends(poses.poses, points), points[..., : CONFIDENCE + 1])
 
@@ -124,7 +126,12 @@ class KeypointModel:
         return poses
 
     def _lay_on_ridges(
-        self, patches: Patches, poses: np.ndarray, is_alone: np.ndarray, confidence: np.ndarray, points: np.ndarray
+        self,
+        patches: Patches,
+        poses: np.ndarray,
+        is_alone: np.ndarray,
+        confidence: np.ndarray,
+        points: np.ndarray,
     ) -> None:
         """Mend the midlines, points (A, 7, 5), that leave their fish.
 

@@ -17,7 +17,9 @@ from cprtrack.passes.whole_video.tracklets import Tracklets
 PAGES_PER_CHECK = 8  # exchanges are weighed this often, over twice as many pages, so few errors pile up
 
 
-def assign(tracklets: Tracklets, bounds: list[int], view_covariance: np.ndarray) -> tuple[np.ndarray, Evidence]:
+def assign(
+    tracklets: Tracklets, bounds: list[int], view_covariance: np.ndarray
+) -> tuple[np.ndarray, Evidence]:
     """The identities (T,), and the evidence that they rest on.
 
     `bounds` gives each page's first tracklet, and then T. Those before the first page begin the lanes.

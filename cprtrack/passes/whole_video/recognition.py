@@ -8,8 +8,8 @@ the identities then sets how much they count: for nothing, if the animals look a
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 from cprtrack.passes.whole_video.tracklets import Tracklets
+from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH
 
 SIZE_FEATURES = 2  # the logarithms of length and width come first, and then the greys
 FLOOR_COLUMNS = [0, -1]  # of the looks

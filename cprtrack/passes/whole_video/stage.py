@@ -36,7 +36,9 @@ class WholeVideo:
     """
 
     def __init__(self, arena_of_animal: np.ndarray, opposite_points: Sequence[int | None] = ()):
-        self._animals_of_arena = [np.flatnonzero(arena_of_animal == arena) for arena in np.unique(arena_of_animal)]
+        self._animals_of_arena = [
+            np.flatnonzero(arena_of_animal == arena) for arena in np.unique(arena_of_animal)
+        ]
         self._animals = len(arena_of_animal)
         self._opposite_points = opposite_points
 
@@ -60,7 +62,9 @@ class WholeVideo:
             for chapters, animals in zip(arenas, self._animals_of_arena, strict=True):
                 tracklets += chapters.add(page.of_tracks(animals))
             pages.append(_PageSize(page.frames, np.ptp(page.times_s), tracklets))
-            is_full = len(pages) >= CHAPTER_PAGES or sum(size.tracklets for size in pages) >= CHAPTER_TRACKLETS
+            is_full = (
+                len(pages) >= CHAPTER_PAGES or sum(size.tracklets for size in pages) >= CHAPTER_TRACKLETS
+            )
             if is_full and len(pages) >= MIN_CHAPTER_PAGES:
                 settled = int(SETTLED_SHARE * len(pages))
                 yield self._settle(arenas, pages[:settled])
@@ -79,7 +83,9 @@ class WholeVideo:
             whole.is_bridge[:, animals] = own.is_bridge
             whole.is_turned[:, animals] = own.is_turned
             whole.identity_confidence[:, animals] = own.identity_confidence
-            events += [replace(event, animals=tuple(animals[list(event.animals)].tolist())) for event in own.events]
+            events += [
+                replace(event, animals=tuple(animals[list(event.animals)].tolist())) for event in own.events
+            ]
         whole.events.extend(_weightiest(events, sum(size.duration_s for size in pages)))
         return whole
 

@@ -192,7 +192,9 @@ def _easiest_swaps(sightings: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarr
 
 
 @kernel
-def _summarise(page: Page, sightings: np.ndarray, earlier: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _summarise(
+    page: Page, sightings: np.ndarray, earlier: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The fields of `Tracklets`, and each row's weighted deviation (rows, F) from its tracklet's mean."""
     frames, tracks, feature_count = page.features.shape
     rows = frames * tracks
@@ -221,7 +223,9 @@ def _summarise(page: Page, sightings: np.ndarray, earlier: np.ndarray, starts: n
             step /= now[links.LENGTH_PX]
             if not starts[frame, track]:
                 forward_lengths[tracklet] += (step * np.exp(-1j * now[links.HEADING])).real
-            weight = page.confidence[frame, track] * _novelty(now[links.TIME_S] - before[links.TIME_S], abs(step))
+            weight = page.confidence[frame, track] * _novelty(
+                now[links.TIME_S] - before[links.TIME_S], abs(step)
+            )
             if page.status[frame, track] == Status.CONTACT:
                 weight *= CONTACT_VIEW_SHARE
             if not weight > 0:
