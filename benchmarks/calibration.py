@@ -51,7 +51,7 @@ class Curve(NamedTuple):
     right_share: np.ndarray
 
     @classmethod
-    def of(cls, judged: np.ndarray) -> "Curve":
+    def of(cls, judged: np.ndarray) -> Curve:
         """`judged` is (rows, 2): the confidence, and 1 if the row is right."""
         confidences, rights = judged.T
         bins = np.minimum(confidences * BINS, BINS - 1).astype(int)

@@ -68,7 +68,7 @@ class Cost:
     wall_s: float
     cpu_s: float
 
-    def ratios_to(self, other: "Cost") -> tuple[float, float]:
+    def ratios_to(self, other: Cost) -> tuple[float, float]:
         """The ratio of the wall times, and that of the CPU times."""
         return self.wall_s / other.wall_s, self.cpu_s / other.cpu_s
 

@@ -188,7 +188,7 @@ class Pipeline:
             stages[f"writer{index}"] = writer
         return {name: stage for name, stage in stages.items() if isinstance(stage, Stateful)}
 
-    def __enter__(self) -> "Pipeline":
+    def __enter__(self) -> Pipeline:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, _: TracebackType | None) -> None:

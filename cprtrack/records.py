@@ -91,7 +91,7 @@ class Detections:
     widths: np.ndarray | None = None  # (n,) in pixels
     points: np.ndarray | None = None  # (n, N, 3): x, y, confidence; the detector has their `point_names`
     picture: Frame | None = None  # for the model to read in place of the frame, if the animals show better
-    events: tuple["Event", ...] = ()  # such as a knock to the camera
+    events: tuple[Event, ...] = ()  # such as a knock to the camera
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,7 @@ class Patches:
     images: np.ndarray  # (A, side, side) uint8, full range
     placement: np.ndarray  # (A, 3) float32: x and y of the first pixel, and frame pixels per pixel
 
-    def of(self, rows: np.ndarray) -> "Patches":
+    def of(self, rows: np.ndarray) -> Patches:
         return Patches(self.images[rows], self.placement[rows])
 
 
@@ -154,12 +154,12 @@ class Poses:
     def confidence_of_model(self) -> np.ndarray:
         return self.confidence if self.model_confidence is None else self.model_confidence
 
-    def of_rows(self, rows: np.ndarray) -> "Poses":
+    def of_rows(self, rows: np.ndarray) -> Poses:
         """A copy with these rows (A,) in this order."""
         arrays = {name: array[rows] for name in _ROW_FIELDS if (array := getattr(self, name)) is not None}
         return replace(self, patches=self.patches and self.patches.of(rows), **arrays)
 
-    def without(self, is_absent: np.ndarray) -> "Poses":
+    def without(self, is_absent: np.ndarray) -> Poses:
         """The same frame, with these animals (A,) absent."""
         if not is_absent.any():
             return self
@@ -171,7 +171,7 @@ class Poses:
             points=None if self.points is None else np.where(is_absent[:, None, None], np.nan, self.points),
         )
 
-    def with_points(self, poses: np.ndarray, points: np.ndarray) -> "Poses":
+    def with_points(self, poses: np.ndarray, points: np.ndarray) -> Poses:
         """What a refiner returns. The patches have served their purpose, and are dropped."""
         return Poses(self.frame, self.time_s, poses, self.status, self.confidence, points, events=self.events)
 

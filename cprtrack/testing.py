@@ -77,7 +77,7 @@ def check_source(source: Source) -> None:
     _require(bool(np.all(np.diff([frame.time_s for frame in frames]) >= 0)), "times must not go back")
 
     again = _copies(islice(source.frames(), FRAMES))
-    is_same = len(again) == len(frames) and all(map(_is_same_frame, frames, again))
+    is_same = len(again) == len(frames) and all(map(_is_same_frame, frames, again, strict=True))
     _require(is_same, "frames() must start from the beginning at each call")
 
     sampled = _copies(source.sample(SAMPLED_PLACES, 1))
@@ -168,7 +168,7 @@ def finds_the_simulated_animals(trial: Trial) -> None:
 def repeats_itself_and_leaves_the_frames_alone(trial: Trial) -> None:
     again = list(trial.new_pipeline().track(trial.frames))
     _require(are_same_results(trial.results, again), "two runs on the same frames must give the same poses")
-    untouched = all(map(_is_same_frame, trial.frames, trial.read_frames()))
+    untouched = all(map(_is_same_frame, trial.frames, trial.read_frames(), strict=False))
     _require(untouched, "a stage must not change frame.image; work on a copy")
 
 
@@ -272,7 +272,7 @@ def are_same_results(first: list[Poses], second: list[Poses]) -> bool:
             and np.array_equal(one.status, other.status)
         )
 
-    return len(first) == len(second) and all(map(is_same, first, second))
+    return len(first) == len(second) and all(map(is_same, first, second, strict=True))
 
 
 def _measured_places(results: Iterable[Poses]) -> np.ndarray:

@@ -15,14 +15,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
 from numba.core.caching import IndexDataCacheFile
 from numba.extending import is_jitted, register_jitable
-
-Function = TypeVar("Function", bound=Callable[..., object])
 
 _CPRTRACK_FOLDER = Path(__file__).parents[1]
 
@@ -35,7 +33,7 @@ _IMPORT = re.compile(
 )
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile on first use and cache on disk. Kernels are serial and release the GIL.
 
     A kernel outside any package, as in a script or a notebook, is compiled again in every process.
@@ -53,7 +51,7 @@ def kernel(function: Function) -> Function:
     return compiled
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., object]](function: Function) -> Function:
     """Let kernels call a function, which is compiled into them and stays plain Python for other callers."""
     return register_jitable(error_model="numpy", forceinline=True)(function)
 
@@ -64,7 +62,7 @@ class _CacheFile(IndexDataCacheFile):
         # That fails if one is a NamedTuple that has since been renamed or moved.
         try:
             return super()._load_index()
-        except (AttributeError, ImportError):
+        except AttributeError, ImportError:
             return {}
 
 

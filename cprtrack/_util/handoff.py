@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable
 from queue import Queue
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 
-class Newest(Generic[Item]):
+class Newest[Item]:
     """A slot for one item. A new item replaces one that has not been taken."""
 
     def __init__(self) -> None:
@@ -35,7 +32,7 @@ class Newest(Generic[Item]):
             self._changed.notify()
 
 
-class Worker(Generic[Item]):
+class Worker[Item]:
     """A thread that calls a function on each item, in order.
 
     If the function fails, `error` holds the cause, and later items are discarded.

@@ -8,16 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 THREADS_VARIABLE = "CPRTRACK_THREADS"
 MAX_THREADS = 8
 MIN_ROWS_PER_THREAD = 12  # fewer do not repay waking a thread
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Other = TypeVar("Other")
 
 
 def cores() -> int:
@@ -29,7 +25,7 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def map_on_threads(
+def map_on_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], max_threads: int = MAX_THREADS
 ) -> Iterator[Result]:
     """`map`, for work that releases the GIL. The results come in order."""
@@ -37,7 +33,7 @@ def map_on_threads(
         yield from pool.map(function, items)
 
 
-def run_both(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+def run_both[Result, Other](first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
     """Call `first` on this thread, and `second` beside it if there is a core to spare."""
     if cores() == 1:
         return first(), second()

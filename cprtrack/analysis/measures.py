@@ -167,7 +167,7 @@ class Measures:
 
     @property
     def _steady_places(self) -> np.ndarray:
-        """As `places`, but a fish is where its head is, since its centre swings with every beat of its tail."""
+        """As `places`, but a fish is where its head is, since its centre swings with its tail."""
         if not self.results.body.bends:
             return self.places
         return np.where(self.results.lacks_pose, self.places, as_complex(self.results.heads()))

@@ -16,7 +16,7 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
-def with_window_if_possible(wanted: bool, run: Callable[[bool], "Summary"]) -> "Summary":
+def with_window_if_possible(wanted: bool, run: Callable[[bool], Summary]) -> Summary:
     """Call `run` with whether to show a window.
 
     If no window can open, say so and offer to run without one. An unattended run does not ask.
@@ -30,7 +30,7 @@ def with_window_if_possible(wanted: bool, run: Callable[[bool], "Summary"]) -> "
         return run(False)
 
 
-def say_summary(summary: "Summary", detail: str) -> None:
+def say_summary(summary: Summary, detail: str) -> None:
     """Tell how a tracking run went. `detail` follows the number of frames."""
     row_count = sum(summary.rows.values())
     if row_count == 0:

@@ -92,7 +92,7 @@ def _default_picture(video: Path) -> Path:
     return video.with_suffix(".check.png")
 
 
-def _say_outcomes(outcomes: list["Outcome"]) -> None:
+def _say_outcomes(outcomes: list[Outcome]) -> None:
     """A line for each video of a batch, and below it what was learned and what went badly."""
     name_width = max(len(outcome.video) for outcome in outcomes)
     for outcome in outcomes:

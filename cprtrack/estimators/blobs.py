@@ -35,7 +35,7 @@ class Blobs(NamedTuple):
     have_outlines: bool  # whether they come from a foreground, so that a position is a body's centre
 
     @classmethod
-    def of(cls, detections: Detections, frame: Frame, arena_map: ArenaMap) -> "Blobs":
+    def of(cls, detections: Detections, frame: Frame, arena_map: ArenaMap) -> Blobs:
         positions = np.ascontiguousarray(detections.positions, float).reshape(-1, 2)
         count = len(positions)
         angles = detections.headings if detections.angles is None else detections.angles

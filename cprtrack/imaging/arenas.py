@@ -52,7 +52,7 @@ class Shape:
     numbers: tuple[float, ...]
 
     @classmethod
-    def parse(cls, text: str) -> "Shape":
+    def parse(cls, text: str) -> Shape:
         """Read a text such as "circle:200,150,70". A rectangle becomes a polygon."""
         kind, numbers = _kind_and_numbers(text)
         if kind == "circle" and len(numbers) == _CIRCLE_NUMBERS:
@@ -162,7 +162,7 @@ class Arenas:
         regions: Sequence[str],
         wells: str | None,
         found_wells: Mapping[str, Shape] | None = None,
-    ) -> "Arenas | None":
+    ) -> Arenas | None:
         """Read a recipe's settings. The result is None if they set no limit.
 
         A plate with no coordinates has the `found_wells`. Until they are given, it is left out.

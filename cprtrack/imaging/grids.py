@@ -4,25 +4,22 @@ A cell covers `step` by `step` pixels. Whole coordinates are centres, of a pixel
 The two share their top-left corner, which lies at -0.5 in both.
 """
 
-from typing import TypeVar
-
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import X, Y
 
-Coordinate = TypeVar("Coordinate", float, np.ndarray)
 ANY_BLOB = 0  # for `cells_near`
 
 
 @helper
-def to_pixels(cells: Coordinate, step: float) -> Coordinate:
+def to_pixels[Coordinate: (float, np.ndarray)](cells: Coordinate, step: float) -> Coordinate:
     """From coordinates on the grid to those in the frame, for a number or an array."""
     return (cells + 0.5) * step - 0.5
 
 
 @helper
-def to_cells(pixels: Coordinate, step: float) -> Coordinate:
+def to_cells[Coordinate: (float, np.ndarray)](pixels: Coordinate, step: float) -> Coordinate:
     """The inverse of `to_pixels`. Round the result to get the cell that a place lies in."""
     return (pixels + 0.5) / step - 0.5
 

@@ -38,5 +38,5 @@ class Labels:
         """Whether any image has several labelled animals."""
         return any(still.animal_count > 1 for still in self.stills)
 
-    def subset(self, indices: Sequence[int] | np.ndarray) -> "Labels":
+    def subset(self, indices: Sequence[int] | np.ndarray) -> Labels:
         return replace(self, stills=tuple(self.stills[index] for index in indices))

@@ -14,9 +14,9 @@ from msgspec import Meta, Struct
 
 from cprtrack._util.files import write_whole
 from cprtrack.errors import InputError
-from cprtrack.models.cpr import storage as cpr
+from cprtrack.models.cpr import storage as cpr_storage
 from cprtrack.models.model import Model
-from cprtrack.models.voting import storage as voting
+from cprtrack.models.voting import storage as voting_storage
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import BODIES, Body
 from cprtrack.pose.skeleton import Skeleton
@@ -47,8 +47,8 @@ class _Header(Struct):
     sigmas: list[Annotated[float, Meta(gt=0)]]
     typical: list[Annotated[float, Meta(ge=-10, le=10)]]
     skeleton: Skeleton | None
-    cpr: cpr.Header | None
-    voting: voting.Header | None
+    cpr: cpr_storage.Header | None
+    voting: voting_storage.Header | None
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -58,8 +58,8 @@ def save_model(model: Model, path: str | Path) -> None:
 
 def to_bytes(model: Model) -> bytes:
     """The content of a model file. The same model always gives the same bytes."""
-    cpr_header, cpr_arrays = cpr.take_apart(model.cpr) if model.cpr else (None, {})
-    voting_header, voting_arrays = voting.take_apart(model.voter) if model.voter else (None, {})
+    cpr_header, cpr_arrays = cpr_storage.take_apart(model.cpr) if model.cpr else (None, {})
+    voting_header, voting_arrays = voting_storage.take_apart(model.voter) if model.voter else (None, {})
     body_name: Any = model.body.name
     header = _Header(
         format_version=FORMAT_VERSION,
@@ -110,8 +110,10 @@ def _put_together(header: _Header, stored: Mapping[str, np.ndarray]) -> Model:
     if header.cpr is None and header.voting is None:
         raise ValueError("it holds no method")
     return Model(
-        cpr=cpr.put_together(header.cpr, stored, body, typical, skeleton) if header.cpr else None,
-        voter=voting.put_together(header.voting, stored, body, typical, skeleton) if header.voting else None,
+        cpr=cpr_storage.put_together(header.cpr, stored, body, typical, skeleton) if header.cpr else None,
+        voter=voting_storage.put_together(header.voting, stored, body, typical, skeleton)
+        if header.voting
+        else None,
     )
 
 

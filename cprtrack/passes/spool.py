@@ -20,7 +20,7 @@ class _Array(msgspec.Struct, array_like=True):
     content: bytearray
 
     @classmethod
-    def of(cls, array: np.ndarray) -> "_Array":
+    def of(cls, array: np.ndarray) -> _Array:
         array = np.asarray(array)  # a pass may give a list
         return cls(array.dtype.str, array.shape, bytearray(array.tobytes()))
 

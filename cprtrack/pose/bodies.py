@@ -75,7 +75,7 @@ class Body:
         errors = between(truth, pose) / self.sigmas
         return np.sqrt(np.mean(errors**2, axis=-1))
 
-    def with_sigmas_from(self, first: np.ndarray, second: np.ndarray) -> "Body":
+    def with_sigmas_from(self, first: np.ndarray, second: np.ndarray) -> Body:
         """Estimate the sigmas from two sets of labels (animals, D) of the same animals."""
         spread = np.sqrt(np.mean(between(first, second) ** 2, axis=0))
         sigmas = np.where(spread > MIN_MEASURED_SIGMA, spread, self.sigmas)

@@ -53,7 +53,7 @@ class Skeleton:
     tail: tuple[int, ...]
 
     @classmethod
-    def named(cls, names: tuple[str, ...], axis: tuple[str, str] | None = None) -> "Skeleton":
+    def named(cls, names: tuple[str, ...], axis: tuple[str, str] | None = None) -> Skeleton:
         """`axis` names the head and the tail; 'a+b' is the midpoint of a and b. Without it, we guess."""
         head, tail = _find_axis(names, axis) if axis else _guess_axis(names)
         return cls(names, head, tail)

@@ -50,7 +50,7 @@ class Connection:
         self._arrivals = Queue[Arrival | Exception](maxsize=1)
         self._given_up = threading.Event()
 
-    def arrivals(self, stop: threading.Event) -> Generator[Arrival, None, None]:
+    def arrivals(self, stop: threading.Event) -> Generator[Arrival]:
         """The pictures, until `stop` is set. If the connection ends, fails or stalls, the cause is raised."""
         reader = start(self._read)
         deadline = time.perf_counter() + FIRST_PICTURE_S

@@ -42,9 +42,9 @@ def identity_concerns(accuracy: float | None) -> list[str]:
     if accuracy is None or accuracy >= MIN_IDENTITY_ACCURACY:
         return []
     return [
-        f"The animals cannot be told apart for sure: an estimated {1 - accuracy:.0%} of the rows are of another "
-        "animal than their number says. Measures of the whole group hold. For those of one animal, review "
-        "the events, or keep to the rows with a high identity_confidence."
+        f"The animals cannot be told apart for sure: an estimated {1 - accuracy:.0%} of the rows are of "
+        "another animal than their number says. Measures of the whole group hold. For those of one animal, "
+        "review the events, or keep to the rows with a high identity_confidence."
     ]
 
 

@@ -31,7 +31,7 @@ class ResultFiles:
     poses: Path
 
     @classmethod
-    def of(cls, path: Path) -> "ResultFiles":
+    def of(cls, path: Path) -> ResultFiles:
         """From its pose CSV, finished or partial."""
         return cls(path.with_stem(path.stem.removesuffix(PARTIAL)))
 
@@ -105,7 +105,7 @@ def record_if_ours(path: Path) -> Record:
     """Empty if there is no such file, or if it is the user's own."""
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     is_ours = isinstance(record, dict) and "format_version" in record and "finished" in record
     return record if is_ours else {}

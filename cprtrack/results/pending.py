@@ -48,7 +48,7 @@ class PendingResult:
         self._overwrite = overwrite
         self._resume = resume
 
-    def __enter__(self) -> "PendingResult":
+    def __enter__(self) -> PendingResult:
         """Lock the files, without yet asking whether they may be replaced."""
         self._claim.acquire()
         return self

@@ -77,7 +77,7 @@ class PoseCsv:
     def statuses(self) -> np.ndarray:
         return np.strings.lower(self.texts("status"))
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """All columns. Those of the format have their proper types. This needs pandas."""
         import pandas as pd
 
@@ -158,7 +158,7 @@ def _column_name(heading: str) -> str:
     return name
 
 
-def _parse_plain_file(path: Path, unfinished: bool) -> "pd.DataFrame | None":
+def _parse_plain_file(path: Path, unfinished: bool) -> pd.DataFrame | None:
     """None unless pandas is installed, and the file is UTF-8 with commas and with its header on top."""
     try:
         import pandas as pd
@@ -176,7 +176,7 @@ def _parse_plain_file(path: Path, unfinished: bool) -> "pd.DataFrame | None":
         table = pd.read_csv(
             content, header=0, names=names, dtype={"arena": str}, keep_default_na=False, na_values=[""]
         )
-    except (ValueError, csv.Error):
+    except ValueError, csv.Error:
         return None
     if table.empty or table["frame"].dtype.kind != "i":
         return None

@@ -130,7 +130,7 @@ class Results:
         return stretched(true_poses, 1 / self.pixel_aspect)
 
     def heads(self) -> np.ndarray:
-        """(frames, animals, 3): the x, y and heading in degrees of a fish's head, which its tail does not move."""
+        """(frames, animals, 3): the x, y and heading in degrees of a fish's head."""
         poses = self.poses()
         heads = head_columns(poses.reshape(-1, poses.shape[-1]), float(self.pixel_aspect))
         return heads.reshape(-1, self.animals, len(HEAD_COLUMNS))
@@ -181,10 +181,10 @@ class Results:
         (poses,) = replace(self, table=rows).each_frame()
         return poses
 
-    def of_animal(self, animal: int) -> "Results":
+    def of_animal(self, animal: int) -> Results:
         return replace(self, table=self.table.iloc[animal :: self.animals], animals=1)
 
-    def edited(self, edits: Sequence[Edit]) -> "Results":
+    def edited(self, edits: Sequence[Edit]) -> Results:
         """A copy with these swaps and flips applied."""
         if not edits:
             return self

@@ -52,7 +52,7 @@ class HeldFrame:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: State) -> "HeldFrame":
+    def from_arrays(cls, arrays: State) -> HeldFrame:
         slope, offset = arrays["calibration"].tolist()
         return cls(
             frame=int(arrays["frame"]),

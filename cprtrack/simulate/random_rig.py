@@ -16,7 +16,7 @@ from cprtrack.sources.common import spread
 from cprtrack.writers.encoder import Encoder
 
 
-def random_rig(seed: int) -> "Rig":
+def random_rig(seed: int) -> Rig:
     """The same seed always gives the same recording. Its `plan` says what was drawn."""
     return Rig(draw_plan(seed))
 

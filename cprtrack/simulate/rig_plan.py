@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from cprtrack.records import WHITE
 from cprtrack.simulate.scenario import Scenario
 
 Colour = np.ndarray  # (3,): blue, green and red
-Option = TypeVar("Option")
 
 SECONDS = 6.0
 FPS = 25
@@ -116,7 +114,7 @@ def any_colour(rng: np.random.Generator) -> Colour:
     return rng.uniform(0, WHITE, 3)
 
 
-def _one_of(options: Sequence[Option], rng: np.random.Generator) -> Option:
+def _one_of[Option](options: Sequence[Option], rng: np.random.Generator) -> Option:
     return options[int(rng.integers(len(options)))]
 
 

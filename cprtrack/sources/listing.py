@@ -63,5 +63,5 @@ def _is_stack(tiff_file: Path) -> bool:
     try:
         with tifffile.TiffFile(tiff_file) as tiff:
             return len(tiff.pages) > 1 or tiff.series[0].is_truncated
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         return True  # it is listed, so that tracking it reports the damage

@@ -58,7 +58,7 @@ def chroma_planes(decoded: av.VideoFrame) -> Chroma:
 
 def _view_of_plane(decoded: av.VideoFrame, index: int) -> np.ndarray:
     plane = av.video.plane.VideoPlane(decoded, index)
-    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
     return padded[: plane.height, : plane.width]
 
 
@@ -76,7 +76,7 @@ def colour_picture(decoded: av.VideoFrame) -> np.ndarray:
     converter = VideoReformatter()
     try:
         converted = converter.reformat(decoded, format="bgr24", threads=1)
-    except (av.FFmpegError, OSError):
+    except av.FFmpegError, OSError:
         # FFmpeg refuses a colour space that it cannot convert, such as "reserved". Take the usual one.
         converted = converter.reformat(decoded, format="bgr24", src_colorspace=Colorspace.ITU601, threads=1)
     return converted.to_ndarray(copy=True)

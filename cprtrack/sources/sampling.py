@@ -60,7 +60,7 @@ class Sampler:
                         if (decoded.width, decoded.height) != self._size:
                             raise InputError("its size changes")
                         yield decoded
-                except (InputError, av.FFmpegError):
+                except InputError, av.FFmpegError:
                     self._on_damage(f"near {place.time_s:.1f} s")
                     reading.give_up(place)
 

@@ -66,7 +66,7 @@ class ImageSequence:
             self._white = white_level(map(read, sampled_indices))
 
     @classmethod
-    def of_folder(cls, folder: Path, fps: float | None, span: Span = WHOLE) -> "ImageSequence":
+    def of_folder(cls, folder: Path, fps: float | None, span: Span = WHOLE) -> ImageSequence:
         files = images_in(folder)
 
         def read(index: int, keep_colour: bool = False) -> np.ndarray:
@@ -77,7 +77,7 @@ class ImageSequence:
     @classmethod
     def of_array(
         cls, images: Sequence[np.ndarray] | np.ndarray, fps: float | None, span: Span = WHOLE
-    ) -> "ImageSequence":
+    ) -> ImageSequence:
         return cls("the array", len(images), lambda index: np.asarray(images[index]), fps, span)
 
     def frames(self) -> Iterator[Frame]:

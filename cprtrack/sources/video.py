@@ -106,7 +106,7 @@ class VideoFile:
             with closing(self._read(index, time_s)) as frames:
                 try:
                     first = next(frames, None)
-                except (InputError, av.FFmpegError):
+                except InputError, av.FFmpegError:
                     first = None
                 if first is not None and first.time_s == time_s:
                     yield first
@@ -177,7 +177,7 @@ class VideoFile:
             raise InputError(f"{self.path}: holds no frames; was the recording stopped properly?")
         return first
 
-    def _read(self, first_index: int = 0, first_time_s: float = -np.inf) -> Generator[Frame, None, None]:
+    def _read(self, first_index: int = 0, first_time_s: float = -np.inf) -> Generator[Frame]:
         """The span's frames from `first_time_s` on, where the numbering starts at `first_index`."""
         start_s, end_s = self.span
         latest_s = -np.inf

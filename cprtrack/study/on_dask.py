@@ -20,7 +20,7 @@ S_PER_MINUTE = 60
 log = logging.getLogger(__name__)
 
 
-def track_on_dask(tasks: list[Task], folder: Path, scheduler: str) -> Generator[Outcome, None, None]:
+def track_on_dask(tasks: list[Task], folder: Path, scheduler: str) -> Generator[Outcome]:
     """Each task's outcome, as it ends."""
     import distributed
 

@@ -11,7 +11,7 @@ from cprtrack.study.tasks import Task
 from cprtrack.study.workers import worker_pool
 
 
-def track_locally(tasks: list[Task], folder: Path, workers: int) -> Generator[Outcome, None, None]:
+def track_locally(tasks: list[Task], folder: Path, workers: int) -> Generator[Outcome]:
     """Each task's outcome, as it ends.
 
     A worker that dies breaks its whole pool, and nothing tells whose it was. The videos that were

@@ -55,7 +55,7 @@ def clicks_from_rows(rows: Any) -> tuple[Click, ...]:
     """From anything that makes an (n, 3) array of frame, x and y."""
     try:
         table = np.array(rows, float).reshape(len(rows), 3)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("the clicks must be a file, or rows of three numbers: frame, x and y") from None
     numbered = enumerate(table.tolist(), 1)
     return _gathered((_click(f"the clicks, row {number}", *row) for number, row in numbered), "the clicks")

@@ -39,7 +39,7 @@ HOW_TO_HELP = (
 log = logging.getLogger(__name__)
 
 
-def open_job(video: Video, output: str | Path | None = None, **keywords: Any) -> "Job":
+def open_job(video: Video, output: str | Path | None = None, **keywords: Any) -> Job:
     """Check the settings and open the input. This does nothing slow."""
     settings = read_settings(**keywords)
     return Job(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -43,10 +43,9 @@ Settings (docs/recipes.md):
     writers: a list of such stages, in addition to the CSV and to the recipe's writers.
 """
 SINGLE_STAGES = ("source", *DEFAULT_STAGES)
-Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def lists_settings(function: Function) -> Function:
+def lists_settings[Function: Callable[..., object]](function: Function) -> Function:
     """Add the settings to what `help` shows of a function."""
     function.__doc__ = f"{inspect.getdoc(function)}\n\n{HELP}"
     return function

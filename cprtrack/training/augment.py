@@ -71,7 +71,7 @@ class Batch:
         """Both coordinates of a patch's centre."""
         return self.patches.images.shape[1] / 2
 
-    def first(self, count: int) -> "Batch":
+    def first(self, count: int) -> Batch:
         patches = unplaced(self.patches.images[:count])
         return Batch(patches, self.poses[:count], self.points[:count], self.length)
 

@@ -31,7 +31,7 @@ class Examples:
     body: Body
     skeleton: Skeleton | None
 
-    def of_stills(self, stills: Iterable[int]) -> "Examples":
+    def of_stills(self, stills: Iterable[int]) -> Examples:
         """Those that were cut from the stills with these indices."""
         wanted = set(stills)
         animals = [example for example in self.animals if example.still in wanted]

@@ -48,7 +48,7 @@ class Trial:
     votes: list[Votes]
 
     @classmethod
-    def of(cls, voter: Voter, batch: Batch) -> "Trial":
+    def of(cls, voter: Voter, batch: Batch) -> Trial:
         patches = batch.patches
 
         def votes_on(index: int) -> Votes:

@@ -50,7 +50,7 @@ class OverlayWriter:
         raise MissingFrameError(f"{self.path}: the video has no frame {index} to draw on")
 
 
-def _frames_of(source: Source, decode_ahead: bool) -> Generator[Frame, None, None]:
+def _frames_of(source: Source, decode_ahead: bool) -> Generator[Frame]:
     if decode_ahead:
         yield from read_ahead(source.frames())
     else:

@@ -56,7 +56,7 @@ class _Extent(NamedTuple):
     top: float
 
     @classmethod
-    def of(cls, width: float, height: float) -> "_Extent":
+    def of(cls, width: float, height: float) -> _Extent:
         return cls(left=-0.5, right=width - 0.5, bottom=height - 0.5, top=-0.5)
 
 

@@ -83,7 +83,7 @@ class Sample:
     def nearest_step(self, step: float) -> int:
         return self.shrunk_by * max(1, round(step / self.shrunk_by))
 
-    def grid(self, step: int) -> "Grid":
+    def grid(self, step: int) -> Grid:
         if step not in self._grids:
             self._grids[step] = Grid(self, step)
         return self._grids[step]

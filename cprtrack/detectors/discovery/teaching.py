@@ -46,19 +46,19 @@ class Teaching:
     lacks_some: np.ndarray  # (frames,) whether there may be animals besides
 
     @classmethod
-    def of(cls, reading: Reading, sample: Sample) -> "Teaching":
+    def of(cls, reading: Reading, sample: Sample) -> Teaching:
         """The reading's animals, on the grid that suits their size."""
         grid = sample.grid(step_for(sample, reading.area_cells * reading.grid.step**2))
         animals = regridded(reading.masks, reading.grid.step, grid.shape, grid.step)
         lacks_some = np.array([counts.sum() < reading.animals for counts in reading.counts])
         return cls(grid, reading.frames, animals, animals, lacks_some)
 
-    def halves(self) -> tuple["Teaching", "Teaching"]:
+    def halves(self) -> tuple[Teaching, Teaching]:
         """Each has every other frame that shows an animal, and every other that does not."""
         order = np.argsort(~self.animals.any(axis=(1, 2)), kind="stable")
         return self._part(order[::2]), self._part(order[1::2])
 
-    def _part(self, chosen: np.ndarray) -> "Teaching":
+    def _part(self, chosen: np.ndarray) -> Teaching:
         frames = [self.frames[index] for index in chosen]
         return Teaching(
             self.grid, frames, self.animals[chosen], self.covered[chosen], self.lacks_some[chosen]

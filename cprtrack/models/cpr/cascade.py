@@ -42,7 +42,7 @@ class Cascade:
         pose_columns = self.body.columns
         return self._apply(patches, poses, pose_columns + self.outputs)[..., pose_columns:]
 
-    def first_phases(self, count: int) -> "Cascade":
+    def first_phases(self, count: int) -> Cascade:
         return replace(self, **{name: getattr(self, name)[:count] for name in ARRAY_DTYPES})
 
     def check(self, outputs: int) -> None:

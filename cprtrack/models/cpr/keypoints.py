@@ -135,7 +135,7 @@ class KeypointModel:
     ) -> None:
         """Mend the midlines, points (A, 7, 5), that leave their fish.
 
-        A path along the ridge is rough at the head, so the cascade starts again from it, and is checked again.
+        A path along the ridge is rough at the head, so the cascade starts from it once more.
         """
         rows = np.flatnonzero(follow_ridges(patches.images, patches.placement, poses, is_alone, points))
         if len(rows):

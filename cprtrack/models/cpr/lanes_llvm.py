@@ -15,8 +15,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from cprtrack._util.compiling import Function
-
 LANES = 16  # lanes
 
 _BYTE = ir.IntType(8)
@@ -73,7 +71,9 @@ class Call(NamedTuple):
 Emitter = Callable[[Call], Any]
 
 
-def compiled_as(emit: Emitter, returns_lanes: bool = True) -> Callable[[Function], Function]:
+def compiled_as[Function: Callable[..., object]](
+    emit: Emitter, returns_lanes: bool = True
+) -> Callable[[Function], Function]:
     """Where a kernel calls the decorated function, compile the instructions that `emit` writes."""
 
     def register(function: Function) -> Function:

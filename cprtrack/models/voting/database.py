@@ -30,7 +30,7 @@ TREE_SEED = 1
 TREE_CHECKS = 48  # the patches that one search looks at
 
 # Trees do not pickle, so they are kept apart from their database.
-_TREES: WeakKeyDictionary["Database", dict[str, Any]] = WeakKeyDictionary()
+_TREES: WeakKeyDictionary[Database, dict[str, Any]] = WeakKeyDictionary()
 _TREES_LOCK = threading.Lock()
 
 

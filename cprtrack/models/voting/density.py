@@ -48,7 +48,7 @@ def peaks(votes: Votes, length_px: float, count: int) -> np.ndarray:
     for vote in np.argsort(bins, kind="mergesort"):
         if row < 0 or bins[vote] != previous_bin:
             row += 1
-            previous_bin = bins[vote]
+            previous_bin = int(bins[vote])
         weight = votes.weights[vote] + TINY_WEIGHT
         half_axis = votes.axes[vote] / 2
         end_sums[row, HEAD] += weight * (centres[vote] + half_axis)

@@ -37,7 +37,7 @@ class Modes(NamedTuple):
     scores: np.ndarray  # (n,) log odds
     points: np.ndarray  # (n, N, 4): x, y, confidence, and the log of the votes' support
 
-    def at(self, rows: np.ndarray | int) -> "Modes":
+    def at(self, rows: np.ndarray | int) -> Modes:
         return Modes(self.poses[rows], self.scores[rows], self.points[rows])
 
 

@@ -27,7 +27,7 @@ def assign(
     """
     animals = bounds[0]
     pages = len(bounds) - 1
-    identities = np.arange(tracklets.count)
+    identities = np.arange(tracklets.size)
     lane_ends = [np.arange(animals)]  # each lane's last tracklet before each page
 
     def learn(taught_pages: int, judged_pages: int, is_final: bool = False) -> Evidence:

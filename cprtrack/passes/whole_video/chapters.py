@@ -31,7 +31,7 @@ class Verdict(NamedTuple):
     events: list[Event]
 
     @classmethod
-    def empty(cls, shape: tuple[int, int]) -> "Verdict":
+    def empty(cls, shape: tuple[int, int]) -> Verdict:
         return cls(np.full(shape, NONE), np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(shape), [])
 
 
@@ -55,14 +55,14 @@ class Chapters:
         self._end_s = page.times_s[-1]
         self._scatter = self._scatter + scatter.astype(float)
         self._views += tracklets.views.sum()
-        return tracklets.count
+        return tracklets.size
 
     def settle(self, pages: int, frames: range) -> Verdict:
         """Decide on the oldest `pages`, which hold these frames, and forget them."""
         animals = self._animals
         carried = self._carried or _unseen(animals, self._pages[0].features.shape[1])
         tracklets = Tracklets.joined([carried, *self._pages])
-        bounds = list(accumulate((page.count for page in self._pages), initial=animals))
+        bounds = list(accumulate((page.size for page in self._pages), initial=animals))
         del self._pages[:pages]
 
         identities, evidence = assign(tracklets, bounds, np.asarray(self._scatter / self._views))
@@ -83,7 +83,7 @@ class Chapters:
         self, settled: Tracklets, identities: np.ndarray, odds: np.ndarray, is_turned: np.ndarray
     ) -> None:
         ends = np.arange(self._animals)
-        np.maximum.at(ends, identities, np.arange(settled.count))
+        np.maximum.at(ends, identities, np.arange(settled.size))
         carried = settled.of(ends)
         carried.last[is_turned[ends], HEADING] += np.pi
         for animal in range(self._animals):

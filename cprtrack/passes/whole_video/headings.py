@@ -30,7 +30,7 @@ def heading_margins(tracklets: Tracklets, identities: np.ndarray, animals: int) 
     change_costs = per_view * np.minimum(tracklets.views, MAX_VIEWS)
     change_costs += TRAVEL_LOG_ODDS_PER_LENGTH * tracklets.forward_lengths
 
-    margins = np.full(tracklets.count, np.inf)
+    margins = np.full(tracklets.size, np.inf)
     for animal in range(animals):
         lane = np.flatnonzero(identities == animal)
         ends = tracklets.last[lane[:-1]]
@@ -46,7 +46,7 @@ def _looks_log_odds(tracklets: Tracklets) -> np.ndarray:
     """(T,) from how the front half of each tracklet's looks differs from the back half, as usual or not."""
     greys = tracklets.features[:, SIZE_FEATURES:]
     if not greys.size or not tracklets.views.any():
-        return np.zeros(tracklets.count)
+        return np.zeros(tracklets.size)
     sections = greys.reshape(len(greys), -1, len(ACROSS_HALF_WIDTHS)).mean(axis=-1)
     differences = sections - sections[:, ::-1]
     usual = np.average(differences, axis=0, weights=tracklets.views)

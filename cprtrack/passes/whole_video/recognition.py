@@ -59,8 +59,8 @@ def looks_costs(
     lessons = [_Lesson(features[rows], views[rows], identities[rows], animals) for rows in folds]
     known = _Lesson(features[:animals], views[:animals], identities[:animals], animals)
 
-    verdicts = np.zeros((tracklets.count, animals), np.float32)
-    for rows, own in zip([*folds, np.arange(taught, tracklets.count)], [*lessons, None], strict=True):
+    verdicts = np.zeros((tracklets.size, animals), np.float32)
+    for rows, own in zip([*folds, np.arange(taught, tracklets.size)], [*lessons, None], strict=True):
         if len(rows):
             others = [lesson for lesson in (known, *lessons) if lesson is not own]
             verdicts[rows] = _log_likelihoods(features[rows], others, view_covariance)
@@ -68,7 +68,7 @@ def looks_costs(
 
     checked = slice(animals, taught, 1 + taught // MAX_TRACKLETS_FOR_TRUST)
     trust, skill = _check(verdicts[checked], identities[checked])
-    share = np.interp(skill, *SHARE_BY_SKILL)
+    share = float(np.interp(skill, *SHARE_BY_SKILL))
     if not is_final:
         trust = max(trust, MIN_EARLY_TRUST)
         share = MAX_SHARE

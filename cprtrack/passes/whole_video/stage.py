@@ -72,7 +72,7 @@ class WholeVideo:
         if pages:
             yield self._settle(arenas, pages)
 
-    def _settle(self, arenas: list[Chapters], pages: list["_PageSize"]) -> Verdict:
+    def _settle(self, arenas: list[Chapters], pages: list[_PageSize]) -> Verdict:
         frames = range(pages[0].frames.start, pages[-1].frames.stop)
         shape = (len(frames), self._animals)
         whole = Verdict.empty(shape)

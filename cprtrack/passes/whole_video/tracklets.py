@@ -45,7 +45,7 @@ class Page(NamedTuple):
     def frames(self) -> range:
         return range(self.first_frame, self.first_frame + len(self.times_s))
 
-    def of_tracks(self, tracks: np.ndarray) -> "Page":
+    def of_tracks(self, tracks: np.ndarray) -> Page:
         rows = (self.poses, self.status, self.confidence, self.features)
         return Page(self.first_frame, self.times_s, *(array.take(tracks, axis=1) for array in rows))
 
@@ -60,14 +60,14 @@ class Tracklets(NamedTuple):
     forward_lengths: np.ndarray  # (T,) the distance travelled head first, less that tail first
 
     @classmethod
-    def joined(cls, parts: Sequence["Tracklets"]) -> "Tracklets":
+    def joined(cls, parts: Sequence[Tracklets]) -> Tracklets:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def of(self, rows: np.ndarray | slice) -> "Tracklets":
+    def of(self, rows: np.ndarray | slice) -> Tracklets:
         return Tracklets(*(array[rows] for array in self))
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.views)
 
 

@@ -24,7 +24,7 @@ class Outline:
     width: float
     cues: np.ndarray  # (2,) each about +1 for a typical animal read the right way round
 
-    def moved(self, origin: complex, scale: float) -> "Outline":
+    def moved(self, origin: complex, scale: float) -> Outline:
         return Outline(origin + scale * self.lines, scale * self.width, self.cues)
 
     @property
