@@ -75,9 +75,11 @@ def _follow(image: np.ndarray, line: np.ndarray, side_px: float) -> bool:
     if not abs(contrast) > MIN_HEAD_CONTRAST_GREYS:
         return False
 
-    own_merit, least_height = _judge(image, line, side_px, contrast)
+    _, least_height = _judge(image, line, side_px, contrast)
     if least_height > FAINT_HEIGHT:
         return False
+    image = _without_streaks(image, floor)
+    own_merit, _ = _judge(image, line, side_px, contrast)
     length = 0.0
     for point in range(1, len(line)):
         length += abs(line[point] - line[point - 1])
@@ -95,6 +97,23 @@ def _follow(image: np.ndarray, line: np.ndarray, side_px: float) -> bool:
 
 
 @helper
+def _without_streaks(image: np.ndarray, floor: float) -> np.ndarray:
+    """A copy with floor where a patch repeats the frame's edge. A fish at the edge makes a ridge there."""
+    copy = image.copy()
+    last = len(image) - 1
+    for edge, inwards in ((0, 1), (last, -1)):
+        for row in range(edge, last - edge, inwards):
+            if not np.array_equal(image[row + inwards], image[edge]):
+                break
+            copy[row] = floor
+        for column in range(edge, last - edge, inwards):
+            if not np.array_equal(image[:, column + inwards], image[:, edge]):
+                break
+            copy[:, column] = floor
+    return copy
+
+
+@kernel
 def _judge(image: np.ndarray, line: np.ndarray, side_px: float, contrast: float) -> tuple[float, float]:
     """The merit of a line (7,) as a path, and its least height where the body should be plain."""
     merit = 0.0

@@ -137,6 +137,12 @@ def blob_centre(pose: np.ndarray) -> complex:
 
 
 @helper
+def head_direction(pose: np.ndarray) -> float:
+    """The angle of a pose's (D,) head. In a deep bend, this changes more steadily than that of its middle."""
+    return pose[ANGLE] + pose[HEAD_BEND] if has_bends(pose) else pose[ANGLE]
+
+
+@helper
 def along_midline(pose: np.ndarray, forward_lengths: float) -> tuple[complex, complex]:
     """The place on a pose's (D,) midline so far ahead of its centre, and the unit vector forwards there."""
     direction = np.exp(1j * pose[ANGLE])

@@ -8,8 +8,8 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.imaging.grids import label_at
-from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y, wrap
-from cprtrack.pose.bodies import blob_centre
+from cprtrack.pose.algebra import LOG_LENGTH, X, Y, wrap
+from cprtrack.pose.bodies import blob_centre, head_direction
 from cprtrack.pose.compare import SPINE_DISCS, spines
 from cprtrack.records import NO_CANDIDATE
 
@@ -156,7 +156,7 @@ def _error_cost(squared_sigmas: float, dimensions: int) -> float:
 @helper
 def _turn_cost(pose: np.ndarray, expected: np.ndarray, variance: float, heading_certainty: float) -> float:
     """The cost of a turn from the predicted heading, which may itself be the wrong way round."""
-    angle = abs(wrap(pose[ANGLE] - expected[ANGLE]))
+    angle = abs(wrap(head_direction(pose) - head_direction(expected)))
     cost_as_it_is = _error_cost(angle**2 / variance, dimensions=1)
     cost_reversed = _error_cost((np.pi - angle) ** 2 / variance, dimensions=1)
     return min(cost_as_it_is, cost_reversed + min(MAX_REVERSAL_COST, heading_certainty))

@@ -11,7 +11,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, wrap
-from cprtrack.pose.bodies import Body, blob_centre, turned_round
+from cprtrack.pose.bodies import Body, blob_centre, head_direction, turned_round
 from cprtrack.pose.compare import blend
 from cprtrack.records import NO_CANDIDATE
 from cprtrack.stages import State
@@ -221,7 +221,7 @@ def _cheapest_origin(
     cheapest = AS_CHOSEN
     for origin in range(2):
         shift = (blob_centre(pose) - blob_centre(last_poses[origin])) / length
-        turn = pose[ANGLE] - last_poses[origin, ANGLE]
+        turn = head_direction(pose) - head_direction(last_poses[origin])
         travel_gain = _travel_gain(shift, pose[ANGLE], elapsed_s)
         cost = last_costs[origin] - travel_gain + _turn_cost(turn, abs(shift), elapsed_s)
         if cost < least_cost:

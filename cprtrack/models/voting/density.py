@@ -37,8 +37,8 @@ def peaks(votes: Votes, length_px: float, count: int) -> np.ndarray:
     """Up to `count` starts (n, 2) for `climb`: the mean votes of the fullest bins of place and heading."""
     centres = votes.places - votes.axes * votes.body_places
     bins = np.empty(len(centres), np.int64)
-    for vote, centre_in_bins in enumerate(centres / (BIN_SIDE * length_px)):
-        bins[vote] = _bin_number(centre_in_bins, votes.axes[vote])
+    for index, centre_in_bins in enumerate(centres / (BIN_SIDE * length_px)):
+        bins[index] = _bin_number(centre_in_bins, votes.axes[index])
 
     # Sorting brings each bin's votes together, so only the bins that have any need a row.
     end_sums = np.zeros((len(bins), 2), np.complex128)
@@ -48,7 +48,7 @@ def peaks(votes: Votes, length_px: float, count: int) -> np.ndarray:
     for vote in np.argsort(bins, kind="mergesort"):
         if row < 0 or bins[vote] != previous_bin:
             row += 1
-            previous_bin = int(bins[vote])
+            previous_bin = bins[vote]
         weight = votes.weights[vote] + TINY_WEIGHT
         half_axis = votes.axes[vote] / 2
         end_sums[row, HEAD] += weight * (centres[vote] + half_axis)
