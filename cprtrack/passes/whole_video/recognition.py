@@ -67,7 +67,7 @@ def looks_costs(
     verdicts *= (views / (1 + views / MAX_TRACKLET_VIEWS))[:, None]
 
     checked = slice(animals, taught, 1 + taught // MAX_TRACKLETS_FOR_TRUST)
-    trust, skill = _check(verdicts[checked], identities[checked])
+    trust, skill = _check(verdicts[checked], identities[checked], views[checked])
     share = float(np.interp(skill, *SHARE_BY_SKILL))
     if not is_final:
         trust = max(trust, MIN_EARLY_TRUST)
@@ -99,15 +99,17 @@ def _log_likelihoods(features: np.ndarray, lessons: list[_Lesson], view_covarian
     return features @ weights.astype(np.float32) - (means.T * weights).sum(axis=0) / 2
 
 
-def _check(verdicts: np.ndarray, identities: np.ndarray) -> tuple[float, float]:
+def _check(verdicts: np.ndarray, identities: np.ndarray, views: np.ndarray) -> tuple[float, float]:
     """The factor on the verdicts (n, animals) under which the identities (n,) are likeliest, and the skill.
 
-    Skill is the share of a blind guess's cost that the verdicts then save.
+    Skill is the share of a blind guess's cost that the verdicts then save. Tracklets count by their views
+    (n,), since the many short ones within a heap would hide what the clear ones show.
     """
     count, animals = verdicts.shape
-    if not count or animals == 1:
+    if not views.any() or animals == 1:
         return 1.0, 0.0
-    costs = [_costs(trust * verdicts)[np.arange(count), identities].mean() for trust in TRUSTS]
+    weights = views / views.sum()
+    costs = [_costs(trust * verdicts)[np.arange(count), identities] @ weights for trust in TRUSTS]
     return TRUSTS[np.argmin(costs)], 1 - min(costs) / np.log(animals)
 
 
