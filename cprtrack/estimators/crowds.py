@@ -1,16 +1,17 @@
 """Find the animals that are missed within a blob that several share.
 
 In a crowd, every animal's restarts flock to the clearest body. The foreground that they leave uncovered is
-searched afresh, and what is found is offered to the animals nearby. All numbers are empirical.
+searched afresh, with the clear bodies painted out, and what is found is offered to the animals nearby.
+All numbers are empirical.
 """
 
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.estimators.blobs import NO_BLOB
-from cprtrack.estimators.search import PoseSearch
+from cprtrack.estimators.search import PoseSearch, best_poses
 from cprtrack.imaging.grids import cells_near
-from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, X, Y
+from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, X, Y, has_bends
 from cprtrack.pose.compare import cover, spines
 from cprtrack.records import Candidates, Frame
 
@@ -20,6 +21,7 @@ DENSITY_RADIUS_LENGTHS = 0.2  # the densest cell is the one with the most others
 CLUSTER_RADIUS_LENGTHS = 0.35  # the place to search is the mean of the cells this near to it
 MIN_PLACE_GAP_LENGTHS = 0.3  # places that are closer count as one
 
+MIN_PLAIN_SCORE = 0.0  # an animal whose best pose scores more is painted out for the search
 MAX_OFFER_GAP_LENGTHS = 0.8  # from a place to the centre of an animal's patch
 REPLACED_RESTARTS = 6  # an animal gives up this many of its worst for the best on offer
 
@@ -75,7 +77,10 @@ def offer_poses_at(
 
     centres (A, 2) are those of the animals' patches. The selector decides which animal takes which pose.
     """
-    found = search.from_all_headings(frame, places)
+    best = best_poses(candidates.poses, candidates.scores)
+    # A broad animal hides too much of its neighbour, and a patch's usual grey is nothing like bedding.
+    without = best[candidates.scores.max(axis=1) > MIN_PLAIN_SCORE] if has_bends(best[0]) else None
+    found = search.from_all_headings(frame, places, without)
     # These three are (places, animals).
     is_near = np.linalg.norm(places[:, None] - centres, axis=-1) < MAX_OFFER_GAP_LENGTHS * search.length_px
     is_own_arena = search.arena_map.at(frame, places)[:, None] == search.arena_map.of_animals(len(centres))

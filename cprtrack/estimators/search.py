@@ -8,9 +8,12 @@ from cprtrack._util.compiling import kernel
 from cprtrack.estimators.anchoring import anchor
 from cprtrack.estimators.arena_map import ArenaMap
 from cprtrack.estimators.blobs import Blobs
-from cprtrack.imaging.patches import cut
+from cprtrack.imaging.patches import cut, paint_out
 from cprtrack.pose.algebra import LOG_LENGTH, X, Y
+from cprtrack.pose.compare import RADIUS, spines
 from cprtrack.records import Frame, Patches
+
+PAINTED_RADII = 2.5  # the width over which an animal is painted out, in its largest radii
 
 
 class Regressor(Protocol):
@@ -45,12 +48,22 @@ class PoseSearch:
         self.typical = model.typical.copy()
         self.typical[LOG_LENGTH] = np.log(length_px)
 
-    def from_starts(self, frame: Frame, centres: np.ndarray, starts: np.ndarray, arenas: np.ndarray) -> Found:
-        """Refine starts (n, K, D) in patches at centres (n, 2).
+    def from_starts(
+        self,
+        frame: Frame,
+        centres: np.ndarray,
+        starts: np.ndarray,
+        arenas: np.ndarray,
+        without: np.ndarray | None = None,
+    ) -> Found:
+        """Refine starts (n, K, D) in patches at centres (n, 2), `without` the animals at some poses (m, D).
 
         A pose that ends outside the frame or its arena (n,) scores -inf.
         """
         patches = cut(frame, centres, self.length_px)
+        if without is not None:
+            bodies = spines(without)
+            paint_out(patches, bodies[..., :RADIUS], PAINTED_RADII * bodies[..., RADIUS].max(axis=1))
         poses, scores = self.model.regress(patches, starts)
         _rule_out_beyond_frame(poses, scores, *frame.image.shape)
         if not self.arena_map.is_whole_frame:
@@ -58,10 +71,10 @@ class PoseSearch:
             scores[has_left] = -np.inf
         return Found(patches, poses, scores)
 
-    def from_all_headings(self, frame: Frame, places: np.ndarray) -> Found:
+    def from_all_headings(self, frame: Frame, places: np.ndarray, without: np.ndarray | None = None) -> Found:
         """Look for an animal at each place (n, 2), with no help from a prediction."""
         starts = self.model.all_headings(places, self.length_px)
-        return self.from_starts(frame, places, starts, self.arena_map.at(frame, places))
+        return self.from_starts(frame, places, starts, self.arena_map.at(frame, places), without)
 
     def anchor(self, found: Found, own_blobs: np.ndarray, blobs: Blobs) -> None:
         """Hold each row of poses to its blob (n,), if the detector says how sure it is of its blobs."""

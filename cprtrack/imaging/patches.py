@@ -9,6 +9,7 @@ from cprtrack.records import Frame, Patches
 BODY_PX = 64  # larger animals are shrunk to about this length, which averages out noise and bedding
 FINDER_BODY_PX = 20  # the same for the finder, which searches whole frames
 PATCH_SIDE_LENGTHS = 2.5  # of a patch, in body lengths
+FLOOR_SAMPLE_STRIDE = 8  # every so many pixels of a patch show its usual grey
 
 # The columns of `Patches.placement`.
 _LEFT, _TOP, _STEP = range(3)
@@ -62,6 +63,19 @@ def cut(frame: Frame, centres: np.ndarray, length_px: float, side: float = PATCH
         one_row_each = images.reshape(len(images), -1)  # OpenCV would take a third axis for colours
         images = frame.grey(one_row_each).reshape(images.shape)
     return Patches(images, placement)
+
+
+def paint_out(patches: Patches, midlines: np.ndarray, widths_px: np.ndarray) -> None:
+    """Cover bodies, with these midlines (n, points, 2) and widths (n,), in each patch's usual grey."""
+    for image, placement in zip(patches.images, patches.placement, strict=True):
+        floor = float(np.median(image[::FLOOR_SAMPLE_STRIDE, ::FLOOR_SAMPLE_STRIDE]))
+        step = placement[_STEP]
+        lines = np.rint((midlines - placement[[_LEFT, _TOP]]) / step).astype(np.int32)
+        is_in_patch = ((lines >= 0) & (lines < len(image))).all(axis=2).any(axis=1)
+        for line, width_px in zip(lines[is_in_patch], widths_px[is_in_patch], strict=True):
+            cv2.polylines(
+                image, [line], isClosed=False, color=floor, thickness=max(1, round(width_px / step))
+            )
 
 
 def unplaced(images: np.ndarray) -> Patches:

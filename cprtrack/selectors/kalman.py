@@ -10,13 +10,14 @@ import numpy as np
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import Body
+from cprtrack.pose.reach import Reach
 from cprtrack.records import NO_CANDIDATE, NO_FOREGROUND, Candidates, Event, Poses, Prediction, Status
 from cprtrack.selectors.choice import judge_candidates, support_of_chosen
 from cprtrack.selectors.heading import Headings, Hypotheses, hypothesis_points
 from cprtrack.selectors.held import EVEN_SUPPORT, HeldFrame, HeldFrames
 from cprtrack.selectors.identity import Identities, identity_event
 from cprtrack.selectors.motion import Motion
-from cprtrack.selectors.neighbours import reconcile_neighbours
+from cprtrack.selectors.neighbours import doubt_doubles, reconcile_neighbours
 from cprtrack.sources.gaps import longest_step_s
 from cprtrack.stages import State
 
@@ -61,6 +62,7 @@ class KalmanSelector:
         self._headings = Headings(body, animals)
         self._identities = Identities(arena_of_animal)
         self._held = HeldFrames()
+        self._reach = Reach(animals)
         self._time_s = NEVER  # of the latest frame
         self._seen_s = np.full(animals, NEVER)  # when each track was last measured
         self._exchange_events: list[Event] = []  # they leave with the next settled frames
@@ -131,6 +133,8 @@ class KalmanSelector:
             status[touching.ravel()] = Status.CONTACT
         if self._recognises:
             self._update_identities(candidates, hypotheses, touching)
+        if self._animals_can_meet and len(touching):
+            doubt_doubles(touching, poses, chosen, hypotheses.scores, chosen_support)
 
         # 5. Hold the frame back, and release those that have waited long enough.
         held = HeldFrame(
@@ -244,10 +248,11 @@ class KalmanSelector:
             return []
         events = self._exchange_events
         self._exchange_events = []
-        if self._recognises:
-            until_s = np.inf if is_end else self._held.frames[count - 1].time_s
-            events += self._identities.take_events(until_s)
-        return self._held.settle(count, events, is_end)
+        if not self._recognises:
+            return self._held.settle(count, events, is_end)
+        until_s = np.inf if is_end else self._held.frames[count - 1].time_s
+        events += self._identities.take_events(until_s)
+        return [self._reach.enforce(poses) for poses in self._held.settle(count, events, is_end)]
 
     def state(self) -> State:
         """A copy of all that it remembers between frames."""
@@ -255,6 +260,7 @@ class KalmanSelector:
         state = {
             "time_s": np.array(self._time_s),
             "seen_s": self._seen_s.copy(),
+            "last_written": self._reach.last_seen.copy(),
             "exchange_events": np.array(exchanges),
         }
         motions = [motion.state() for motion in self._motions]
@@ -266,6 +272,7 @@ class KalmanSelector:
         """Go back to a `state`. One that was taken before the first frame resets the selector."""
         self._time_s = float(state["time_s"])
         self._seen_s[...] = state["seen_s"]
+        self._reach.last_seen[...] = state["last_written"]
         self._exchange_events = [
             identity_event(start_s, end_s, animals, margin=0.0)
             for start_s, end_s, *animals in state["exchange_events"].tolist()

@@ -8,7 +8,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.imaging.grids import ANY_BLOB, cells_near
-from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, X, Y
+from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, has_bends
 from cprtrack.pose.compare import SPINE_DISCS, clash, cover, overlap, spines
 from cprtrack.records import NO_CANDIDATE
 
@@ -17,9 +17,13 @@ NEIGHBOUR_ENLARGEMENT = 2.0  # bodies that meet when this much wider are chosen 
 CONTACT_ENLARGEMENT = 1.15  # bodies that meet when this much wider are in contact
 MAX_ROUNDS = 2  # over all pairs; one pair's choice may change what is best for the next
 
-COVERAGE_GAIN = 12.0  # log odds, for covering one body's area of foreground that no other track covers
+COVERAGE_GAIN = 20.0  # log odds, for covering one body's area of foreground that no other track covers
+SWIMMER_COVERAGE_GAIN = 12.0  # less, since the foreground of a slender body is much wider than it
 NO_POSE_COST = 8.0  # log odds, for leaving a track without a pose
 BODY_AREA_SHARE = 0.6  # of length times width
+
+MIN_DOUBLE_OVERLAP = 0.9  # of two poses that face the same way, and so may be of one animal
+MAX_DOUBLE_SCORE = -1.0
 
 WINDOW_SPINE_LENGTHS = 1.8  # the foreground counts up to this far from a pair's centre
 MAX_CELLS = 256  # of foreground, for each pair; this bounds the work
@@ -53,6 +57,7 @@ def reconcile_neighbours(
                 merits_b=merits[b],
                 bystanders=bystanders,
                 body_area=body_area,
+                gain_per_body=SWIMMER_COVERAGE_GAIN if has_bends(best_pose) else COVERAGE_GAIN,
                 labels=labels,
                 step=step,
             )
@@ -63,6 +68,25 @@ def reconcile_neighbours(
         if not changed:
             break
     return _touching(pairs, all_spines, chosen)
+
+
+@kernel
+def doubt_doubles(
+    touching: np.ndarray, poses: np.ndarray, chosen: np.ndarray, scores: np.ndarray, support: np.ndarray
+) -> None:
+    """Lower the scores (A, 2) and support (A,) of the pairs (n, 2) whose chosen poses (A, K, D) coincide.
+
+    One animal may lie under the other, so both keep their pose. But one body is evidence for only one.
+    """
+    for a, b in touching:
+        spine_a = spines(poses[a, chosen[a] : chosen[a] + 1])[0]
+        spine_b = spines(poses[b, chosen[b] : chosen[b] + 1])[0]
+        face_one_way = np.cos(poses[a, chosen[a], ANGLE] - poses[b, chosen[b], ANGLE]) > 0
+        if face_one_way and overlap(spine_a, spine_b, 1.0) > MIN_DOUBLE_OVERLAP:
+            for track in (a, b):
+                support[track] = 0.0
+                for hypothesis in range(scores.shape[1]):
+                    scores[track, hypothesis] = min(scores[track, hypothesis], MAX_DOUBLE_SCORE)
 
 
 @helper
@@ -124,6 +148,7 @@ def _best_pair(
     merits_b: np.ndarray,
     bystanders: list[np.ndarray],
     body_area: float,
+    gain_per_body: float,
     labels: np.ndarray,
     step: int,
 ) -> tuple[int, int]:
@@ -153,7 +178,7 @@ def _best_pair(
             covered_cells = 0
             for cell in range(len(x)):
                 covered_cells += covered_a[i, cell] | covered_b[j, cell]
-            coverage_gain = COVERAGE_GAIN * covered_cells * cell_area / body_area
+            coverage_gain = gain_per_body * covered_cells * cell_area / body_area
             total = values_a[i] + values_b[j] + coverage_gain
             # The overlap is slow to measure and can only lower the total, so it is left until it matters.
             if total > best_total and i != no_pose and j != no_pose:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, X, Y
+from cprtrack.pose.bodies import along_midline
 
 # The columns of a located point, after X and Y. Only training needs the last two, to calibrate.
 CONFIDENCE = 2
@@ -21,6 +22,11 @@ CONSTANT_TERM, POSE_LOG_ODDS_TERM, LOG_SPREAD_TERM, VERIFIER_TERM = range(CALIBR
 
 LOG_WEIGHT_PER_LOG_ODDS = 1.5  # how strongly the verifier's score favours a start; empirical
 MEDIAN_STEPS = 4
+
+# A midline has slid off its pose if its first points, which are on the head, are this far off on average.
+HEAD_POINTS = 3
+MAX_SLIDE_LENGTHS = 0.07
+SLID_CONFIDENCE_SHARE = 0.5
 
 # These keep divisions and logarithms finite.
 GAP_FLOOR_LENGTHS = 0.01
@@ -158,3 +164,24 @@ def ellipses_on_ends(poses: np.ndarray, points: np.ndarray, end_weights: np.ndar
         pose[ANGLE] = np.angle(head - tail)
         pose[LOG_LENGTH] = log_length
     return moved
+
+
+@kernel
+def hold_to_poses(poses: np.ndarray, is_touching: np.ndarray, points: np.ndarray) -> None:
+    """Put midlines, points (A, N, 3 or more), back on their poses (A, D) if they slid off while touching (A,).
+
+    The poses were chosen together. The cascade sees one at a time, and is drawn to the clearer fish.
+    """
+    point_count = points.shape[1]
+    line = np.empty(point_count, np.complex128)
+    for animal in np.flatnonzero(is_touching):
+        slide_px = 0.0
+        for point in range(point_count):
+            line[point], _ = along_midline(poses[animal], 0.5 - point / (point_count - 1))
+            if point < HEAD_POINTS:
+                slide_px += abs(line[point] - complex(points[animal, point, X], points[animal, point, Y]))
+        if slide_px / HEAD_POINTS > MAX_SLIDE_LENGTHS * np.exp(poses[animal, LOG_LENGTH]):
+            for point in range(point_count):
+                points[animal, point, X] = line[point].real
+                points[animal, point, Y] = line[point].imag
+                points[animal, point, CONFIDENCE] *= SLID_CONFIDENCE_SHARE

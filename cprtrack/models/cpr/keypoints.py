@@ -13,7 +13,13 @@ from cprtrack.errors import InputError
 from cprtrack.imaging.patches import mirrored
 from cprtrack.imaging.ridges import follow_ridges
 from cprtrack.models.cpr.cascade import Cascade
-from cprtrack.models.cpr.keypoint_kernels import CONFIDENCE, combine_starts, ellipses_on_ends, jittered_starts
+from cprtrack.models.cpr.keypoint_kernels import (
+    CONFIDENCE,
+    combine_starts,
+    ellipses_on_ends,
+    hold_to_poses,
+    jittered_starts,
+)
 from cprtrack.models.cpr.lanes import LANES
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, X, has_bends
 from cprtrack.pose.bodies import three_part_from
@@ -74,6 +80,7 @@ class KeypointModel:
                     poses.patches.of(rows), poses.poses[rows], confidence[rows], _NEAR_JITTER
                 )
         if self.skeleton.is_midline:
+            hold_to_poses(poses.poses, poses.status == Status.CONTACT, points)
             self._lay_on_ridges(
                 poses.patches, poses.poses, poses.status == Status.TRACKED, confidence, points
             )

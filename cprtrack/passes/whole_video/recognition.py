@@ -27,7 +27,7 @@ MAX_TRACKLETS_FOR_TRUST = 1000
 # The share of a tracklet's evidence that counts, since the next repeats the rest. A faint likeness may be
 # only that of light and place, and however often it is seen, it proves little.
 MAX_SHARE = 0.7
-SHARE_BY_SKILL = ((0.1, 0.4), (0.05, MAX_SHARE))
+SHARE_BY_SKILL = ((0.08, 0.25), (0.05, MAX_SHARE))
 
 
 def features_of(poses: np.ndarray, looks: np.ndarray | None) -> np.ndarray:

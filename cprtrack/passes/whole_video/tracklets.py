@@ -1,7 +1,8 @@
 """Cut the tracks of one arena into tracklets, a page of frames at a time.
 
 A track is cut where it is lost, where it takes a surprising step, where it could have changed places with
-another, and at the end of each page. A needless cut costs only time. All weights are empirical.
+another, where it joins or leaves another on one body, and at the end of each page. A needless cut costs only
+time. All weights are empirical.
 """
 
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ MAX_VELOCITY_STEP_S = 0.5  # a step that takes longer says nothing of the veloci
 
 MAX_USUAL_MISS_LENGTHS = 0.4
 MIN_SURE_SWAP_COST = 14.0  # two tracks that are easier to swap are cut
+ONE_BODY_LENGTHS = 0.12  # two tracks that are this close may be on one body
 CUT_SPACING_FRAMES = 2  # to each side; of these frames, only the one with the easiest swap is cut
 
 # A still animal shows the same view again and again, and a misleading one must not add up.
@@ -148,16 +150,34 @@ def _find_starts(sightings: np.ndarray, earlier: np.ndarray) -> np.ndarray:
     frames, tracks, _ = sightings.shape
     starts = np.zeros((frames, tracks), np.bool_)
     swap_costs, partners = _easiest_swaps(sightings, earlier)
+    is_doubled = _doubled(sightings)
     for frame in range(frames):
         around = swap_costs[max(0, frame - CUT_SPACING_FRAMES) : frame + CUT_SPACING_FRAMES + 1]
         for track in range(tracks):
             partner = partners[frame, track]
             is_break = frame == 0 or not _follows_on(earlier[frame, track], sightings[frame, track])
+            is_break |= is_doubled[frame, track] != is_doubled[frame - 1, track]
             if is_break or (partner != NONE and swap_costs[frame, track] <= around[:, track].min()):
                 starts[frame, track] = True
                 if partner != NONE:
                     starts[frame, partner] = True
     return starts
+
+
+@helper
+def _doubled(sightings: np.ndarray) -> np.ndarray:
+    """(frames, tracks): whether another track may be on the same body. Either may be the one that stays."""
+    frames, tracks, _ = sightings.shape
+    is_doubled = np.zeros((frames, tracks), np.bool_)
+    for frame, now in enumerate(sightings):
+        for b in range(tracks):
+            max_squared_gap = (ONE_BODY_LENGTHS * now[b, links.LENGTH_PX]) ** 2
+            for a in range(b):
+                gap_x = now[a, links.X_PX] - now[b, links.X_PX]
+                gap_y = now[a, links.Y_PX] - now[b, links.Y_PX]
+                if gap_x**2 + gap_y**2 < max_squared_gap:
+                    is_doubled[frame, a] = is_doubled[frame, b] = True
+    return is_doubled
 
 
 @helper
