@@ -35,7 +35,7 @@ MIRROR_CHANCE = 0.5
 LOG_SIZE_SPREAD = 0.08
 LOG_WIDTH_SPREAD = 0.07
 UPRIGHT_TURN_SPREAD_RAD = 0.15  # other subjects are turned to any heading
-ELLIPSE_BEND_SPREAD = 0.2  # per body length
+ELLIPSE_BEND_SPREAD = 0.45  # per body length; a mouse turns more tightly than most labelled frames show
 JOINTED_BEND_SPREAD = 0.5
 # In body lengths: how far from symmetric the points may be, beyond their own scatter, and still be mirrored.
 MAX_ASYMMETRY = 0.03
