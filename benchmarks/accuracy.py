@@ -7,24 +7,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 from common import Options, measured_poses, print_row, real_data, run_parts, track_in_memory
-from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
 
 import cprtrack
-from cprtrack.detectors.background import BackgroundDetector
 from cprtrack.evaluation.reference import read_tracks
 from cprtrack.evaluation.tracks import score_tracks
 from cprtrack.imaging.grids import to_pixels
 from cprtrack.labels.files import read_labels
 from cprtrack.models.cpr.settings import PRESETS, TrainingSettings
 from cprtrack.models.model import Model
-from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS
+from cprtrack.pose.algebra import BASE_COLUMNS
 from cprtrack.pose.bodies import FAILURE_DISTANCE
-from cprtrack.records import Event, calibrated
+from cprtrack.records import calibrated
 from cprtrack.selectors.single_frame import Clustering, Oracle
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.sources import open_source
-from cprtrack.tracking.job import Job
 from cprtrack.training.augment import Augmenter
 from cprtrack.training.calibration import train_model, try_on
 from cprtrack.training.examples import from_labels
@@ -58,13 +55,6 @@ CHANGED_VIDEO_CRF = 18
 SHORT_LEARNING_S = 10
 FIRST_HALF_FLY_FRAMES = 750
 FIRST_HALF_FLY_S = 30
-
-# For `identities`.
-GROUP_SCENARIOS = (
-    Scenario(animals=2, sociability=0.8, seconds=300, seed=301),
-    Scenario("fish", animals=20, seconds=300, size=(640, 480), length_px=40, sociability=0.05, seed=302),
-)
-EVENT_MARGIN_S = 0.5  # a switch this close to an event counts as listed by it
 
 
 def selector(options: Options) -> None:
@@ -215,61 +205,5 @@ def print_score(
     print_row(name, 100 * score.found, score.flips, len(score.switches))
 
 
-def identities(options: Options) -> None:
-    """simulated, five minutes each, no labels"""
-    print_row("", "frames with contact, %", "IDF1 of blobs", "IDF1", "switches", "of those in events, %")
-    for scenario in GROUP_SCENARIOS:
-        simulation = Simulation(scenario)
-        video = simulation.save(options.out / "group.mp4")
-        settings = {"animals": scenario.animals, "species": scenario.species}
-        job, _ = cprtrack.prepare(video, **settings)
-        results = track_in_memory(video, model=job.model, **settings)
-
-        radius_px = scenario.length_px / 3
-        ours = score_tracks(simulation.poses, measured_poses(results), radius_px)
-        blobs = score_tracks(simulation.poses, track_nearest_blobs(job), radius_px)
-        has_contact = [(result.status == cprtrack.Status.CONTACT).any() for result in results]
-        events = [event for result in results for event in result.events]
-        listed = []
-        for frame, old_identity, new_identity in ours.switches:
-            listed.append(is_listed(frame / scenario.fps, {old_identity, new_identity}, events))
-        print_row(
-            f"{scenario.animals} {scenario.species}",
-            100 * np.mean(has_contact),
-            blobs.idf1,
-            f"{ours.idf1:.4f}",
-            len(ours.switches),
-            100 * np.mean(listed) if listed else "",
-        )
-
-
-def is_listed(time_s: float, animals: set[int], events: list[Event]) -> bool:
-    """Whether an event warns of doubt about the identity of one of these animals, at about this time."""
-    for event in events:
-        is_near = event.start_s - EVENT_MARGIN_S <= time_s <= event.end_s + EVENT_MARGIN_S
-        if event.kind == "identity" and is_near and animals.intersection(event.animals):
-            return True
-    return False
-
-
-def track_nearest_blobs(job: Job) -> np.ndarray:
-    """The classical tracker: each track takes the nearest free blob, or waits.
-
-    The result (frames, A, 3) has x, y and a heading that is always NaN.
-    """
-    detector = BackgroundDetector(job.required_scene)
-    last_positions = np.zeros((job.animals, 2))
-    poses_by_frame = []
-    for frame in job.source.frames():
-        blob_positions = detector.detect(frame).positions
-        gaps_px = np.linalg.norm(last_positions[:, None] - blob_positions, axis=-1)
-        animals, blobs = linear_sum_assignment(gaps_px)
-        last_positions[animals] = blob_positions[blobs]
-        poses = np.full((job.animals, ANGLE + 1), np.nan)
-        poses[animals, :2] = blob_positions[blobs]
-        poses_by_frame.append(poses)
-    return np.array(poses_by_frame)
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, selector, keypoints, confidence, recordings, identities)
+    run_parts(__doc__, selector, keypoints, confidence, recordings)

@@ -18,6 +18,10 @@ PLACES_PER_ANIMAL = 4  # at which CPR starts
 SPARE_PLACES = 2
 SHORTLIST_PER_ANIMAL = 8  # poses that get a second look
 
+# An animal that rears or climbs towards the camera is much larger than usual, and one that curls is smaller.
+OTHER_SIZES = (0.75, 1.35)  # they are tried unless every animal is found with this score
+MIN_SURE_SCORE = 1.0
+
 # Choosing poses that can be true together.
 ONE_BODY_OVERLAP = 0.75  # poses that overlap this much cannot be two animals
 MAX_OVERLAP_DISTANCE = 2  # in lengths: bodies that are further apart cannot touch
@@ -43,6 +47,8 @@ def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None
     """The best `animals` poses that can all be true together, best first. The rest are absent."""
     length_px = length_px or model.length_px
     found, chosen = _search_and_choose(model, frame, animals, length_px)
+    if model.cpr is not None and np.count_nonzero(found.scores[chosen] > MIN_SURE_SCORE) < animals:
+        found, chosen = _with_other_sizes(model, frame, animals, length_px, found)
     scores = _padded(found.scores[chosen], animals, -np.inf)
     calibration = model.cpr.still_calibration if model.cpr else model.calibration
     result = Poses(
@@ -78,6 +84,18 @@ def _search_and_choose(
     outside = ((places < 0) | (places > (width, height))).any(axis=1)
     found.scores[outside] = -np.inf
     return found, _best_compatible(spines(found.poses), found.scores, animals)
+
+
+def _with_other_sizes(
+    model: Model, frame: Frame, animals: int, length_px: float, usual: _Found
+) -> tuple[_Found, list[int]]:
+    searches = [
+        usual,
+        *(_search_and_choose(model, frame, animals, size * length_px)[0] for size in OTHER_SIZES),
+    ]
+    poses = np.concatenate([found.poses for found in searches])
+    scores = np.concatenate([found.scores for found in searches])
+    return _Found(poses, scores), _best_compatible(spines(poses), scores, animals)
 
 
 def _padded(rows: np.ndarray, count: int, blank: float) -> np.ndarray:
