@@ -26,6 +26,7 @@ def track_one(task: Task, folder: Path) -> Outcome:
         frames=done.frames,
         found_percent=round(100 * done.found_rows / sum(done.rows.values()), 2),
         mean_confidence=done.confidence,
+        identity_accuracy=done.identity_accuracy,
         message=NEEDS_A_LOOK if done.concerns else "",
         concerns=" ".join(done.concerns),
         learned=str(done.learned or ""),

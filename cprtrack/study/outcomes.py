@@ -32,6 +32,7 @@ class Outcome:
     concerns: str = ""  # what went badly, and what to do
     learned: str = ""  # what its own model took the animals to be
     check_picture: str = ""  # it shows that; the path is from the batch's folder
+    identity_accuracy: float | None = None  # an estimate, for a group
 
 
 class Ledger:

@@ -168,7 +168,7 @@ def ellipses_on_ends(poses: np.ndarray, points: np.ndarray, end_weights: np.ndar
 
 @kernel
 def hold_to_poses(poses: np.ndarray, is_touching: np.ndarray, points: np.ndarray) -> None:
-    """Put midlines, points (A, N, 3 or more), back on their poses (A, D) if they slid off while touching (A,).
+    """Put midlines, points (A, N, 3 or more), back on poses (A, D) that they slid off in a contact (A,).
 
     The poses were chosen together. The cascade sees one at a time, and is drawn to the clearer fish.
     """

@@ -11,10 +11,14 @@ from scipy.optimize import linear_sum_assignment
 from cprtrack._util.compiling import kernel
 from cprtrack.passes.whole_video.exchanges import Evidence, improve
 from cprtrack.passes.whole_video.links import TRACK, link_cost
-from cprtrack.passes.whole_video.recognition import looks_costs
+from cprtrack.passes.whole_video.recognition import FOLDS, looks_costs
 from cprtrack.passes.whole_video.tracklets import Tracklets
 
 PAGES_PER_CHECK = 8  # exchanges are weighed this often, over twice as many pages, so few errors pile up
+PROPOSING_FOLDS = (2, 3)
+# The identities were chosen to agree with the looks, which flatters both. Two halves share the least of that.
+FINAL_FOLDS = 2
+MIN_PROPOSED_VIEWS = 5.0  # a shorter exchange teaches the model too little to matter
 
 
 def assign(
@@ -30,10 +34,10 @@ def assign(
     identities = np.arange(tracklets.size)
     lane_ends = [np.arange(animals)]  # each lane's last tracklet before each page
 
-    def learn(taught_pages: int, judged_pages: int, is_final: bool = False) -> Evidence:
+    def learn(taught_pages: int, judged_pages: int) -> Evidence:
         judged = tracklets.of(slice(bounds[judged_pages]))
         taught = identities[: bounds[taught_pages]]
-        costs = looks_costs(judged, taught, animals, view_covariance, is_final)
+        costs = looks_costs(judged, taught, animals, view_covariance)
         return Evidence(judged.first, judged.last, costs)
 
     def check(evidence: Evidence, first_page: int, stop_page: int) -> None:
@@ -65,9 +69,35 @@ def assign(
                 check(evidence, max(0, page + 1 - 2 * PAGES_PER_CHECK), page + 1)
         named = stop
 
-    for is_final in (False, True):
-        evidence = learn(pages, pages, is_final)
-        improve(evidence, identities)
+    return _reconsider(tracklets, identities, animals, view_covariance)
+
+
+def _reconsider(
+    tracklets: Tracklets, identities: np.ndarray, animals: int, view_covariance: np.ndarray
+) -> tuple[np.ndarray, Evidence]:
+    """The best identities that can be reached from these, with all the chapter in view, and their evidence.
+
+    A long exchange teaches the model to agree with it. So models that have seen less of the chapter may
+    propose other identities, and those win if they cost less once the looks are learned from them.
+    """
+
+    def learn(taught: np.ndarray, folds: int = FOLDS, is_final: bool = False) -> Evidence:
+        costs = looks_costs(tracklets, taught, animals, view_covariance, folds, is_final)
+        return Evidence(tracklets.first, tracklets.last, costs)
+
+    least_cost = improve(learn(identities), identities)
+    for folds in PROPOSING_FOLDS:
+        proposed = identities.copy()
+        improve(learn(identities, folds), proposed)
+        if tracklets.views[proposed != identities].sum() >= MIN_PROPOSED_VIEWS:
+            improve(learn(proposed), proposed)
+            cost = improve(learn(proposed), proposed)
+            if cost < least_cost:
+                identities = proposed
+                least_cost = cost
+
+    evidence = learn(identities, FINAL_FOLDS, is_final=True)
+    improve(evidence, identities)
     return identities, evidence
 
 

@@ -28,8 +28,8 @@ class Evidence(NamedTuple):
 
 
 @kernel
-def improve(evidence: Evidence, identities: np.ndarray) -> None:
-    """Change the identities (T,) by exchanges, until none is left that lowers the total cost."""
+def improve(evidence: Evidence, identities: np.ndarray) -> float:
+    """Change the identities (T,) by exchanges until none lowers the total cost, and return that cost."""
     animals = evidence.looks_costs.shape[1]
     lanes = [np.flatnonzero(identities == animal) for animal in range(animals)]
     changed_in_round = np.zeros(animals, np.int64)
@@ -53,6 +53,10 @@ def improve(evidence: Evidence, identities: np.ndarray) -> None:
                         changed_in_round[animal] = this_round
                         for tracklet in lane:
                             identities[tracklet] = animal
+    total_cost = 0.0
+    for lane in lanes:
+        total_cost += _lane_cost(evidence, lane)
+    return total_cost
 
 
 @kernel

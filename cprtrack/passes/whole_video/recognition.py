@@ -42,12 +42,18 @@ def features_of(poses: np.ndarray, looks: np.ndarray | None) -> np.ndarray:
 
 
 def looks_costs(
-    tracklets: Tracklets, identities: np.ndarray, animals: int, view_covariance: np.ndarray, is_final: bool
+    tracklets: Tracklets,
+    identities: np.ndarray,
+    animals: int,
+    view_covariance: np.ndarray,
+    fold_count: int = FOLDS,
+    is_final: bool = False,
 ) -> np.ndarray:
     """(T, animals): the cost of each tracklet's being each animal.
 
     It learns from the first tracklets, which have `identities`. The first of all, one for each animal, hold
     what is known from earlier chapters. `view_covariance` (F, F) is that of views within a tracklet.
+    The tracklets are divided in time into `fold_count` parts, and each part is judged by the others.
 
     Until the identities are final, a poor agreement may be their own fault, so looks are given their say.
     """
@@ -55,7 +61,7 @@ def looks_costs(
     views = tracklets.views
     features = tracklets.features - np.average(tracklets.features, axis=0, weights=views + MIN_VARIANCE)
     features = features.astype(np.float32)
-    folds = np.array_split(np.arange(animals, taught), FOLDS)
+    folds = np.array_split(np.arange(animals, taught), fold_count)
     lessons = [_Lesson(features[rows], views[rows], identities[rows], animals) for rows in folds]
     known = _Lesson(features[:animals], views[:animals], identities[:animals], animals)
 
