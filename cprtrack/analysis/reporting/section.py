@@ -48,6 +48,7 @@ class Quality:
     contact_percent: float
     mean_confidence: float | None  # of the measured rows; None if there are none
     high_confidence_percent: float | None  # likewise
+    identity_accuracy: float | None  # the tracker's estimate, before any edit; None if it made none
     edits: int
     finished: bool
 
@@ -170,6 +171,7 @@ def _quality(results: Results) -> Quality:
         contact_percent=100 * results.has_status("contact").mean(),
         mean_confidence=mean_confidence,
         high_confidence_percent=high_confidence_percent,
+        identity_accuracy=results.record.get("identity_accuracy"),
         edits=len(results.edits),
         finished=results.record.get("finished", True),
     )
