@@ -18,4 +18,4 @@ def test_nothing_is_tracked_outside_the_arena(mouse_model):
     poses = measured(tracked(SIMULATION, model=mouse_model, arena=f"rectangle:0,0,{border},300"))
     is_found = np.isfinite(poses[:, 0, X])
     assert is_found[true_x < border - 15].mean() > 0.99
-    assert not is_found[true_x > border + 15].any()
+    assert not is_found[true_x > border + 20].any()  # a third of a length

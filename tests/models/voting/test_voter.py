@@ -12,7 +12,7 @@ from cprtrack.pose.algebra import ANGLE, to_image, wrap
 from cprtrack.simulate import Scenario, Simulation
 
 STILLS = Simulation(Scenario(seconds=20, seed=61)).labels(30).stills
-REAR_HALF = np.array([(0, -0.8), (0, 0.8), (-1.2, 0.8), (-1.2, -0.8)])  # its corners, in body lengths
+COVER = np.array([(0.2, -0.8), (0.2, 0.8), (-1.2, 0.8), (-1.2, -0.8)])  # its corners, in body lengths
 HEAD_POINTS = slice(3)  # the snout and the ears
 
 
@@ -40,7 +40,7 @@ def test_a_bare_floor_has_no_animal(voting_model):
 def test_votes_rescue_cpr_under_a_cover(voting_model, mouse_model):
     images = []
     for still in STILLS:
-        corners = to_image(still.poses[0], REAR_HALF).astype(np.int32)
+        corners = to_image(still.poses[0], COVER).astype(np.int32)
         images.append(cv2.fillConvexPoly(still.image(), corners, 0))
 
     def share_placed(model):
