@@ -44,7 +44,7 @@ class TrainingSettings(Struct, frozen=True, forbid_unknown_fields=True):
         phases=3, ferns=128, margin=(0.3, 0.12), rate=0.15, batch=8192
     )
     keypoints: CascadeSettings = CascadeSettings(
-        phases=10, ferns=96, tries=64, margin=(0.23, 0.03), rate=0.25
+        phases=10, ferns=96, tries=64, margin=(0.33, 0.03), rate=0.25
     )
     point_verifier: CascadeSettings | None = CascadeSettings(
         phases=4, ferns=128, margin=(0.35, 0.12), batch=8192
