@@ -33,6 +33,7 @@ TURNS_RAD = np.linspace(-0.6, 0.6, 9)  # that a path may take in one step
 TURN_COST = 0.6  # for each squared radian
 TURN_CHANGE_COST = 2.5  # likewise; a body bends smoothly
 SAME_PATH_STEPS = 0.12  # of two paths whose ends are this close, only the better goes on
+MIN_MERIT = 15.0  # a path with less has found no ridge, as where a fish lies against a dark wall
 MIN_GAIN = 0.7  # for a path to replace the model's midline
 MIN_GAIN_TO_TURN_ROUND = 6.0  # over the best path that keeps the model's head
 
@@ -86,6 +87,8 @@ def _follow(image: np.ndarray, line: np.ndarray, side_px: float) -> bool:
     step_px = length / (STEPS + STEPS_PER_POINT)
     path, merit = _best_path(image, line[1], backwards * step_px, side_px, contrast)
     turned_path, turned_merit = _best_path(image, line[1], -backwards * step_px, side_px, contrast)
+    if max(merit, turned_merit) < MIN_MERIT:
+        return False
     if turned_merit > max(merit, own_merit) + MIN_GAIN_TO_TURN_ROUND:
         line[0] = 2 * line[1] - line[0]
         path = turned_path

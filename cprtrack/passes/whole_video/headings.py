@@ -10,7 +10,7 @@ import numpy as np
 from cprtrack._util.compiling import kernel
 from cprtrack.imaging.looks import ACROSS_HALF_WIDTHS
 from cprtrack.passes.whole_video.links import HEADING, TIME_S
-from cprtrack.passes.whole_video.recognition import MIN_VARIANCE, SIZE_FEATURES
+from cprtrack.passes.whole_video.recognition import FLOOR_COLUMNS, MIN_VARIANCE, SIZE_FEATURES
 from cprtrack.passes.whole_video.tracklets import Tracklets
 from cprtrack.passes.whole_video.two_states import change_margins
 
@@ -18,6 +18,7 @@ from cprtrack.passes.whole_video.two_states import change_margins
 SELECTOR_LOG_ODDS = 1.5
 MAX_LOOKS_LOG_ODDS = 3.0
 MAX_VIEWS = 2.0
+
 TRAVEL_LOG_ODDS_PER_LENGTH = 3.0
 
 FLIP_COST = 12.0  # of half a turn in no time
@@ -47,7 +48,9 @@ def _looks_log_odds(tracklets: Tracklets) -> np.ndarray:
     greys = tracklets.features[:, SIZE_FEATURES:]
     if not greys.size or not tracklets.views.any():
         return np.zeros(tracklets.size)
-    sections = greys.reshape(len(greys), -1, len(ACROSS_HALF_WIDTHS)).mean(axis=-1)
+    # Each section counts by its contrast with the floor beside it, so that a dark wall is no head.
+    grids = greys.reshape(len(greys), -1, len(ACROSS_HALF_WIDTHS))
+    sections = grids.mean(axis=-1) - grids[..., FLOOR_COLUMNS].mean(axis=-1)
     differences = sections - sections[:, ::-1]
     usual = np.average(differences, axis=0, weights=tracklets.views)
     variances = np.average((differences - usual) ** 2, axis=0, weights=tracklets.views) + MIN_VARIANCE
