@@ -21,6 +21,7 @@ MIN_POSITION_STEP_PX = 1.0  # the same, at least, for an animal with only a posi
 MAX_IMMOBILE_LENGTHS_PER_S = 0.25  # an animal that is slower than this may be immobile
 MIN_IMMOBILE_BOUT_S = 0.5  # a shorter pause is not immobility
 NO_CORNER = -1
+NECK = 1  # of the ends of a fish's three parts
 
 
 class Group(NamedTuple):
@@ -167,10 +168,12 @@ class Measures:
 
     @property
     def _steady_places(self) -> np.ndarray:
-        """As `places`, but a fish is where its head is, since its centre swings with its tail."""
-        if not self.results.body.bends:
+        """As `places`, but a fish is at its neck, which is near its centre of mass and does not swing."""
+        body = self.results.body
+        if not body.bends:
             return self.places
-        return np.where(self.results.lacks_pose, self.places, as_complex(self.results.heads()))
+        necks = as_complex(body.midline(self.results.poses())[:, :, NECK])
+        return np.where(self.results.lacks_pose, self.places, necks)
 
     def _squared(self, places: np.ndarray) -> np.ndarray:
         """With x in the unit of y, so that a step is as long in every direction."""

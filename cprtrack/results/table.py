@@ -129,12 +129,6 @@ class Results:
         true_poses = from_columns(self.array(*self.pose_columns).astype(float))
         return stretched(true_poses, 1 / self.pixel_aspect)
 
-    def heads(self) -> np.ndarray:
-        """(frames, animals, 3): the x, y and heading in degrees of a fish's head."""
-        poses = self.poses()
-        heads = head_columns(poses.reshape(-1, poses.shape[-1]), float(self.pixel_aspect))
-        return heads.reshape(-1, self.animals, len(HEAD_COLUMNS))
-
     def points(self) -> tuple[list[str], np.ndarray]:
         """The keypoints' names, and (frames, animals, N, 3): x, y, confidence; NaN where unknown.
 
@@ -228,7 +222,8 @@ class Results:
 
     def _move_heads(self, table: pd.DataFrame, rows: pd.Index) -> None:
         """Put the heads of these rows where their poses now say."""
-        heads = replace(self, table=table.loc[rows], animals=1).heads()[:, 0].round(POSE_DECIMALS)
+        poses = replace(self, table=table.loc[rows], animals=1).poses()[:, 0]
+        heads = head_columns(np.ascontiguousarray(poses), float(self.pixel_aspect)).round(POSE_DECIMALS)
         table.loc[rows, list(HEAD_COLUMNS)] = heads
         px_per_cm = self.settings.get("px_per_cm") or np.nan
         for axis, stretch in ((X, self.pixel_aspect), (Y, 1)):

@@ -10,6 +10,7 @@ import cprtrack
 from cprtrack.analysis.measures import Measures
 from cprtrack.analysis.tables import by_animal, by_group, by_zone
 from cprtrack.imaging.arenas import Shape
+from cprtrack.pose.algebra import as_complex
 from cprtrack.realtime.zones import Zones
 from cprtrack.simulate import Scenario, Simulation
 
@@ -43,7 +44,10 @@ def test_measures_of_tracked_video_agree_with_the_truth(scenario, request, tmp_p
 
     columns = ["distance", "mean_speed", "nearest_neighbour"]
     assert np.allclose(by_animal(ours)[columns].sum(), by_animal(true)[columns].sum(), 0.02)
-    sum_of_true_steps = np.abs(np.diff(true.places, axis=0)).sum()
+    true_path = true.places
+    if scenario.species == "fish":
+        true_path = as_complex(simulation.body.midline(simulation.poses)[:, :, 1])  # of the neck
+    sum_of_true_steps = np.abs(np.diff(true_path, axis=0)).sum()
     assert by_animal(ours)["distance"].sum() == pytest.approx(sum_of_true_steps, 0.02)
     assert ours.immobile.mean() == pytest.approx(true.immobile.mean(), abs=0.02)
     columns = ["mean_distance", "polarisation"]
