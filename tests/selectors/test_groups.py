@@ -6,6 +6,8 @@ from support import measured, rows, tracked
 
 import cprtrack
 from cprtrack.evaluation.tracks import score_tracks
+from cprtrack.pose.algebra import X, as_complex
+from cprtrack.pose.reach import reach_lengths
 from cprtrack.records import Frame, Status
 from cprtrack.simulate import Plate, Scenario, Simulation
 from cprtrack.testing import are_same_results
@@ -64,6 +66,15 @@ def test_switches_that_were_written_before_they_were_mended_are_listed(mouse_mod
     assert score.switches
     for frame, a, b in score.switches:
         assert is_listed(identity_events(results), results[frame].time_s, a, b)
+
+
+def test_a_causal_correction_makes_no_track_jump(mouse_model):
+    results, _ = track_through_blackout(mouse_model, causal=True)
+    times_s = np.array([poses.time_s for poses in results])
+    for path in measured(results).swapaxes(0, 1):
+        seen = np.isfinite(path[:, X])
+        steps_lengths = np.abs(np.diff(as_complex(path[seen]))) / MICE.length_px
+        assert (steps_lengths < 1.2 * reach_lengths(np.diff(times_s[seen]))).all()  # poses vary in length
 
 
 @pytest.mark.slow
