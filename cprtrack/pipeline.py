@@ -12,9 +12,10 @@ import numpy as np
 
 from cprtrack.errors import InputError
 from cprtrack.imaging.looks import read_looks
+from cprtrack.imaging.pixel_motion import MotionMeter
 from cprtrack.passes.chain import revised
 from cprtrack.passes.spool import Spool
-from cprtrack.records import Candidates, Event, Frame, Poses
+from cprtrack.records import Candidates, Event, Frame, Patches, Poses
 from cprtrack.stages import (
     Detector,
     Estimator,
@@ -52,6 +53,7 @@ class Pipeline:
     on_candidates: Callable[[Frame, Candidates], None] | None = None  # for a preview
     _held_back: deque[int] = field(default_factory=deque, init=False, repr=False)  # by the selector
     _detector_events: EventsByFrame = field(default_factory=dict, init=False, repr=False)  # until written
+    _motion_meter: MotionMeter = field(default_factory=MotionMeter, init=False, repr=False)
     _passes_have_begun: bool = field(default=False, init=False, repr=False)
     _passes_have_ended: bool = field(default=False, init=False, repr=False)
 
@@ -102,6 +104,7 @@ class Pipeline:
             selected = self.refiner.refine_many(selected)
         elif self.refiner is not None:
             selected = [self.refiner.refine(poses) for poses in selected]
+        selected = list(map(self._with_pixel_motion, selected, patches, strict=True))
         if self._detector_events:
             selected = [self._with_detector_events(poses) for poses in selected]
         if not self.passes:
@@ -130,6 +133,11 @@ class Pipeline:
                 self._settle([poses])
                 yield poses
         self._passes_have_ended = True
+
+    def _with_pixel_motion(self, poses: Poses, patches: Patches | None) -> Poses:
+        if patches is None:
+            return poses
+        return replace(poses, pixel_motion=self._motion_meter.measure(poses.time_s, patches, poses.poses))
 
     def _with_detector_events(self, poses: Poses) -> Poses:
         missing = [event for event in self._detector_events.get(poses.frame, ()) if event not in poses.events]
@@ -183,6 +191,7 @@ class Pipeline:
             "estimator": self.estimator,
             "selector": self.selector,
             "refiner": self.refiner,
+            "pixel_motion": self._motion_meter,
         }
         for index, writer in enumerate(self.writers):
             stages[f"writer{index}"] = writer

@@ -23,8 +23,10 @@ LIMITED_SPAN = 219
 WHITE = 255
 
 Chroma = tuple[np.ndarray, np.ndarray]  # how blue and how red a picture is (U and V); grey is 128
+Knock = tuple[float, float, float, float]  # how the picture has moved since the first frame: a `CameraMove`
 
 CAMERA_MOVED = "camera"  # the kind of `Event` with which a detector reports a knock to the camera
+HAND_IN_VIEW = "hand"  # and the kind for something large that reaches into an arena
 NO_CANDIDATE = -1  # for `Candidates.choose`
 PLACEMENT_STEP = 2  # the column of `Patches.placement` that follows x and y
 
@@ -92,6 +94,7 @@ class Detections:
     points: np.ndarray | None = None  # (n, N, 3): x, y, confidence; the detector has their `point_names`
     picture: Frame | None = None  # for the model to read in place of the frame, if the animals show better
     events: tuple[Event, ...] = ()  # such as a knock to the camera
+    knock: Knock | None = None  # if there has been one; the arenas follow it
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,16 +125,17 @@ class Status(IntEnum):
 
 @dataclass(frozen=True, order=True)
 class Event:
-    """An episode in which identity or heading was in doubt, the camera moved, or nothing was tracked."""
+    """An episode in which identity or heading was in doubt, or something else happened to the video."""
 
     start_s: float
     end_s: float
-    kind: str  # "identity", "heading" or "camera"; in a live run also "learning", "dropped" or "gap"
+    kind: str  # "identity", "heading", "camera" or "hand"; live also "learning", "dropped" or "gap"
     animals: tuple[int, ...]
     margin: float  # log odds for what was written over the next best reading; 0 is a toss-up
     # These two come from the pass over the whole video.
     frame: int | None = field(default=None, compare=False)  # the first that a correction would change
     at_stake_s: float | None = field(default=None, compare=False)  # the expected time of wrong rows
+    knock: Knock | None = field(default=None, compare=False)  # in an event of the camera
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +153,7 @@ class Poses:
     model_confidence: np.ndarray | None = None  # (A,) for the refiner: that of the model alone
     looks: np.ndarray | None = None  # (A, 20, 7) uint8, for passes: greys along and across each body
     identity_confidence: np.ndarray | None = None  # (A,) the chance that each row is of the right animal
+    pixel_motion: np.ndarray | None = None  # (A,) the percent of each one's pixels that have just changed
 
     @property
     def confidence_of_model(self) -> np.ndarray:
@@ -176,7 +181,16 @@ class Poses:
         return Poses(self.frame, self.time_s, poses, self.status, self.confidence, points, events=self.events)
 
 
-_ROW_FIELDS = ("poses", "status", "confidence", "points", "model_confidence", "looks", "identity_confidence")
+_ROW_FIELDS = (
+    "poses",
+    "status",
+    "confidence",
+    "points",
+    "model_confidence",
+    "looks",
+    "identity_confidence",
+    "pixel_motion",
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 DIGEST_CHARACTERS = 16  # stored files hold digests, so this must not change
@@ -26,15 +28,20 @@ def relative_path(path: Path, folder: Path) -> str:
     return Path(os.path.relpath(path, folder)).as_posix()
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file so that, whatever happens, it either keeps what it had or gets all of `content`."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields where to write, so that whatever happens, `path` keeps what it had or gets all that is new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = hidden_path(path, "writing")
     try:
-        with unfinished.open("wb") as file:
-            file.write(content)
-            file.flush()
+        yield unfinished
+        with unfinished.open("r+b") as file:
             os.fsync(file.fileno())
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(content)

@@ -1,15 +1,12 @@
 """The episodes of a result that deserve a look, worst first. The weights that rank them are empirical."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from cprtrack.errors import InputError
 from cprtrack.records import Event, calibrated
 from cprtrack.results.edits import net_effect
-from cprtrack.results.files import ResultFiles, is_partial, partial_path
+from cprtrack.results.events import read_events
 from cprtrack.results.table import TIME_PRECISION_S, Results
 
 LOW_CONFIDENCE = 0.5
@@ -96,7 +93,7 @@ def _weight_of_duration(durations_s: np.ndarray) -> np.ndarray:
 
 def _from_events(results: Results) -> list[Doubt]:
     """The episodes in which the tracker itself doubted an identity or a heading."""
-    events = _read_events(results.path)
+    events = [event for event in read_events(results.path) if event.kind in ("identity", "heading")]
     if not events:
         return []
     frames = results.frames
@@ -124,24 +121,3 @@ def _severities(events: list[Event]) -> np.ndarray:
     # Where the tracker says how much is at stake, that is the better measure.
     at_stake_s = np.array([event.at_stake_s for event in events], float)
     return np.where(np.isnan(at_stake_s), uncertainties * weights, _weight_of_duration(at_stake_s))
-
-
-def _read_events(poses: Path) -> list[Event]:
-    """The events of identity and heading that go with a pose CSV."""
-    path = ResultFiles.of(poses).events
-    if is_partial(poses):
-        path = partial_path(path)
-    if not path.is_file() or not path.stat().st_size:  # a killed run may not have written its header
-        return []
-    try:
-        table = pd.read_csv(path, dtype={"animals": str})
-        events = []
-        for row in table[table["kind"].isin(["identity", "heading"])].itertuples():
-            animals = tuple(int(word) for word in row.animals.split())
-            event = Event(float(row.start_s), float(row.end_s), row.kind, animals, float(row.margin))
-            if not pd.isna(getattr(row, "frame", None)):
-                event = replace(event, frame=int(row.frame), at_stake_s=float(row.at_stake_s))
-            events.append(event)
-    except (ValueError, KeyError, AttributeError) as error:
-        raise InputError(f"{path}: not as `track` wrote it ({error}); restore or move it") from None
-    return events

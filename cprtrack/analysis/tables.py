@@ -1,140 +1,165 @@
-"""Tables of measures, with a row per time bin. `DEFINITIONS` is what users are told of each column."""
+"""The rows that one arena's trial adds to each table of a report (docs/studies.md)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from cprtrack.analysis.measures import (
-    MAX_IMMOBILE_LENGTHS_PER_S,
-    MIN_IMMOBILE_BOUT_S,
-    MIN_POSITION_STEP_PX,
-    MIN_STEP_LENGTHS,
-    Measures,
-)
+from cprtrack._util.formulas import evaluate, names_in
+from cprtrack.analysis.epochs import Epoch
+from cprtrack.analysis.measures import summary
+from cprtrack.analysis.measures.bouts import Bouts
+from cprtrack.analysis.measures.periods import Periods
+from cprtrack.analysis.measures.shoals import mean_of_several
+from cprtrack.analysis.measures.summary import Columns
+from cprtrack.analysis.measures.trial import Measures
 from cprtrack.errors import InputError
-from cprtrack.imaging.zones import EXIT_MARGIN_LENGTHS
-from cprtrack.results.table import TIME_PRECISION_S
+from cprtrack.tracking.measuring import Measuring
 
-WHOLE_RECORDING_S = 1e12  # a bin that is longer than any recording
-MAX_ROWS = 1_000_000  # bins times animals
-
-DEFINITIONS = {
-    "tracked_s": "Seconds in which the animal was not absent. No other measure counts any other time.",
-    "distance": "The length of the centre's path, in the unit. The path has a corner wherever the "
-    f"centre has gone {MIN_STEP_LENGTHS} body lengths from the last one, so jitter adds nothing. "
-    f"For an animal with only a position, that step is at least {MIN_POSITION_STEP_PX:g} px.",
-    "mean_speed": "Distance over tracked_s, in the unit per second.",
-    "immobile_s": f"Seconds in bouts of {MIN_IMMOBILE_BOUT_S} s or more, "
-    f"under {MAX_IMMOBILE_LENGTHS_PER_S} body lengths per second. It is empty if no length is known.",
-    "nearest_neighbour": "The mean distance from its centre to the nearest other in its arena, in the unit.",
-    "time_s": "Seconds with the chosen point inside the zone. It is empty if the point was never known.",
-    "unknown_s": "Seconds in which the point was not known, because the animal was absent, the point was "
-    "not found or an edit had flipped it. They count as neither inside nor outside.",
-    "entries": "The times that the point came into the zone, or was first seen in it. To enter again, it "
-    f"must first be seen outside by {EXIT_MARGIN_LENGTHS} of the animal's length in that frame.",
-    "mean_distance": "The mean distance between the centres of all pairs in an arena, in the unit.",
-    "polarisation": "The length of the mean heading vector of an arena: from 0, to 1 if all are parallel.",
-}
+MAX_ROWS = 1_000_000  # Excel takes few more
+MIN_SHOAL = 3  # animals, for a table with a row per frame
+# What the table of trials also gives for all the epochs of one name together.
+POOLED_COLUMNS = ("distance", "mean_speed", "freezing_s", "freezing_share", "swim_bouts", "polarisation")
 
 
-class _Bins:
-    """Stretches of `bin_s`, counted from the first frame. A bin that holds no frame is left out."""
+class ArenaTables:
+    """Each public method gives a table, whose first columns say whose rows they are."""
 
-    def __init__(self, measures: Measures, bin_s: float):
-        times_s = measures.results.times_s
-        bin_of_frame = (times_s - times_s[0] + TIME_PRECISION_S) // bin_s
-        numbers, self._first_frames = np.unique(bin_of_frame, return_index=True)
-        if len(numbers) * measures.results.animals > MAX_ROWS:
-            raise InputError(f"bins of {bin_s:g} s give more than {MAX_ROWS:,} rows; choose longer ones")
-        self._durations_s = measures.frame_durations_s[:, None]
+    def __init__(self, measures: Measures, recipe: Measuring, epochs: Sequence[Epoch] = ()):
+        self._measures = measures
+        self._recipe = recipe
+        self._epochs = epochs
+        self._track = measures.track
+        self._clock = measures.track.clock
+        self._bins = Periods.bins(self._clock, recipe.bin_s)
 
-        starts_s = times_s[0] + numbers * bin_s
-        recording_end_s = times_s[-1] + measures.frame_durations_s[-1]
-        ends_s = np.minimum(starts_s + bin_s, recording_end_s)
-        self._times = pd.DataFrame({"start_s": starts_s, "end_s": ends_s})
+    @property
+    def bin_count(self) -> int:
+        return len(self._bins.starts_s)
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        """From (frames, n) to (bins, n)."""
-        return np.add.reduceat(values, self._first_frames, axis=0, dtype=float)
+    def by_trial(self) -> pd.DataFrame:
+        whole = Periods.whole(self._clock)
+        times = self._times_of(whole)
+        duration_s = (times["end_s"] - times["start_s"])[:, None]
+        columns = {"duration_s": duration_s} | self._all_measures(whole)
+        if self._recipe.alternation:
+            _extend(columns, summary.of_alternation(self._measures, self._recipe.alternation))
+        _extend(columns, self._pooled_epochs())
+        for name, formula in self._recipe.formulas().items():
+            for needed in names_in(formula):
+                if needed not in columns:
+                    raise InputError(
+                        f"the index {name} needs the column {needed}, which is not measured; "
+                        "give its zone or epoch, as the recipe's comments say"
+                    )
+            _extend(columns, {name: evaluate(formula, columns)})
+        return self._of_animals(times, columns)
 
-    def seconds(self, flags: np.ndarray) -> np.ndarray:
-        """(bins, n): for how long the flags (frames, n) are true."""
-        return self.sums(self._durations_s * flags)
+    def by_epoch(self) -> pd.DataFrame:
+        if not self._epochs:
+            return pd.DataFrame()
+        periods = Periods.of_epochs(self._clock, self._epochs)
+        names = pd.Series([epoch.name for epoch in self._epochs])
+        keys = {"epoch": names.to_numpy(), "repeat": names.groupby(names).cumcount().to_numpy() + 1}
+        times = {"start_s": periods.starts_s, "end_s": periods.ends_s}
+        return self._of_animals(keys | times, self._all_measures(periods))
 
-    def means(self, values: np.ndarray) -> np.ndarray:
-        """(bins, n): the mean of values (frames, n) over the time in which they are finite."""
-        weights = self._durations_s * np.isfinite(values)
-        weighted = np.where(weights > 0, values, 0) * weights
-        return _ratio(self.sums(weighted), self.sums(weights))
+    def by_animal(self) -> pd.DataFrame:
+        return self._of_animals(self._bin_times, summary.of_animals(self._measures, self._bins))
 
-    def table(self, keys: Mapping[str, object], columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
-        """A row for each of n things and each bin. `keys` name the things, and `columns` are (bins, n)."""
-        table = pd.DataFrame(keys).merge(self._times, how="cross")
-        for name, values in columns.items():
-            table[name] = values.T.ravel()
-        return table
+    def by_zone(self) -> pd.DataFrame:
+        tables = []
+        for name, use in self._measures.zones.items():
+            keys = {"zone": np.full(self.bin_count, name), "point": np.full(self.bin_count, use.point)}
+            columns = summary.of_zone(self._measures, use, self._bins)
+            tables.append(self._of_animals(keys | self._bin_times, columns))
+        return _joined(tables)
 
-
-def by_animal(measures: Measures, bin_s: float = WHOLE_RECORDING_S) -> pd.DataFrame:
-    """A row per animal and bin. Its measures are empty if the animal was absent throughout."""
-    bins = _Bins(measures, bin_s)
-    nearest_neighbour = np.full(measures.places.shape, np.nan)
-    for group in measures.groups.values():
-        nearest_neighbour[:, group.animals] = group.nearest_neighbour
-
-    tracked_s = bins.sums(measures.tracked_s)
-    distance = bins.sums(measures.distances)
-    immobile_s = bins.sums(measures.tracked_s * measures.immobile)
-    has_length = np.isfinite(measures.usual_lengths_px)
-    columns = {
-        "tracked_s": tracked_s,
-        "distance": np.where(tracked_s > 0, distance, np.nan),
-        "mean_speed": _ratio(distance, tracked_s),
-        "immobile_s": np.where((tracked_s > 0) & has_length, immobile_s, np.nan),
-        "nearest_neighbour": bins.means(nearest_neighbour),
-    }
-    return bins.table(_animal_keys(measures), columns).assign(unit=measures.unit)
-
-
-def by_group(measures: Measures, bin_s: float = WHOLE_RECORDING_S) -> pd.DataFrame:
-    """A row per bin and arena of several animals."""
-    bins = _Bins(measures, bin_s)
-    shape = (len(measures.places), len(measures.groups))
-    mean_distance = np.empty(shape)
-    polarisation = np.empty(shape)
-    for index, group in enumerate(measures.groups.values()):
-        mean_distance[:, index] = group.mean_distance
-        polarisation[:, index] = group.polarisation
-    columns = {"mean_distance": bins.means(mean_distance), "polarisation": bins.means(polarisation)}
-    return bins.table({"arena": list(measures.groups)}, columns).assign(unit=measures.unit)
-
-
-def by_zone(measures: Measures, bin_s: float = WHOLE_RECORDING_S) -> pd.DataFrame:
-    """A row per zone, animal and bin."""
-    bins = _Bins(measures, bin_s)
-    known = np.isfinite(measures.point_places)
-    never_known = bins.sums(known) == 0
-    unknown_s = bins.seconds(~known)
-
-    tables = []
-    for name, visits in measures.zone_visits.items():
-        keys = _animal_keys(measures) | {"zone": name, "point": measures.point or "centre"}
+    def by_group(self) -> pd.DataFrame:
         columns = {
-            "time_s": np.where(never_known, np.nan, bins.seconds(visits.inside)),
-            "entries": np.where(never_known, np.nan, bins.sums(visits.entered)),
-            "unknown_s": unknown_s,
+            name: values[:, 0] for name, values in summary.of_shoal(self._measures, self._bins).items()
         }
-        tables.append(bins.table(keys, columns))
-    if not tables:
-        return pd.DataFrame()
-    return pd.concat(tables).astype({"entries": "Int64"})  # whole numbers that may be empty
+        return pd.DataFrame({"arena": self._track.arena} | self._bin_times | columns if columns else {})
+
+    def by_frame(self) -> pd.DataFrame:
+        shoal = self._measures.shoal
+        if shoal is None or len(self._track.animals) < MIN_SHOAL:
+            return pd.DataFrame()
+        keys = {"arena": self._track.arena, "frame": self._clock.frames, "time_s": self._clock.times_s}
+        means = {"nearest_neighbour": mean_of_several(shoal.nearest_neighbour)}
+        return pd.DataFrame(keys | shoal._asdict() | means)
+
+    def visits(self) -> pd.DataFrame:
+        tables = []
+        for name, use in self._measures.zones.items():
+            visits = use.visits()
+            time_s = visits.sums(self._clock.durations_s[:, None] * use.is_inside)
+            tables.append(self._of_bouts({"zone": name}, visits.with_details(time_s=time_s)))
+        table = _joined(tables)
+        return table.sort_values(["animal", "start_s"], kind="stable") if len(table) else table
+
+    def bouts(self) -> pd.DataFrame:
+        behaviours = self._measures.behaviours.items()
+        return _joined([self._of_bouts({"behaviour": name}, found.bouts) for name, found in behaviours])
+
+    @property
+    def _bin_times(self) -> Columns:
+        times = self._times_of(self._bins)
+        return times | {"trial_s": (times["start_s"] - self._clock.times_s[0]).round(6)}
+
+    def _times_of(self, periods: Periods) -> Columns:
+        return {"start_s": periods.starts_s, "end_s": np.minimum(periods.ends_s, self._clock.end_s)}
+
+    def _all_measures(self, periods: Periods) -> Columns:
+        columns = summary.of_animals(self._measures, periods) | summary.of_shoal(self._measures, periods)
+        for zone, use in self._measures.zones.items():
+            of_zone = summary.of_zone(self._measures, use, periods)
+            _extend(columns, {f"{zone}_{name}": values for name, values in of_zone.items()})
+        return columns
+
+    def _pooled_epochs(self) -> Columns:
+        if not self._epochs:
+            return {}
+        columns = self._all_measures(Periods.of_epochs(self._clock, self._epochs, pooled=True))
+        wanted = [*POOLED_COLUMNS, *(f"{zone}_share" for zone in self._measures.zones)]
+        names = dict.fromkeys(epoch.name for epoch in self._epochs)
+        return {
+            f"{column}_during_{name}": columns[column][row : row + 1]
+            for row, name in enumerate(names)
+            for column in wanted
+            if column in columns
+        }
+
+    def _of_animals(self, periods: Mapping[str, np.ndarray], columns: Columns) -> pd.DataFrame:
+        """A row per animal and period. `periods` describe those, each with an array (periods,)."""
+        animals = self._track.animals
+        shape = (len(periods["start_s"]), len(animals))
+        table = {"arena": self._track.arena, "animal": animals.repeat(shape[0])}
+        table |= {name: np.tile(values, len(animals)) for name, values in periods.items()}
+        _extend(table, {name: np.broadcast_to(values, shape).T.ravel() for name, values in columns.items()})
+        return pd.DataFrame(table)
+
+    def _of_bouts(self, kind: dict[str, str], bouts: Bouts) -> pd.DataFrame:
+        clock = self._clock
+        durations_s = bouts.durations_s(clock)
+        was_mostly_seen = bouts.sums(self._measures.tracked_s) >= durations_s / 2
+        columns = {
+            "start_s": clock.times_s[bouts.firsts],
+            "end_s": bouts.ends_s(clock),
+            "trial_s": clock.times_s[bouts.firsts] - clock.times_s[0],
+            "duration_s": durations_s,
+            "distance": np.where(was_mostly_seen, bouts.sums(self._measures.distances), np.nan),
+        }
+        whose = {"arena": self._track.arena, "animal": self._track.animals[bouts.animals]}
+        return pd.DataFrame(whose | kind | columns | bouts.details)
 
 
-def _animal_keys(measures: Measures) -> dict[str, object]:
-    return {"arena": measures.results.arenas, "animal": range(measures.results.animals)}
+def _extend[Value](columns: dict[str, Value], more: Mapping[str, Value]) -> None:
+    for name, values in more.items():
+        if name in columns:
+            raise InputError(f"two measures would be called {name}; rename that zone, epoch or index")
+        columns[name] = values
 
 
-def _ratio(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
-    """NaN where the denominator is 0."""
-    return numerators / np.where(denominators > 0, denominators, np.nan)
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

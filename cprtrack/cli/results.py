@@ -7,7 +7,7 @@ import click
 
 import cprtrack
 from cprtrack.cli.messages import say
-from cprtrack.cli.options import PATH, overwrite, px_per_cm, zones
+from cprtrack.cli.options import PATH, arena, overwrite, px_per_cm, start, study_options, zones
 
 MAX_PORT = 65535
 MAX_SPAN_S = 3600  # of smoothing, and of a gap that is filled
@@ -52,21 +52,25 @@ def export(poses: Path, to: str, output: Path, **settings: Any) -> None:
 
 @click.command()
 @click.argument("poses", type=PATH, nargs=-1, required=True)
-@click.option("--bin", "bin_s", type=float, default=60, show_default=True, help="Seconds per row of a table.")
-@zones
-@click.option("--point", help="The keypoint that must be in a zone.  [default: the centre]")
-@px_per_cm
+@click.option("--by", metavar="COLUMN", help="Compare the groups in this column of the sheet or plate map.")
 @click.option(
-    "--pipeline", type=PATH, help="A recipe to take zones and the scale from.  [default: as tracked]"
+    "--subject", metavar="COLUMN", help="The column that names each animal.  [default: animal, mouse, ...]"
 )
+@click.option("--bin", "bin_s", type=float, help="Seconds per row of a table.  [default: 60]")
+@zones
+@click.option("--point", help="What must be in a zone: a keypoint, or body for all of it.  [default: centre]")
+@px_per_cm
+@arena
+@start
+@study_options
+@click.option("--pipeline", type=PATH, help="A recipe that says what to measure.  [default: as tracked]")
 @_video_option
 @overwrite
 @click.option("-o", "--output", type=PATH, required=True, help="The page, an .html file.")
 def report(poses: tuple[Path, ...], output: Path, **settings: Any) -> None:
-    """Write a page of quality and movement, and tables of measures, for POSES: CSVs or a batch's folder."""
+    """Write a page, tables of measures and figures for POSES: CSVs or a batch's folder."""
     tables = cprtrack.report(poses, output, progress=True, **settings)
-    table_files = ", ".join(f"{output.stem}.{name}.csv" for name in tables)
-    say(f"Wrote {output}, {table_files}.")
+    say(f"Wrote {output}, and beside it the tables {', '.join(tables)}.")
 
 
 @click.command()

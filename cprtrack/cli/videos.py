@@ -8,7 +8,7 @@ import click
 
 import cprtrack
 from cprtrack.cli.messages import say, say_summary, with_window_if_possible
-from cprtrack.cli.options import PATH, none_if_left_out, recipe_options, together
+from cprtrack.cli.options import PATH, none_if_left_out, recipe_options, start, study_options, together
 from cprtrack.results.files import default_output
 
 if TYPE_CHECKING:
@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 _video_options = together(
     recipe_options,
     click.option("--fps", type=float, help="The frame rate, for input that has none, or a wrong one."),
-    click.option("--start", "start_s", type=float, help="Begin this many seconds in."),
+    start,
     click.option("--end", "end_s", type=float, help="Stop at this many seconds."),
+    study_options,
 )
 _tracking_options = together(
     click.option(

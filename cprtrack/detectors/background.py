@@ -11,11 +11,13 @@ from cprtrack.detectors.camera import CameraWatch, moved
 from cprtrack.detectors.cells import read_cells
 from cprtrack.detectors.classifier import Classifier, log_odds
 from cprtrack.detectors.features import Comparison, changed_cells, features_at
+from cprtrack.detectors.hands import HandWatch
 from cprtrack.detectors.intruders import doubt_intruders
 from cprtrack.detectors.matte import Matte, View
 from cprtrack.detectors.scene import Scene
 from cprtrack.detectors.subtraction import TILE_CELLS, change_between, move_towards, relit
 from cprtrack.imaging.arenas import OUTSIDE, Arenas
+from cprtrack.imaging.moves import NO_MOVE, CameraMove
 from cprtrack.records import CAMERA_MOVED, Detections, Event, Foreground, Frame
 from cprtrack.stages import State
 
@@ -33,10 +35,16 @@ class BackgroundDetector:
     """It follows sudden changes of light at once, and other changes of the floor within `memory_s`.
 
     With a `view`, its detections carry a plain picture of the animals, for the model to read.
+    With `arena_of_animal` (A,), it also reports when a hand reaches into their arenas.
     """
 
     def __init__(
-        self, scene: Scene, arenas: Arenas | None = None, memory_s: float = 30.0, view: View | None = None
+        self,
+        scene: Scene,
+        arenas: Arenas | None = None,
+        memory_s: float = 30.0,
+        view: View | None = None,
+        arena_of_animal: np.ndarray | None = None,
     ):
         self.scene = scene
         self.memory_s = memory_s
@@ -46,12 +54,13 @@ class BackgroundDetector:
         self._noise = scene.floor.noise.copy()
         self._camera = CameraWatch(scene.reference)
 
-        arenas = arenas or Arenas()
-        is_outside = arenas.grid(self._noise.shape, scene.step) == OUTSIDE
-        self._min_change = np.where(is_outside, np.inf, scene.skill.min_change).astype(np.float32)
+        self._arenas = arenas or Arenas()
+        self._back_from_first = NO_MOVE  # from the first frame to the scene's reference
+        self._place_arenas(NO_MOVE)
 
         self._animal_cells = scene.area_px / scene.step**2
-        max_blob_size = 1 + MAX_BLOB_SIZE_PER_ANIMAL * scene.animals / arenas.count
+        self._hands = None if arena_of_animal is None else HandWatch(arena_of_animal, self._animal_cells)
+        max_blob_size = 1 + MAX_BLOB_SIZE_PER_ANIMAL * scene.animals / self._arenas.count
         self._blob_cells = (MIN_BLOB_SIZE * self._animal_cells, max_blob_size * self._animal_cells)
 
     @property
@@ -61,18 +70,20 @@ class BackgroundDetector:
 
     def detect(self, frame: Frame) -> Detections:
         scene = self.scene
+        is_first = np.isnan(self._time_s)
         elapsed_s = frame.time_s - self._time_s
         self._time_s = frame.time_s
         update_share = min(elapsed_s / self.memory_s, MAX_UPDATE_SHARE) if elapsed_s > 0 else 0.0
 
         cells = read_cells(frame, scene.step, scene.in_colour)
-        labels, blobs, unrest = self._find(cells, update_share)
+        labels, blobs, change, unrest = self._find(cells, update_share)
         events: tuple[Event, ...] = ()
-        knock_px = self._camera.knock_px(frame, unrest)
-        if knock_px:
-            labels, blobs = self._follow_camera(cells)
-            if elapsed_s > 0 and knock_px > MIN_LISTED_KNOCK_LENGTHS * scene.length_px:
-                events = (Event(frame.time_s, frame.time_s, CAMERA_MOVED, animals=(), margin=0.0),)
+        if self._camera.knock_px(frame, unrest):
+            events = self._note_knock(frame, is_first)
+            self._move_floor(cells)
+            labels, blobs, change, _ = self._find(cells, update_share=0.0)
+        if self._hands is not None:
+            events += self._hands.look(frame.time_s, change, labels, self._arena_of_cell)
 
         positions = blobs[:, :BLOB_ANGLE].copy()
         picture = None
@@ -86,9 +97,29 @@ class BackgroundDetector:
             scores=blobs[:, BLOB_SCORE].copy(),
             picture=picture,
             events=events,
+            knock=None if self._knock == NO_MOVE else self._knock,
         )
 
-    def _find(self, cells: np.ndarray, update_share: float) -> tuple[np.ndarray, np.ndarray, int]:
+    def _note_knock(self, frame: Frame, is_first: bool) -> tuple[Event, ...]:
+        """Shapes belong to the first frame, so a knock is told as the move from that one."""
+        from_reference = CameraMove.of_matrix(self._camera.motion)
+        if is_first:
+            self._back_from_first = from_reference.undone()
+            return ()
+        knock = self._back_from_first.then(from_reference)
+        distance_px = knock.distance_px(self._knock, frame.image.shape)
+        if distance_px <= MIN_LISTED_KNOCK_LENGTHS * self.scene.length_px:
+            return ()
+        self._place_arenas(knock)
+        return (Event(frame.time_s, frame.time_s, CAMERA_MOVED, animals=(), margin=0.0, knock=knock),)
+
+    def _place_arenas(self, knock: CameraMove) -> None:
+        self._knock = knock
+        self._arena_of_cell = self._arenas.grid(self._noise.shape, self.scene.step, knock)
+        is_outside = self._arena_of_cell == OUTSIDE
+        self._min_change = np.where(is_outside, np.inf, self.scene.skill.min_change).astype(np.float32)
+
+    def _find(self, cells: np.ndarray, update_share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
         # Numba takes plain arguments in a fraction of the time that it needs for a record.
         scene = self.scene
         return _find_animals(
@@ -105,8 +136,8 @@ class BackgroundDetector:
             update_share,
         )
 
-    def _follow_camera(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Move the floor with the picture, and find the animals again."""
+    def _move_floor(self, cells: np.ndarray) -> None:
+        """Move it with the picture."""
         scene = self.scene
         motion = self._camera.motion
         self._noise[...] = moved(scene.floor.noise, motion, scene.step)
@@ -116,15 +147,16 @@ class BackgroundDetector:
         now = relit(cells, self._background, TILE_CELLS)
         for plane, seen in zip(self._background, now, strict=True):
             plane[...] = np.clip(seen, cv2.erode(plane, NEIGHBOURS), cv2.dilate(plane, NEIGHBOURS))
-        labels, blobs, _ = self._find(cells, update_share=0.0)
-        return labels, blobs
 
     def state(self) -> State:
         own = {
             "background": self._background.copy(),
             "noise": self._noise.copy(),
             "time_s": np.array(self._time_s),
+            "moves": np.array([self._back_from_first, self._knock]),
         }
+        if self._hands is not None:
+            own |= self._hands.state()
         return own | self._camera.state()
 
     def restore(self, state: State) -> None:
@@ -132,6 +164,10 @@ class BackgroundDetector:
         self._noise[...] = state["noise"]
         self._time_s = float(state["time_s"])
         self._camera.restore(state)
+        self._back_from_first, knock = (CameraMove(*numbers) for numbers in state["moves"].tolist())
+        self._place_arenas(knock)
+        if self._hands is not None:
+            self._hands.restore(state)
 
 
 @kernel
@@ -150,8 +186,8 @@ def _find_animals(
     min_cells: float,
     max_cells: float,
     update_share: float,
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The labels and blobs as `find_blobs` gives them, and how many other cells have changed."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The labels and blobs as `find_blobs` gives them, each cell's change, and how many others changed."""
     now = relit(cells, background, TILE_CELLS)
     change = change_between(now, background)
     indices = changed_cells(change, min_change)
@@ -175,4 +211,4 @@ def _find_animals(
     labels, blobs = find_blobs(mask, chances, step, animal_cells, min_cells, max_cells, max_grown_size)
     doubt_intruders(blobs, labels, change, indices, animal_cells)
     move_towards(background, now, labels, update_share)
-    return labels, blobs, others
+    return labels, blobs, change, others

@@ -53,6 +53,7 @@ class AsDetected:
 
     def estimate(self, frame: Frame, detections: Detections, prediction: Prediction) -> Candidates:
         """One candidate for each animal. An animal that gets no detection has NaNs and a score of -inf."""
+        self._arena_map.follow_camera(detections)
         animals = len(prediction.poses)
         poses = np.full((animals, 1, self.body.columns), np.nan, np.float32)
         scores = np.full((animals, 1), -np.inf, np.float32)

@@ -5,6 +5,7 @@ Tracks and slots are paired within each arena for the greatest gain. Gains are i
 Sizes are areas, counted in animals. The weights are empirical.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from cprtrack._util.compiling import helper, kernel
 from cprtrack.estimators.arena_map import ArenaMap
 from cprtrack.estimators.splitting import split_blob
 from cprtrack.imaging.arenas import OUTSIDE, Arenas
+from cprtrack.imaging.patches import cut
 from cprtrack.pose.algebra import X, Y
 from cprtrack.records import Candidates, Detections, Frame, Prediction
 from cprtrack.stages import State
 
 NO_BLOB = -1
+MIN_LENGTH_FOR_PATCHES_PX = 20  # the pixels of a smaller animal do not tell freezing from rest
 EVEN_CHANCE = 0.5  # a position that is less likely than this is not given
 MAX_CHANCE = 0.999
 UNSCORED_CHANCE = 0.95  # that a blob is an animal, if the detector gives no scores
@@ -72,6 +75,7 @@ class PositionEstimator:
         self._squeezed_since_s = np.empty(0)  # (A,) infinite for an animal that has room
 
     def estimate(self, frame: Frame, detections: Detections, prediction: Prediction) -> Candidates:
+        self._arena_map.follow_camera(detections)
         tracks = self._tracks(frame.time_s, prediction)
         blobs = self._blobs(frame, detections, tracks)
         gains, blob_of_slot = _gains(tracks, blobs, self.length_px)
@@ -103,7 +107,10 @@ class PositionEstimator:
         chances = np.zeros(len(poses))
         size_chances = np.where(is_squeezed, SQUEEZED_CHANCE, _chance_of_size(size_per_animal))
         chances[found] = blobs.scores[own_blobs] * size_chances
-        return _candidates(frame, detections, poses, chances)
+        candidates = _candidates(frame, detections, poses, chances)
+        if self.length_px < MIN_LENGTH_FOR_PATCHES_PX:
+            return candidates
+        return replace(candidates, patches=cut(frame, np.nan_to_num(poses[:, :2]), self.length_px))
 
     def _tracks(self, time_s: float, prediction: Prediction) -> _Tracks:
         animals = len(prediction.poses)

@@ -32,6 +32,7 @@ class RestartEstimator:
     def estimate(self, frame: Frame, detections: Detections, prediction: Prediction) -> Candidates:
         """The candidates of each animal in the prediction. Those of one that is not found score poorly."""
         frame = detections.picture or frame
+        self._arena_map.follow_camera(detections)
         animals = len(prediction.poses)
         arena_of_animal = self._arena_map.of_animals(animals)
         blobs = Blobs.of(detections, frame, self._arena_map)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from string import ascii_uppercase
 
@@ -10,6 +10,8 @@ import numpy as np
 
 from cprtrack.errors import InputError
 from cprtrack.imaging.grids import to_pixels
+from cprtrack.imaging.moves import NO_MOVE, CameraMove
+from cprtrack.pose.algebra import as_complex, as_points
 
 SHAPE_SYNTAX = "rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,X3,Y3,..."
 MAX_PLATE_ROWS = len(ascii_uppercase)  # each row is named by a letter
@@ -22,13 +24,13 @@ _CIRCLE_NUMBERS = 3
 _RECTANGLE_NUMBERS = 4
 _MIN_POLYGON_NUMBERS = 6
 
-_KIND = r"\s*(?:circle|rectangle|rect|polygon)[:\s]"
+_KIND = r"\s*(?:circle|rectangle|rect|polygon|ring)[:\s]"
 _ANY_SHAPE = re.compile(_KIND, re.IGNORECASE)
 _NAMED_SHAPE = re.compile(rf"={_KIND}", re.IGNORECASE)
 # Numbers may have semicolons between them too, so what follows the separator decides.
 _BETWEEN_SHAPES = re.compile(
     rf"""
-    (?<=[\d.])                  # after a number,
+    (?<=[\d.%])                 # after a number,
     \s*[;|\n]                   # a separator,
     (?=(?:[^;|\n]*=)?{_KIND})   # and then the next shape, perhaps with its NAME=
     """,
@@ -54,7 +56,7 @@ class Shape:
     @classmethod
     def parse(cls, text: str) -> Shape:
         """Read a text such as "circle:200,150,70". A rectangle becomes a polygon."""
-        kind, numbers = _kind_and_numbers(text)
+        kind, numbers = kind_and_numbers(text)
         if kind == "circle" and len(numbers) == _CIRCLE_NUMBERS:
             _, _, radius = numbers
             if radius > 0:
@@ -66,6 +68,20 @@ class Shape:
         if kind == "polygon" and len(numbers) >= _MIN_POLYGON_NUMBERS and len(numbers) % 2 == 0:
             return cls(numbers)
         raise InputError(f"{text!r} is not a shape; write {SHAPE_SYNTAX}")
+
+    @classmethod
+    def of_corners(cls, corners: np.ndarray) -> Shape:
+        """The polygon through these places, each x + iy."""
+        return cls(tuple(as_points(corners).ravel().tolist()))
+
+    def moved(self, move: CameraMove) -> Shape:
+        if move == NO_MOVE:
+            return self
+        if not self.is_circle:
+            return self.of_corners(move.apply(as_complex(self.outline())))
+        x, y, radius = self.numbers
+        centre = move.apply(complex(x, y))
+        return Shape((centre.real, centre.imag, move.zoom * radius))
 
     def __str__(self) -> str:
         """The text that `parse` reads."""
@@ -120,7 +136,7 @@ class Shape:
         return list(pairwise([*corners, corners[0]]))
 
 
-def _kind_and_numbers(text: str) -> tuple[str, tuple[float, ...]]:
+def kind_and_numbers(text: str) -> tuple[str, tuple[float, ...]]:
     """Split a shape's text. It has no numbers unless all the words after the first are finite numbers."""
     words = re.sub("[:;,]", " ", text.strip().lower())
     kind, _, rest = words.partition(" ")
@@ -179,6 +195,10 @@ class Arenas:
             return None
         return cls(shapes, holes=tuple(map(Shape.parse, holes)), names=tuple(named))
 
+    def moved(self, move: CameraMove) -> Arenas:
+        shapes = tuple(shape.moved(move) for shape in self.shapes)
+        return replace(self, shapes=shapes, holes=tuple(hole.moved(move) for hole in self.holes))
+
     @property
     def count(self) -> int:
         """How many separate arenas there are."""
@@ -188,14 +208,18 @@ class Arenas:
         """The number of each animal's arena, when every arena holds `animals`."""
         return np.repeat(np.arange(1, self.count + 1), animals)
 
-    def grid(self, shape: tuple[int, ...], step: float) -> np.ndarray:
-        """The arena's number, or `OUTSIDE`, for each of (rows, columns) cells of `step` pixels."""
+    def grid(self, shape: tuple[int, ...], step: float, knock: CameraMove = NO_MOVE) -> np.ndarray:
+        """The arena's number, or `OUTSIDE`, for each of (rows, columns) cells of `step` pixels.
+
+        Each arena must be in view, unless a `knock` to the camera has taken it out.
+        """
         cells = np.full(shape, OUTSIDE if self.shapes else 1, np.int16)
         for number, region in enumerate(self.shapes, start=1):
-            _fill(cells, step, region, number if self.names else 1)
+            _fill(cells, step, region.moved(knock), number if self.names else 1)
         for hole in self.holes:
-            _fill(cells, step, hole, OUTSIDE)
-        self._check_each_is_in_view(cells, step)
+            _fill(cells, step, hole.moved(knock), OUTSIDE)
+        if knock == NO_MOVE:
+            self._check_each_is_in_view(cells, step)
         return cells
 
     def _check_each_is_in_view(self, cells: np.ndarray, step: float) -> None:
@@ -233,17 +257,24 @@ def split_shapes(texts: Sequence[str]) -> list[str]:
     return shapes
 
 
+def name_and_shape(text: str) -> tuple[str, str]:
+    """The two parts of a text of the form NAME=SHAPE."""
+    name, _, shape_text = text.rpartition("=")
+    if _NAMED_SHAPE.search(name):
+        raise InputError(f"{text!r} holds several shapes; put a semicolon between them")
+    if not name.strip():
+        raise InputError(f"{text!r} must be NAME=SHAPE")
+    return name.strip(), shape_text.strip()
+
+
 def named_shapes(texts: Sequence[str]) -> dict[str, Shape]:
-    """Read texts of the form NAME=SHAPE."""
+    """Read texts of the form NAME=SHAPE, each with a name of its own."""
     named: dict[str, Shape] = {}
     for text in texts:
-        name, _, shape_text = text.rpartition("=")
-        name = name.strip()
-        if _NAMED_SHAPE.search(name):
-            raise InputError(f"{text!r} holds several shapes; put a semicolon between them")
-        if not name or name in named:
+        name, shape_text = name_and_shape(text)
+        if name in named:
             raise InputError(f"{text!r} must be NAME=SHAPE, with a name of its own")
-        named[name] = Shape.parse(shape_text.strip())
+        named[name] = Shape.parse(shape_text)
     return named
 
 

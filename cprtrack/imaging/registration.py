@@ -31,6 +31,12 @@ MIN_VOTES_PER_VOTE_AGAINST = 1.5
 MIN_VOTING_SHARE = 0.1  # of the tiles that are not plain
 MIN_SPREAD = 0.33  # the share of the picture that the votes must enclose: twice that of a large animal
 
+# Two recordings show one rig if this many of their tiles match. Bedding and objects may differ.
+MIN_SHARE_OF_ONE_RIG = 0.2  # of the tiles that are not plain
+MIN_SPREAD_OF_ONE_RIG = 0.5  # of what those tiles enclose
+# The search is also started from these, if it must: each is a turn in degrees, and a zoom.
+WIDER_STARTS = ((0, 0.82), (0, 1.22), (-20, 1), (20, 1))
+
 # The first look, which ends most calls.
 MIN_MATCHING_SHARE = 0.6  # of the tiles that are not plain
 MIN_MEASURABLE_CELLS = 0.15  # in a large picture, this is more than `MIN_MOTION_PX`
@@ -43,10 +49,8 @@ def camera_motion(reference: np.ndarray, image: np.ndarray) -> np.ndarray | None
     """
     if reference.shape != image.shape:
         raise ValueError(f"the pictures differ in size: {reference.shape} and {image.shape}")
-    step = math.sqrt(reference.size / FINE_CELLS)  # pixels per cell of the finest grid
-    if min(reference.shape) / step < LIGHT_WINDOW_CELLS * 2 ** (GRIDS - 1):
-        return None  # a strip that is too narrow to have detail
-    if _is_plainly_still(reference, image, 2 * step):
+    step = _finest_step(reference)
+    if step is None or _is_plainly_still(reference, image, 2 * step):
         return None
 
     references = _details(reference, step)
@@ -61,7 +65,36 @@ def camera_motion(reference: np.ndarray, image: np.ndarray) -> np.ndarray | None
     return motion[:2] if longest_move(motion, reference.shape) >= MIN_MOTION_PX else None
 
 
+def motion_between_recordings(reference: np.ndarray, image: np.ndarray) -> np.ndarray | None:
+    """As `camera_motion`, but here no motion also needs proof: None says that they may show two rigs."""
+    step = _finest_step(reference)
+    if step is None:
+        return None
+    height, width = reference.shape
+    images = _details(image, step)
+    for turn_deg, zoom in ((0, 1), *WIDER_STARTS):
+        start = cv2.getRotationMatrix2D((width / 2, height / 2), turn_deg, zoom)
+        started = cv2.warpAffine(reference, start, (width, height), borderMode=cv2.BORDER_REPLICATE)
+        references = _details(started, step)
+        motions = likely_motions(references, images)
+        votes = [_vote_on(motion, references[0], images[0]) for motion in motions]
+        best = max(votes, key=lambda vote: vote.fitting.sum())
+        if best.shows_one_rig:
+            mask = _cells_of(best.fitting, references[0])
+            [motion] = improved(references[0], images[0], [best.motion], mask)
+            motion = on_finer_grid(motion, step) @ np.vstack([start, NO_MOTION[2]])
+            is_still = longest_move(motion, reference.shape) < MIN_MOTION_PX
+            return NO_MOTION[:2] if is_still else motion[:2]
+    return None
+
+
 # Detail.
+
+
+def _finest_step(image: np.ndarray) -> float | None:
+    """The pixels per cell of the finest grid. None for a strip that is too narrow to have detail."""
+    step = math.sqrt(image.size / FINE_CELLS)
+    return None if min(image.shape) / step < LIGHT_WINDOW_CELLS * 2 ** (GRIDS - 1) else step
 
 
 def _shrunk(image: np.ndarray, step: float, halvings: int) -> np.ndarray:
@@ -166,6 +199,12 @@ class _Vote:
             MIN_VOTING_SHARE * self.has_detail.sum(),
         )
         return self.in_favour.sum() >= needed and _spread(self.in_favour) >= MIN_SPREAD
+
+    @property
+    def shows_one_rig(self) -> bool:
+        needed = max(MIN_VOTES, MIN_SHARE_OF_ONE_RIG * self.has_detail.sum())
+        is_spread = _spread(self.fitting) >= MIN_SPREAD_OF_ONE_RIG * _spread(self.has_detail)
+        return self.fitting.sum() >= needed and is_spread
 
 
 def _vote_on(motion: np.ndarray, reference: np.ndarray, image: np.ndarray) -> _Vote:

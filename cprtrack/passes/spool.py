@@ -48,6 +48,7 @@ class _StoredFrame(msgspec.Struct, array_like=True):
     events: tuple[Event, ...]
     looks: _Array | None = None
     identity_confidence: _Array | None = None
+    pixel_motion: _Array | None = None
 
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=lambda number: number.item())  # for numpy's numbers
@@ -82,6 +83,7 @@ class Spool:
             events=poses.events,
             looks=_stored(poses.looks),
             identity_confidence=_stored(poses.identity_confidence),
+            pixel_motion=_stored(poses.pixel_motion),
         )
         content = _ENCODER.encode(stored)
         file = self._opened()
@@ -108,6 +110,7 @@ class Spool:
                 events=stored.events,
                 looks=_restored(stored.looks),
                 identity_confidence=_restored(stored.identity_confidence),
+                pixel_motion=_restored(stored.pixel_motion),
             )
 
     def sync(self) -> int:

@@ -10,6 +10,7 @@ POSE_COLUMNS = ("x", "y", "heading_deg", "length", "width")
 BEND_COLUMNS = ("head_bend_deg", "tail_bend_deg")
 HEAD_COLUMNS = ("head_centre_x", "head_centre_y", "head_heading_deg")  # of a body that bends
 IDENTITY_COLUMN = "identity_confidence"
+MOTION_COLUMN = "pixel_motion"
 
 # A file has the length and the width where a pose has their logarithmic forms.
 _LENGTH = LOG_LENGTH

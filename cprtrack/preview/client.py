@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -39,7 +40,7 @@ class _Picture(NamedTuple):
 class Preview:
     """`watch` makes it a pipeline's writer. With a look-ahead, it shows frames as they are settled."""
 
-    def __init__(self, title: str, zones: dict[str, Shape] | None = None):
+    def __init__(self, title: str, zones: Sequence[tuple[str, Shape]] = ()):
         has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
         if sys.platform == "linux" and not has_display:
             raise NoDisplayError("there is no display to show a window on")
@@ -54,7 +55,7 @@ class Preview:
         self._to_window = self._process.stdin
         self._from_window = self._process.stdout
 
-        self._send((f"cprtrack: {title[:MAX_TITLE_LETTERS]}", zones or {}))
+        self._send((f"cprtrack: {title[:MAX_TITLE_LETTERS]}", zones))
         if not self._from_window.readline():  # it answers once it is open
             self._process.wait()
             raise NoDisplayError(

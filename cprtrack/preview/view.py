@@ -5,6 +5,7 @@ place is converted with `to_cells` before it is drawn.
 """
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -51,7 +52,7 @@ class View:
 class Painter:
     """Draws views, and remembers what lasts from one to the next: the user's choices and the trails."""
 
-    zones: dict[str, Shape]
+    zones: Sequence[tuple[str, Shape]]
     shows_restarts: bool = False
     chosen_animal: int = 0  # the one that a flip applies to
     _recent_positions: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=TRAIL_PICTURES))
@@ -78,7 +79,7 @@ class Painter:
         return _with_footer(picture, status)
 
     def _draw_zones(self, picture: np.ndarray, step: int) -> None:
-        for name, shape in self.zones.items():
+        for name, shape in self.zones:
             outline = to_cells(shape.outline(), step)
             cv2.polylines(picture, [_rounded(outline)], True, ZONE_COLOUR, lineType=cv2.LINE_AA)
             draw_text(picture, name, outline.mean(axis=0), ZONE_COLOUR)

@@ -73,7 +73,7 @@ def live(
         output=None if output is None else Path(output),
     )
     _require_live_settings(job, record)
-    zones = Zones(job.recipe.zones)
+    zones = Zones(job.recipe.zones, list(job.layout.floors.values()))
 
     with ExitStack() as cleanup:
         result = None
@@ -84,7 +84,7 @@ def live(
         pipeline = first_pipeline(job)
         columns = columns_of(job, pipeline)
         learns_model = job.learns_model
-        preview = cleanup.enter_context(closing(Preview(camera.name, zones.shapes))) if window else None
+        preview = cleanup.enter_context(closing(Preview(camera.name, zones.borders))) if window else None
         loop = cleanup.enter_context(closing(ClosedLoop(on_frame, on_zone, osc)))
         own_writers = make_writers(job)
         recorder = None
@@ -119,10 +119,14 @@ def live(
 
 def _require_live_settings(job: Job, record: bool) -> None:
     recipe = job.recipe
-    if recipe.animals == "auto" or recipe.start_s or recipe.end_s or recipe.fps or has_overlay(job):
+    if recipe.animals == "auto" or recipe.tracks_from_s or recipe.end_s or recipe.fps or has_overlay(job):
         raise InputError("a live run needs a number of animals, and takes no time range, rate or overlay")
     if plate_to_find(recipe.wells):
         raise InputError(f"a live run cannot find wells; give their centres, as in {recipe.wells}:X,Y,X,Y")
+    if recipe.drawn_on:
+        raise InputError(
+            "a live run takes its shapes as they are; draw them on this camera, without --drawn-on"
+        )
     if job.settings.clicks:
         raise InputError(
             "clicks belong to the frames of a recording, so a live run takes none; "

@@ -135,6 +135,7 @@ class Session:
 
     def _react(self, poses: Poses, pipeline: Pipeline) -> None:
         """Tell the callbacks and other programs. This comes before the files, since a stimulus may wait."""
+        self.zones.follow_camera(poses.events)
         events = self.zones.update(poses.time_s, poses.poses)
         latency_s = time.perf_counter() - self._last_decoded_at
         ahead = poses.poses[:, :3]

@@ -10,6 +10,7 @@ MIN_IDENTITY_ACCURACY = 0.9
 MAX_LISTED = 3  # of animals or of times, in one sentence
 
 NOTHING_TRACKED = "Nothing was tracked: no animal was found in any frame."
+_LONG_LOSS = f"lost for {LONG_LOSS_S:g} s or more"
 _SHOW_THE_ANIMAL = "See what `cprtrack check` shows; if it misses the animal, show it with --clicks."
 _OTHER_RIG = "The model may be of another rig: track without --model, or add labels from this one."
 
@@ -20,6 +21,7 @@ class Circumstances:
 
     model_is_given: bool = False
     arena_names: Sequence[str] = ()  # each animal's; empty if the arenas have no names
+    has_hidden_zones: bool = False  # then only the report can tell a loss from a stay in one
 
 
 def concerns_of(coverage: Coverage, circumstances: Circumstances, dropped_frames: int = 0) -> list[str]:
@@ -28,13 +30,17 @@ def concerns_of(coverage: Coverage, circumstances: Circumstances, dropped_frames
     if not any(animal.found_rows for animal in coverage.animals):
         return [f"{NOTHING_TRACKED} {teller.advice}"]
     matters = (
-        teller.hardly_found(),
-        teller.long_losses(),
+        "" if circumstances.has_hidden_zones else teller.hardly_found(),
+        "" if circumstances.has_hidden_zones else teller.long_losses(),
         teller.low_confidence(),
         teller.knocks(),
         teller.dropped(),
     )
     return [matter for matter in matters if matter]
+
+
+def is_about_a_long_loss(concern: str) -> bool:
+    return _LONG_LOSS in concern
 
 
 def identity_concerns(accuracy: float | None) -> list[str]:
@@ -83,7 +89,7 @@ class _Teller:
         span = f"from {start_s:.1f} s to {start_s + self._animals[worst].longest_loss_s:.1f} s"
         longest = span if len(lost) == 1 else f"animal {self._name(worst)}, {span}"
         return (
-            f"{self._subject(lost)} lost for {LONG_LOSS_S:g} s or more (longest: {longest}). "
+            f"{self._subject(lost)} {_LONG_LOSS} (longest: {longest}). "
             "The measures leave that time out. Look in the video whether it was hidden or missed."
         )
 
@@ -103,10 +109,10 @@ class _Teller:
     def knocks(self) -> str:
         if not self._coverage.knocks_s:
             return ""
-        times = _listed([f"{time_s:.1f} s" for time_s in self._coverage.knocks_s])
+        times = listed([f"{time_s:.1f} s" for time_s in self._coverage.knocks_s])
         return (
-            f"The camera moved at {times}. Zones and arenas that were drawn before then no longer fit; "
-            "track the parts separately, with --start and --end, and draw the shapes on each."
+            f"The camera moved at {times}. Arenas, zones and measures follow it, "
+            "but the positions in the CSV are those in each frame's own picture."
         )
 
     def dropped(self) -> str:
@@ -132,14 +138,14 @@ class _Teller:
             return "The animal was"
         if len(numbers) == len(self._animals):
             return f"All {len(numbers)} animals were"
-        names = _listed([self._name(number) for number in numbers])
+        names = listed([self._name(number) for number in numbers])
         return f"Animal {names} was" if len(numbers) == 1 else f"Animals {names} were"
 
     def _name(self, number: int) -> str:
         return f"{number} in {self._arena_names[number]}" if self._arena_names else str(number)
 
 
-def _listed(words: list[str]) -> str:
+def listed(words: list[str]) -> str:
     if len(words) > MAX_LISTED:
         words = [*words[:MAX_LISTED], f"{len(words) - MAX_LISTED} more"]
     *others, last = words

@@ -12,6 +12,7 @@ from cprtrack.stages import State
 # These are rules of thumb for what a user wants to hear of.
 LOW_CONFIDENCE = 0.7
 LONG_LOSS_S = 3.0
+ARRIVAL_ROWS = 30  # fewer may be of the glove that brings the animal
 
 _FIRST_UNMEASURED_STATUS = int(Status.PREDICTED)
 
@@ -28,7 +29,10 @@ class AnimalCoverage:
 
 
 class Coverage:
-    def __init__(self, animals: int):
+    """With `waits_for_animals`, the time before an animal has arrived is no loss."""
+
+    def __init__(self, animals: int, waits_for_animals: bool = False):
+        self._rows_before_loss = ARRIVAL_ROWS if waits_for_animals else 0
         self.frames = 0
         self.animals = [AnimalCoverage() for _ in range(animals)]
         self.knocks_s: list[float] = []  # when the camera moved
@@ -50,6 +54,8 @@ class Coverage:
                 animal.found_rows += 1
                 animal.unsure_rows += confidence < LOW_CONFIDENCE
                 animal.lost_since_s = math.inf
+            elif animal.found_rows < self._rows_before_loss:
+                continue
             elif time_s < animal.lost_since_s:
                 animal.lost_since_s = time_s
             elif time_s - animal.lost_since_s > animal.longest_loss_s:

@@ -134,6 +134,11 @@ def has_own_check_picture(files: ResultFiles) -> bool:
     return "check_picture" in record_if_ours(files.record)
 
 
+def scale_in(record: Record) -> float | None:
+    """The pixels per cm of the CSV's columns. The first release had them in the settings alone."""
+    return record.get("px_per_cm", record.get("settings", {}).get("px_per_cm"))
+
+
 def is_live(record: Record) -> bool:
     return "started" in record
 

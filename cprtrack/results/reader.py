@@ -11,7 +11,7 @@ import numpy as np
 from cprtrack._util.tables import Row, read_table
 from cprtrack._util.text import guarded
 from cprtrack.errors import InputError
-from cprtrack.pose.columns import BEND_COLUMNS, HEAD_COLUMNS, IDENTITY_COLUMN, POSE_COLUMNS
+from cprtrack.pose.columns import BEND_COLUMNS, HEAD_COLUMNS, IDENTITY_COLUMN, MOTION_COLUMN, POSE_COLUMNS
 from cprtrack.records import Status
 from cprtrack.results.files import Record
 
@@ -21,7 +21,15 @@ if TYPE_CHECKING:
 REQUIRED_COLUMNS = ("frame", "x", "y")
 COUNT_COLUMNS = ("frame", "animal")
 TEXT_COLUMNS = ("arena", "status")
-MEASURE_COLUMNS = ("time_s", "confidence", *POSE_COLUMNS, *BEND_COLUMNS, *HEAD_COLUMNS, IDENTITY_COLUMN)
+MEASURE_COLUMNS = (
+    "time_s",
+    "confidence",
+    *POSE_COLUMNS,
+    *BEND_COLUMNS,
+    *HEAD_COLUMNS,
+    IDENTITY_COLUMN,
+    MOTION_COLUMN,
+)
 POINT_PARTS = ("x", "y", "confidence")  # a keypoint has the columns NAME_x, NAME_y and NAME_confidence
 STATUS_BY_NAME = {status.name.lower(): status for status in Status}
 

@@ -32,6 +32,9 @@ class Entry(Struct, frozen=True):
     video: str = ""
     listed_in: str = ""  # the sheet or folder that the batch was given
     settings: str = ""  # a digest of those that it is tracked with
+    row: int = 0  # of its sheet
+    columns: dict[str, str] = {}  # the lab's own cells in that row
+    cells: str = ""  # a digest of the other cells
 
 
 class _Roster(Struct):

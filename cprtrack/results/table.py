@@ -25,7 +25,7 @@ from cprtrack.pose.columns import (
 from cprtrack.pose.skeleton import opposite_points
 from cprtrack.records import Poses
 from cprtrack.results.edits import Edit, net_effect, read_edits
-from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record
+from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record, scale_in
 from cprtrack.results.reader import POINT_PARTS, STATUS_BY_NAME, PoseCsv, point_names_in, rough_length_px
 from cprtrack.results.videos import video_of
 
@@ -225,7 +225,7 @@ class Results:
         poses = replace(self, table=table.loc[rows], animals=1).poses()[:, 0]
         heads = head_columns(np.ascontiguousarray(poses), float(self.pixel_aspect)).round(POSE_DECIMALS)
         table.loc[rows, list(HEAD_COLUMNS)] = heads
-        px_per_cm = self.settings.get("px_per_cm") or np.nan
+        px_per_cm = scale_in(self.record) or np.nan
         for axis, stretch in ((X, self.pixel_aspect), (Y, 1)):
             if (column := f"{HEAD_COLUMNS[axis]}_cm") in table:
                 table.loc[rows, column] = (heads[:, axis] * stretch / px_per_cm).round(CM_DECIMALS)

@@ -59,7 +59,17 @@ class PositionSelector:
         confidence = calibrated(scores, candidates.calibration).astype(float)
         events = self._ended_contacts(groups)
         poses = self._as_poses(places)
-        return [Poses(candidates.frame, candidates.time_s, poses, status, confidence, events=events)]
+        return [
+            Poses(
+                candidates.frame,
+                candidates.time_s,
+                poses,
+                status,
+                confidence,
+                patches=candidates.patches,
+                events=events,
+            )
+        ]
 
     def flush(self) -> list[Poses]:
         return []

@@ -23,7 +23,7 @@ _LABELS_FILE_PREFIX = "collecteddata"
 def videos_in(root: Path) -> list[Path]:
     """The video files, TIFF stacks and folders of images under `root`, in natural order.
 
-    Our own overlays and check pictures are left out, and so are labelled stills.
+    Our own overlays and pictures are left out, and so are labelled stills.
     """
     videos = []
     images_per_folder: Counter[Path] = Counter()
@@ -34,7 +34,7 @@ def videos_in(root: Path) -> list[Path]:
         if file.name.lower().startswith(_LABELS_FILE_PREFIX):
             labelled_folders.add(file.parent)
         if _is_single_image(file):
-            if not file.stem.endswith(".check"):
+            if not file.stem.endswith((".check", ".zones")):
                 images_per_folder[file.parent] += 1
         elif file.suffix.lower() in VIDEO_SUFFIXES:
             videos.append(file)

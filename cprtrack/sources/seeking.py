@@ -10,7 +10,7 @@ import numpy as np
 from cprtrack.errors import InputError, NoRateError
 from cprtrack.records import Frame
 from cprtrack.sources import open_source
-from cprtrack.sources.common import TIME_ROUNDING, pick, with_own_memory
+from cprtrack.sources.common import TIME_ROUNDING, WHOLE, Span, pick, with_own_memory
 from cprtrack.sources.sequence import ImageSequence
 from cprtrack.sources.video import VideoFile
 from cprtrack.stages import Source
@@ -40,6 +40,14 @@ def _kept_in_colour(frame: Frame) -> Frame:
         return kept
     colour = frame.colour().copy()
     return replace(kept, read_colour=lambda: colour)
+
+
+def open_for_pictures(path: Path, fps: float | None = None, span: Span = WHOLE) -> Source:
+    """As `open_source`, but input that records no rate needs none. Its times are then made up."""
+    try:
+        return open_source(path, fps, span)
+    except NoRateError:
+        return open_source(path, NOMINAL_FPS, span)
 
 
 class FrameReader:

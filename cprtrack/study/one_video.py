@@ -19,7 +19,7 @@ def track_one(task: Task, folder: Path) -> Outcome:
         done = track(task.video, roster.poses_of(folder, task.name), resume=True, **task.settings)
     except Exception as error:  # whatever it is, the other videos go on
         message = str(error) if isinstance(error, InputError | OSError) else repr(error)
-        return Outcome(task.name, "failed", message=message)
+        return Outcome(task.name, "failed", message=f"{task.where}: {message}" if task.where else message)
     return Outcome(
         video=task.name,
         outcome=_outcome_of(done),

@@ -50,6 +50,9 @@ class Ledger:
                 video=relative_path(task.video, folder),
                 listed_in=listed_in,
                 settings=_digest_of_settings(task),
+                row=task.row,
+                columns=task.columns,
+                cells=task.cells,
             )
             for task in tasks
         }

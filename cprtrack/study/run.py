@@ -2,7 +2,6 @@
 
 import pickle
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from cprtrack.results import roster
 from cprtrack.study.on_dask import track_on_dask
 from cprtrack.study.on_this_machine import track_locally
 from cprtrack.study.outcomes import Ledger, Outcome
-from cprtrack.study.tasks import PATH_COLUMNS, list_tasks, refuse_shared_clicks
+from cprtrack.study.tasks import PATH_COLUMNS, list_tasks, refuse_shared_clicks, with_shared_settings
 from cprtrack.study.workers import usable_workers
 from cprtrack.tracking.settings import lists_settings, read_settings
 
@@ -48,7 +47,7 @@ def batch(
     if not scheduler:
         _require_copyable(settings)
 
-    tasks = [replace(task, settings=settings | task.settings) for task in list_tasks(listed_in, folder)]
+    tasks = [with_shared_settings(task, settings) for task in list_tasks(listed_in, folder)]
     refuse_shared_clicks(tasks)
     ledger = Ledger(folder, listed_in, tasks, settings.get("overwrite", False))
     if scheduler:
@@ -74,7 +73,10 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
             settings[key] = Path(settings[key]).resolve()
     if isinstance(settings.get("model"), Path):
         load_model(settings["model"])
-    read_settings(**settings)
+    recipe = read_settings(**settings).recipe
+    for path in (recipe.drawn_on, recipe.epochs, recipe.plate_map):
+        if path and not Path(path).exists():
+            raise InputError(f"{path}: no such file")
     return settings
 
 

@@ -1,8 +1,9 @@
 """List a batch's videos, each with its settings and an output name of its own."""
 
+import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import zip_longest
 from os import PathLike
@@ -15,14 +16,17 @@ from cprtrack._util.tables import Row, read_table
 from cprtrack._util.thousands import refuse_thousands
 from cprtrack.errors import InputError
 from cprtrack.sources.listing import videos_in
+from cprtrack.tracking.measuring import MEASURING_KEYS, ZONE_KEYS
 from cprtrack.tracking.recipe import PATH_KEYS, make_recipe
 
 # The columns of a sheet that are settings. Any others are the lab's own.
-NUMBER_COLUMNS = ("fps", "start_s", "end_s", "px_per_cm")
+NUMBER_COLUMNS = ("fps", "start_s", "end_s", "duration_s", "px_per_cm")
 PATH_COLUMNS = (*PATH_KEYS, "pipeline")
-TEXT_COLUMNS = ("animals", "species", "arena", "holes", "wells", "regions", "zones", "seed")
+TEXT_COLUMNS = ("animals", "species", "arena", "holes", "wells", "regions", *ZONE_KEYS, "until_zone", "seed")
 OUR_COLUMNS = ("video", *NUMBER_COLUMNS, *PATH_COLUMNS, *TEXT_COLUMNS)
 MISSPELT_SIMILARITY = 0.74  # a heading that is this like one of ours is taken for a slip
+# These are near enough to one of ours, but labs mean something else by them.
+LABS_HEADINGS = re.compile(r"animal([^s].*)?|[^c]?licks?|specimen|speed|plate.?(id|no)")
 MARK_LETTERS = 8
 
 
@@ -31,6 +35,11 @@ class Task:
     video: Path
     name: str  # of its outputs, below the batch's folder
     settings: dict[str, Any]
+    # The rest come from a sheet.
+    row: int = 0
+    where: str = ""  # the sheet and the row, for messages
+    columns: dict[str, str] = field(default_factory=dict)  # the lab's own, as they were typed
+    cells: str = ""  # a digest of the others
 
 
 def list_tasks(given: Path, output: Path) -> list[Task]:
@@ -43,7 +52,13 @@ def list_tasks(given: Path, output: Path) -> list[Task]:
 
     # Names that only a case-sensitive disk tells apart, and trials of one video, get a mark of their own.
     uses = Counter(map(_name_on_disk, tasks))
-    tasks = [_marked(task) if uses[_name_on_disk(task)] > 1 else task for task in tasks]
+    # It leaves out what is only measured, so that a new zone does not make a new trial, unless it must.
+    marked = [_marked(task, MEASURING_KEYS) if uses[_name_on_disk(task)] > 1 else task for task in tasks]
+    uses = Counter(map(_name_on_disk, marked))
+    tasks = [
+        _marked(task, leaving_out=()) if uses[_name_on_disk(with_mark)] > 1 else with_mark
+        for task, with_mark in zip(tasks, marked, strict=True)
+    ]
 
     for name, count in Counter(map(_name_on_disk, tasks)).items():
         if count > 1:
@@ -81,8 +96,9 @@ def _name_on_disk(task: Task) -> str:
     return normalize("NFC", task.name).casefold()
 
 
-def _marked(task: Task) -> Task:
-    mark = digest(repr((task.name, task.video.parent.name, task.settings)).encode())
+def _marked(task: Task, leaving_out: tuple[str, ...]) -> Task:
+    settings = {key: value for key, value in task.settings.items() if key not in leaving_out}
+    mark = digest(repr((task.name, task.video.parent.name, settings)).encode())
     return replace(task, name=f"{task.name}~{mark[:MARK_LETTERS]}")
 
 
@@ -102,24 +118,30 @@ def _from_sheet(sheet: Path) -> list[Task]:
     first, *rows = read_table(sheet, "video")
     header = [cell.casefold() for cell in first.cells]
     for name in filter(None, header):
+        if name not in OUR_COLUMNS and header.count(name) > 1:
+            raise InputError(f"{first.where}: has the column {name!r} twice; rename one")
+        if LABS_HEADINGS.fullmatch(name):
+            continue
         for meant in get_close_matches(name, OUR_COLUMNS, n=1, cutoff=MISSPELT_SIMILARITY):
-            if meant == "clicks" and not name.startswith("c"):
-                continue  # labs count licks
             if meant != name or header.count(name) > 1:
                 raise InputError(
                     f"{first.where}: is the column {name!r} meant as {meant!r}? Give one, so named"
                 )
-    return [_task_of(row, header) for row in rows]
+    return [_task_of(row, first.cells) for row in rows]
 
 
-def _task_of(row: Row, header: list[str]) -> Task:
+def _task_of(row: Row, headings: list[str]) -> Task:
+    header = [heading.casefold() for heading in headings]
     cells = _filled_cells(row, header)
     if "video" not in cells:
         raise InputError(f"{row.where}: names no video")
 
     settings: dict[str, Any] = {name: cells[name] for name in TEXT_COLUMNS if name in cells}
-    settings |= {name: row.value(header.index(name)) for name in NUMBER_COLUMNS if name in cells}
-    for name in ("start_s", "end_s"):
+    for name in NUMBER_COLUMNS:
+        if name in cells:
+            is_auto = cells[name].casefold() == "auto"
+            settings[name] = "auto" if is_auto else row.value(header.index(name))
+    for name in ("start_s", "end_s", "duration_s"):
         refuse_thousands(row, cells.get(name, ""))
     try:
         make_recipe(**settings)
@@ -127,7 +149,25 @@ def _task_of(row: Row, header: list[str]) -> Task:
         raise InputError(f"{row.where}: {error}") from None
 
     settings |= {name: _path_in(row, cells[name]) for name in PATH_COLUMNS if name in cells}
-    return Task(_path_in(row, cells["video"]), _output_name(cells["video"]), settings)
+    return Task(
+        video=_path_in(row, cells["video"]),
+        name=_output_name(cells["video"]),
+        settings=settings,
+        row=row.number,
+        where=f"{row.path.name}, row {row.number}",
+        columns={
+            heading: row.text(column)
+            for column, heading in enumerate(headings)
+            if heading and heading.casefold() not in OUR_COLUMNS
+        },
+        cells=digest(repr([cells.get(name) for name in OUR_COLUMNS]).encode()),
+    )
+
+
+def with_shared_settings(task: Task, shared: dict[str, Any]) -> Task:
+    """The row's cells come first, and are marked as that video's own."""
+    own = {"own_keys": tuple(task.settings)} if task.settings else {}
+    return replace(task, settings=shared | task.settings | own)
 
 
 def _filled_cells(row: Row, header: list[str]) -> dict[str, str]:

@@ -17,7 +17,8 @@ from cprtrack.selectors.positions import PositionSelector
 from cprtrack.selectors.single_frame import Clustering, FirstRestart
 from cprtrack.tracking.factories import Factory
 from cprtrack.tracking.job import Job
-from cprtrack.tracking.recipe import Positive, Seconds
+from cprtrack.tracking.measuring import Positive
+from cprtrack.tracking.recipe import Seconds
 from cprtrack.writers.overlay import OverlayWriter
 
 PLACES_PER_ANIMAL = 2  # that the model's own detector offers, besides one spare
@@ -32,7 +33,7 @@ def _background(job: Job, memory_s: Positive = 30) -> stages.Detector:
         )
         return _learned(job)
     view = job.view if job.uses_model else None
-    return BackgroundDetector(job.required_scene, job.arenas, memory_s, view)
+    return BackgroundDetector(job.required_scene, job.arenas, memory_s, view, job.arena_of_animal)
 
 
 def _learned(job: Job) -> stages.Detector:

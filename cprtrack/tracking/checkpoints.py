@@ -20,6 +20,7 @@ from cprtrack.models.storage import to_bytes
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import Frame
 from cprtrack.tracking.job import Job
+from cprtrack.tracking.measuring import MEASURING_KEYS
 from cprtrack.tracking.settings import Settings
 
 INTERVAL_S = 10.0
@@ -32,13 +33,15 @@ class ChangedError(InputError):
     """What is stored belongs to another run."""
 
 
-def fingerprint(job: Job) -> dict[str, str]:
-    """Digests of what a result depends on. The keys are the words that a message uses for each."""
+def fingerprint(job: Job, px_per_cm: float | None) -> dict[str, str]:
+    """Digests of what a result with this scale depends on. The keys are the words that a message uses."""
     video = job.input_fingerprint
     if video is None:
         video = digest(b"".join(frame.image.tobytes() for frame in job.frames))
     model = digest(to_bytes(job.model)) if job.model_is_given else "learned"
-    parts = {"input": video, "model": model, "settings": _digest_of_settings(job)}
+    parts = {"input": video, "model": model, "settings": _digest_of_settings(job, px_per_cm)}
+    if job.camera_fit is not None and job.layout.moves_arenas:
+        parts["video on which the arenas were drawn"] = job.camera_fit.fingerprint
     if job.pixel_aspect != 1:
         parts["shape of the pixels"] = f"{job.pixel_aspect:.4f}"
     return parts | _digests_of_hints(job.settings)
@@ -54,10 +57,13 @@ def _digests_of_hints(settings: Settings) -> dict[str, str]:
     return parts
 
 
-def _digest_of_settings(job: Job) -> str:
-    """Files count by their content and not their names, and zones have no part in tracking."""
-    settings = msgspec.to_builtins(job.recipe) | {"model": None, "zones": []}
-    del settings["clicks"], settings["empty_arena"]
+def _digest_of_settings(job: Job, px_per_cm: float | None) -> str:
+    """Files count by their content and not their names, and what is measured has no part in tracking."""
+    settings = msgspec.to_builtins(job.recipe)
+    for key in (*MEASURING_KEYS, "clicks", "empty_arena"):
+        del settings[key]
+    # The first release's digests have these keys.
+    settings |= {"model": None, "zones": [], "px_per_cm": px_per_cm, "start_s": job.recipe.tracks_from_s}
     for key, default in (("passes", ()), ("whole_video", None)):
         if getattr(job.recipe, key) == default:  # so that results from before the key are still recognised
             del settings[key]
@@ -73,7 +79,7 @@ def require_same(path: Path, stored: dict[str, Any], now: dict[str, str]) -> Non
 class Checkpoints:
     def __init__(self, job: Job, pipeline: Pipeline):
         self.path = job.files.checkpoint
-        self.fingerprint = fingerprint(job)
+        self.fingerprint = fingerprint(job, job.recipe.px_per_cm)
         self._job = job
         self._pipeline = pipeline
 
@@ -81,6 +87,7 @@ class Checkpoints:
     def _identity(self) -> dict[str, str]:
         """All that must be the same for a run to continue."""
         identity = self.fingerprint | {"version of cprtrack": version("cprtrack")}
+        identity["scale"] = str(self._job.layout.px_per_cm)
         if self._job.learns_model:
             identity["model"] = digest(to_bytes(self._job.model))
         return identity

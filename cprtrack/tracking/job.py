@@ -25,7 +25,10 @@ from cprtrack.sources import Video, open_source
 from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.stages import Source
 from cprtrack.tracking.factories import find_factory, make_stage
+from cprtrack.tracking.fitting import Fit, fit_to
 from cprtrack.tracking.hints import read_clicks, read_empty_arena
+from cprtrack.tracking.layout import Layout, keys_that_follow
+from cprtrack.tracking.measuring import DRAWN_KEYS
 from cprtrack.tracking.plates import wells_of
 from cprtrack.tracking.recipe import DEFAULT_STAGES, MAX_ANIMALS, Recipe
 from cprtrack.tracking.settings import Settings, read_settings
@@ -53,13 +56,13 @@ def open_job(video: Video, output: str | Path | None = None, **keywords: Any) ->
 def _open_source(video: Video, settings: Settings) -> Source:
     recipe = settings.recipe
     if not recipe.source or "source" in settings.objects:
-        span = (recipe.start_s, recipe.end_s or math.inf)
+        span = (recipe.tracks_from_s, recipe.end_s or math.inf)
         return open_source(settings.objects.get("source", video), recipe.fps, span)
 
     folder = settings.recipe_folder
     factory = find_factory("source", recipe.source, {}, folder)
     sees_recipe = "recipe" in inspect.signature(factory).parameters
-    if (recipe.fps or recipe.start_s or recipe.end_s) and not sees_recipe:
+    if (recipe.fps or recipe.tracks_from_s or recipe.end_s) and not sees_recipe:
         raise InputError(
             "the recipe's source takes no `recipe`, so it cannot follow a rate, a start or an end"
         )
@@ -126,9 +129,22 @@ class Job:
         return wells_of(self.source, self.name, *plate) if plate else {}
 
     @cached_property
-    def arenas(self) -> Arenas | None:
+    def camera_fit(self) -> Fit | None:
+        """To the video on which the shapes were drawn, unless none is named or this one has all its own."""
         recipe = self.recipe
-        return Arenas.parse(recipe.arena, recipe.holes, recipe.regions, recipe.wells, self.found_wells)
+        has_own_shapes = bool(set(recipe.own_keys) & set(DRAWN_KEYS))
+        if not recipe.drawn_on or (has_own_shapes and not keys_that_follow(recipe)):
+            return None
+        return fit_to(Path(recipe.drawn_on), self.source, self.name)
+
+    @cached_property
+    def layout(self) -> Layout:
+        moves = dict.fromkeys(keys_that_follow(self.recipe), self.camera_fit.move) if self.camera_fit else {}
+        return Layout(self.recipe, moves, self.found_wells)
+
+    @property
+    def arenas(self) -> Arenas | None:
+        return self.layout.arenas
 
     @cached_property
     def arena_of_animal(self) -> np.ndarray:

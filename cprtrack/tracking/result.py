@@ -18,6 +18,8 @@ from cprtrack.results.files import Record, partial_path
 from cprtrack.results.pending import PendingResult
 from cprtrack.tracking.assembly import axis_of_points
 from cprtrack.tracking.job import Job
+from cprtrack.tracking.measuring import TABLE_KEYS
+from cprtrack.tracking.recipe import PATH_KEYS
 from cprtrack.writers.events import EventWriter
 from cprtrack.writers.result import ResultWriter
 from cprtrack.writers.table import CsvWriter
@@ -102,7 +104,7 @@ def pending_result(
         files,
         origin,
         beside=beside,
-        inputs=[job.input_path, job.recipe.model, job.recipe.clicks, job.recipe.empty_arena],
+        inputs=[job.input_path, *(getattr(job.recipe, key) for key in PATH_KEYS)],
         overwrite=job.settings.overwrite,
         resume=resume,
     )
@@ -118,15 +120,16 @@ def result_writer(
         partial_path(job.files.poses),
         body,
         point_names,
-        px_per_cm=job.recipe.px_per_cm,
+        px_per_cm=job.layout.px_per_cm,
         arenas=arena_names,
         animals=job.animals,
         rates_identities=job.settles_whole_video,
     )
     table.pixel_aspect = job.pixel_aspect
     events = EventWriter(partial_path(job.files.events))
-    writer = ResultWriter(result, table, record, events, Coverage(job.animals))
-    writer.circumstances = Circumstances(job.model_is_given, arena_names)
+    coverage = Coverage(job.animals, waits_for_animals=job.recipe.start_s == "auto")
+    writer = ResultWriter(result, table, record, events, coverage)
+    writer.circumstances = Circumstances(job.model_is_given, arena_names, bool(job.recipe.hidden_zones))
     return writer
 
 
@@ -154,10 +157,24 @@ def describe(job: Job, pipeline: Pipeline | None) -> Record:
         record["learned"] = msgspec.to_builtins(learned)
     if pipeline is not None and job.concerns:
         record["concerns"] = list(job.concerns)
-    record["settings"] = msgspec.to_builtins(job.recipe)
+    if job.has_scene:
+        record["size"] = job.frames[0].image.shape[::-1]
+    record |= describe_settings(job)
     if job.input_fingerprint is not None:
         record["fingerprint"] = {"input": job.input_fingerprint}
     return record
+
+
+def describe_settings(job: Job) -> Record:
+    """The part of the record that a finished result takes anew when its job is run again."""
+    folder = job.files.poses.parent
+    tables = {key: getattr(job.recipe, key) for key in TABLE_KEYS}
+    return {
+        "settings": msgspec.to_builtins(job.recipe),
+        "camera_fit": msgspec.to_builtins(job.camera_fit),
+        "px_per_cm": job.layout.px_per_cm,
+        "tables_from_here": {key: relative_path(Path(path), folder) for key, path in tables.items() if path},
+    }
 
 
 def _origin(job: Job) -> Record:

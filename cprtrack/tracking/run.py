@@ -15,27 +15,22 @@ from cprtrack.passes.spool import Spool
 from cprtrack.pipeline import Pipeline
 from cprtrack.preview.client import Preview
 from cprtrack.records import Frame
-from cprtrack.results.concerns import NOTHING_TRACKED
 from cprtrack.results.files import (
-    Record,
-    ResultFiles,
     has_own_check_picture,
-    partial_path,
-    read_record,
-    write_record,
 )
 from cprtrack.results.pending import PendingResult
 from cprtrack.sources import Video
 from cprtrack.sources.ahead import read_ahead
 from cprtrack.tracking.assembly import assemble, has_overlay, make_passes, make_writers
 from cprtrack.tracking.check import check_picture
-from cprtrack.tracking.checkpoints import ChangedError, Checkpoints, fingerprint, require_same
+from cprtrack.tracking.checkpoints import ChangedError, Checkpoints
+from cprtrack.tracking.finished import keep_finished
+from cprtrack.tracking.fitting import first_image
 from cprtrack.tracking.job import Job, open_job
 from cprtrack.tracking.result import (
     Summary,
     describe,
     learned_by,
-    learned_in,
     pending_result,
     result_writer,
     summary_of,
@@ -70,8 +65,10 @@ def track(
     job.can_wait_for_end = True
     against_picture = _reason_against_check_picture(job)
     with _result_of(job, resume, with_picture=not against_picture) as result, ExitStack() as cleanup:
+        if job.recipe.zone_names():
+            job.layout.require_zones_in_picture(first_image(job.source).shape[::-1], job.name)
         if resume and job.files.poses.exists() and not job.settings.overwrite:
-            return _keep_finished(job)
+            return keep_finished(job)
 
         # What can be refused is refused before the slow work of learning.
         result.claim()
@@ -173,43 +170,3 @@ def _frames_to_track(job: Job, checkpoints: Checkpoints, resume: bool) -> tuple[
             if not job.settings.overwrite:
                 raise
     return 0, job.source.frames()
-
-
-def _keep_finished(job: Job) -> Summary:
-    """Leave a finished result as it is, if it is that of this job."""
-    files = job.files
-    record = read_record(files.poses)
-    if not _describes_rows(record, files):
-        raise InputError(f"{files.poses}: already exists, with no record of its run; give --overwrite")
-    require_same(files.poses, record["fingerprint"], fingerprint(job))
-
-    # Zones have no part in tracking, so new ones only change the record.
-    zones = list(job.recipe.zones)
-    if record["settings"].get("zones", []) != zones:
-        record["settings"]["zones"] = zones
-        write_record(files.record, record)
-        log.info(f"The zones of {files.poses} are now: {'; '.join(zones) or 'none'}.")
-
-    summary = Summary(
-        output=files.poses,
-        frames=record["frames"],
-        rows=record["rows"],
-        model=None,
-        confidence=record["mean_confidence"],
-        skipped=True,
-        identity_accuracy=record.get("identity_accuracy"),
-        concerns=record.get("concerns", []),
-        learned=learned_in(record),
-        check_picture=files.check_picture
-        if "check_picture" in record and files.check_picture.exists()
-        else None,
-    )
-    if not summary.found_rows and not summary.concerns:  # the first release recorded no concerns
-        summary.concerns.append(NOTHING_TRACKED)
-    return summary
-
-
-def _describes_rows(record: Record, files: ResultFiles) -> bool:
-    """Whether OUT.json is surely that of OUT.csv. It may belong to partial rows that have no record."""
-    has_stray_rows = partial_path(files.poses).exists() and not files.unfinished_record()
-    return bool(record.get("finished")) and "fingerprint" in record and not has_stray_rows

@@ -23,13 +23,16 @@ Settings (docs/recipes.md):
     species: what to learn without a model: "mouse" (the default) or "fish".
     animals: how many there are in each arena (1 by default), or "auto" to count them.
     fps: the frame rate, for input that has none, or a wrong one.
-    start_s, end_s: the part of the video to track, in seconds.
+    start_s, end_s: the part of the video to track, in seconds. With start_s="auto", all is tracked, and
+        the report begins each trial when the animal is in and the hand is gone.
     arena: the shapes to track inside, such as "rectangle:20,20,380,280" or "circle:200,150,90".
     holes: shapes to leave out.
     regions: several arenas, each as "NAME=SHAPE".
     wells: a plate, as "ROWSxCOLUMNS" to find it, or "ROWSxCOLUMNS:X,Y,X,Y" with its first and last centres.
     zones: for the report and for live triggers, each as "NAME=SHAPE".
     px_per_cm: the scale, for measures in centimetres.
+    drawn_on: the video or picture on which the shapes and the scale were drawn. They follow the camera.
+    hidden_zones, object_zones, duration_s, until_zone, epochs, plate_map, ...: see docs/studies.md.
     causal: decide each frame from it and earlier ones only.
     whole_video: settle who is who after the last frame. `track` and `batch` do so by default, for groups.
     seed: for learning without a model.

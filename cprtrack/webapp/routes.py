@@ -19,7 +19,7 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from cprtrack.analysis.reporting.run import TABLES
+from cprtrack.analysis.reporting.run import ENDINGS
 from cprtrack.errors import InputError
 from cprtrack.webapp import frames, labelling, review, setup, suggestions
 from cprtrack.webapp.project import Project
@@ -27,7 +27,7 @@ from cprtrack.webapp.tasks import Tasks
 
 # Windows takes these from its registry, where other programs change them. A browser then runs no script.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
-_REPORT_ENDINGS = (".report.html", *(f".report.{name}.csv" for name in TABLES))
+_REPORT_ENDINGS = (".report.html", *(f".report.{ending}" for ending in ENDINGS))
 _REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
 _ERRORS_FOR_THE_USER = (InputError, OSError, msgspec.MsgspecError)  # the page shows their messages
 

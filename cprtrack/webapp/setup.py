@@ -16,11 +16,13 @@ from cprtrack.detectors.scene import Scene
 from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Arenas, Shape, named_shapes
 from cprtrack.imaging.grids import to_pixels
+from cprtrack.imaging.zones import in_pixels, place_zones
 from cprtrack.pose.species import SPECIES
 from cprtrack.records import Foreground, Frame
 from cprtrack.sources.common import pick, with_own_memory
 from cprtrack.sources.seeking import FrameReader
 from cprtrack.tracking.job import Job
+from cprtrack.tracking.layout import Layout
 from cprtrack.tracking.recipe import Recipe
 from cprtrack.tracking.settings import read_settings
 from cprtrack.webapp.frames import FrameRequest
@@ -29,7 +31,6 @@ from cprtrack.webapp.project import MAX_OPEN_VIDEOS, Project
 # The recipe's keys that the page may change: those that hold one value, and those that list shapes.
 ValueKey = Literal["species", "animals", "fps", "px_per_cm", "wells"]
 ShapeKey = Literal["arena", "holes", "regions", "zones"]
-_KEYS_OF_NAMED_SHAPES = ("regions", "zones")
 
 
 class ChangeRequest(Struct, forbid_unknown_fields=True):
@@ -46,14 +47,22 @@ def overview(project: Project) -> dict[str, Any]:
     shapes = []
     for key in get_args(ShapeKey):
         for text in getattr(recipe, key):
-            by_name = named_shapes([text]) if key in _KEYS_OF_NAMED_SHAPES else {"": Shape.parse(text)}
-            shapes.append(_describe_shapes(key, text, by_name))
+            shapes.append(_describe_shapes(key, text, _shapes_of(key, text, recipe)))
     if recipe.wells:
         # Wells with no coordinates are found in each video, and come with its detections.
         plate = Arenas.parse(arena=(), holes=(), regions=(), wells=recipe.wells) or Arenas()
         wells = dict(zip(plate.names, plate.shapes, strict=True))
         shapes.append(_describe_shapes("wells", recipe.wells, wells))
     return {"recipe": recipe, "shapes": shapes, "species": list(SPECIES)}
+
+
+def _shapes_of(key: str, text: str, recipe: Recipe) -> dict[str, Shape]:
+    """A zone in percent is shown in the first arena, if there is one."""
+    if key != "zones":
+        return named_shapes([text]) if key == "regions" else {"": Shape.parse(text)}
+    floor = next(iter(Layout(recipe).floors.values()), None)
+    zones = place_zones([text] if floor else in_pixels([text]), floor)
+    return {name: zone.borders[-1] for name, zone in zones.items()}
 
 
 def _describe_shapes(key: str, text: str | None, by_name: Mapping[str, Shape]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from cprtrack.pose.columns import (
     BEND_COLUMNS,
     HEAD_COLUMNS,
     IDENTITY_COLUMN,
+    MOTION_COLUMN,
     POSE_COLUMNS,
     head_columns,
     stretched,
@@ -28,6 +29,7 @@ from cprtrack.writers.rows import RowFile
 PIXELS_FORMAT = "%.2f"
 CONFIDENCE_FORMAT = "%.3f"
 CM_FORMAT = "%.4f"
+PERCENT_FORMAT = "%.1f"
 THOUSAND = 1000  # confidences are summed as whole thousandths, so that a resumed run has the same mean
 _STATUS_NAMES = [status.name.lower() for status in Status]
 
@@ -81,13 +83,16 @@ class CsvWriter:
         if body.bends:
             names += HEAD_COLUMNS
             formats += [PIXELS_FORMAT] * len(HEAD_COLUMNS)
-        self._in_cm = _columns_in_cm(names) if px_per_cm else []
+        self._in_cm = columns_in_cm(names) if px_per_cm else []
         for column, _ in self._in_cm:
             names.append(f"{names[column]}_cm")
             formats.append(CM_FORMAT)
         if rates_identities:
             names.append(IDENTITY_COLUMN)
             formats.append(CONFIDENCE_FORMAT)
+        if images is None:
+            names.append(MOTION_COLUMN)
+            formats.append(PERCENT_FORMAT)
         self._format = ",".join(formats)
         self._empty_cells = "," * (len(names) - 1)
 
@@ -160,9 +165,9 @@ class CsvWriter:
                     stretch = self.pixel_aspect if runs_across else 1
                     row.append(row[column] * stretch / self._px_per_cm)
         if self._rates_identities:
-            ratings = poses.identity_confidence  # a draft has none
-            for animal, row in enumerate(rows):
-                row.append(math.nan if ratings is None else ratings[animal])
+            _append(rows, poses.identity_confidence)  # a draft has none
+        if self._images is None:
+            _append(rows, poses.pixel_motion)
         return rows
 
     def _require_our_columns(self, poses: Poses) -> None:
@@ -210,7 +215,12 @@ class CsvWriter:
         self._rows.resume_at(int(state["table_size"]))
 
 
-def _columns_in_cm(names: list[str]) -> list[_InCentimetres]:
+def _append(rows: list[list[float]], values: np.ndarray | None) -> None:
+    for animal, row in enumerate(rows):
+        row.append(math.nan if values is None else values[animal])
+
+
+def columns_in_cm(names: list[str]) -> list[_InCentimetres]:
     """All that are in pixels."""
     return [
         _InCentimetres(column, runs_across=name == "x" or name.endswith("_x"))

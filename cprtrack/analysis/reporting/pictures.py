@@ -6,10 +6,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from cprtrack.analysis.doubts import Doubt
-from cprtrack.analysis.measures import Measures
+from cprtrack.analysis.measures.trial import Measures
+from cprtrack.analysis.reporting.zone_sheet import Borders
 from cprtrack.imaging.drawing import close_up, colour_of, draw_poses, in_colour
 from cprtrack.pose.algebra import LOG_LENGTH, X
 from cprtrack.records import WHITE
@@ -82,33 +84,62 @@ def doubtful_frame(reader: FrameReader, results: Results, doubt: Doubt) -> bytes
     return jpeg.tobytes()
 
 
-def overview(measures: Measures, backdrop: np.ndarray | None) -> bytes:
+class _Course(NamedTuple):
+    """All arenas' trials on the frames of the whole result. Arrays are (frames, animals)."""
+
+    results: Results
+    places: np.ndarray  # NaN outside a trial
+    distances: np.ndarray
+    tracked_s: np.ndarray
+
+    @classmethod
+    def of(cls, results: Results, trials: list[Measures]) -> _Course:
+        shape = (len(results.frames), results.animals)
+        course = cls(results, np.full(shape, np.nan, complex), np.zeros(shape), np.zeros(shape))
+        for trial in trials:
+            cells = np.ix_(trial.track.clock.frames - results.frames[0], trial.track.animals)
+            course.places[cells] = trial.track.centres
+            course.distances[cells] = trial.distances
+            course.tracked_s[cells] = trial.tracked_s
+        return course
+
+
+def overview(
+    results: Results, trials: list[Measures], zones: Borders, backdrop: np.ndarray | None, unit: str
+) -> bytes:
     """Trajectories and occupancy, above speed and confidence. `backdrop` is a grey frame of the video."""
+    course = _Course.of(results, trials)
     figure = Figure(FIGURE_INCHES, dpi=FIGURE_DPI)
     figure.subplots_adjust(**FIGURE_MARGINS)
     axes = figure.subplot_mosaic(PANELS, height_ratios=PANEL_HEIGHTS)  # type: ignore[arg-type]
 
-    width, height = _picture_size(measures, backdrop)
+    width, height = _picture_size(course, backdrop)
     extent = _Extent.of(width, height)
     if backdrop is not None:
         _draw_backdrop(axes["paths"], backdrop, extent)
-    _draw_paths(axes["paths"], measures)
-    _draw_occupancy(axes["occupancy"], measures, width, height)
-    _finish_map(axes["paths"], measures, extent, title="Trajectories (px)", zone_colour="black")
-    _finish_map(axes["occupancy"], measures, extent, title="Occupancy (px)", zone_colour="white")
-    _draw_time_courses(axes["speed"], axes["confidence"], measures)
+    _draw_paths(axes["paths"], course)
+    _draw_occupancy(axes["occupancy"], course, width, height)
+    for name, title, colour in (("paths", "Trajectories", "black"), ("occupancy", "Occupancy", "white")):
+        _draw_zones(axes[name], zones, colour)
+        axes[name].set(
+            title=f"{title} (px)",
+            xlim=(extent.left, extent.right),
+            ylim=(extent.bottom, extent.top),
+            aspect=1 / results.pixel_aspect,
+        )
+    _draw_time_courses(axes["speed"], axes["confidence"], course, unit)
 
     content = io.BytesIO()
     figure.savefig(content, format="jpeg", pil_kwargs={"quality": JPEG_QUALITY})
     return content.getvalue()
 
 
-def _picture_size(measures: Measures, backdrop: np.ndarray | None) -> tuple[float, float]:
+def _picture_size(course: _Course, backdrop: np.ndarray | None) -> tuple[float, float]:
     """The width and height of the video. Without one, they reach as far as the animals went."""
     if backdrop is not None:
         height, width = backdrop.shape
         return width, height
-    seen_places = measures.places[np.isfinite(measures.places)]
+    seen_places = course.places[np.isfinite(course.places)]
     return seen_places.real.max(initial=1) + 1, seen_places.imag.max(initial=1) + 1
 
 
@@ -123,52 +154,47 @@ def _draw_backdrop(axes: Axes, backdrop: np.ndarray, extent: _Extent) -> None:
     axes.imshow(small, "gray", vmin=0, vmax=WHITE, alpha=BACKDROP_OPACITY, extent=extent)
 
 
-def _draw_paths(axes: Axes, measures: Measures) -> None:
-    frame_step = measures.places.size // MAX_PATH_POINTS + 1
-    for animal, path in enumerate(measures.places[::frame_step].T):
+def _draw_paths(axes: Axes, course: _Course) -> None:
+    frame_step = course.places.size // MAX_PATH_POINTS + 1
+    for animal, path in enumerate(course.places[::frame_step].T):
         axes.plot(path.real, path.imag, color=_line_colour(animal), linewidth=PATH_WIDTH_PT)
 
 
-def _draw_occupancy(axes: Axes, measures: Measures, width: float, height: float) -> None:
+def _draw_occupancy(axes: Axes, course: _Course, width: float, height: float) -> None:
     extent = _Extent.of(width, height)
     longer_side = max(width, height)
     rows = max(1, round(OCCUPANCY_CELLS * height / longer_side))
     columns = max(1, round(OCCUPANCY_CELLS * width / longer_side))
-    seen = np.isfinite(measures.places)
+    seen = np.isfinite(course.places)
     time_s, _, _ = np.histogram2d(
-        measures.places.imag[seen],
-        measures.places.real[seen],
+        course.places.imag[seen],
+        course.places.real[seen],
         bins=(rows, columns),
         range=((extent.top, extent.bottom), (extent.left, extent.right)),
-        weights=measures.tracked_s[seen],
+        weights=course.tracked_s[seen],
     )
     brightest_s = np.quantile(time_s[time_s > 0], OCCUPANCY_TOP_QUANTILE) if time_s.any() else 1
     heat_map = axes.imshow(time_s, "magma", vmin=0, vmax=brightest_s, extent=extent)
     axes.figure.colorbar(heat_map, label="seconds", extend="max", shrink=COLOUR_BAR_HEIGHT)
 
 
-def _finish_map(axes: Axes, measures: Measures, extent: _Extent, *, title: str, zone_colour: str) -> None:
-    """Give a map its title, the picture's shape, and the zones' outlines."""
-    axes.set(
-        title=title,
-        xlim=(extent.left, extent.right),
-        ylim=(extent.bottom, extent.top),
-        aspect=1 / measures.results.pixel_aspect,
-    )
-    for name, shape in measures.zones.items():
-        x, y = shape.outline().T
-        axes.fill(x, y, fill=False, edgecolor=zone_colour, linestyle="--")
-        axes.text(x.min(), y.min(), name, color=zone_colour, va="bottom", parse_math=False, clip_on=True)
+def _draw_zones(axes: Axes, zones: Borders, colour: str) -> None:
+    for name, shapes in zones.items():
+        outlines = [shape.outline() for shape in shapes]
+        axes.add_collection(PolyCollection(outlines, facecolor="none", edgecolor=colour, linestyle="--"))
+        if outlines:
+            x, y = min(outline.min(axis=0).tolist() for outline in outlines)
+            axes.text(x, y, name, color=colour, va="bottom", parse_math=False, clip_on=True)
 
 
-def _draw_time_courses(speed_axes: Axes, confidence_axes: Axes, measures: Measures) -> None:
+def _draw_time_courses(speed_axes: Axes, confidence_axes: Axes, course: _Course, unit: str) -> None:
     """Each sample shows the mean speed and the least confidence of a stretch of frames."""
-    results = measures.results
-    frame_count = len(measures.places)
+    results = course.results
+    frame_count = len(course.places)
     samples = min(MAX_TIME_SAMPLES, frame_count // FRAMES_PER_SAMPLE + 1)
     first_frames = np.unique(np.linspace(0, frame_count, samples, endpoint=False).astype(int))
-    distances = np.add.reduceat(measures.distances, first_frames)
-    tracked_s = np.add.reduceat(measures.tracked_s, first_frames)
+    distances = np.add.reduceat(course.distances, first_frames)
+    tracked_s = np.add.reduceat(course.tracked_s, first_frames)
     confidences = np.minimum.reduceat(results.column("confidence"), first_frames)
 
     labels = [f"animal {animal}" for animal in range(results.animals)]
@@ -185,7 +211,7 @@ def _draw_time_courses(speed_axes: Axes, confidence_axes: Axes, measures: Measur
         colour = _line_colour(line)
         speed_axes.plot(times_s, speeds[:, line], color=colour, linewidth=1, label=label)
         confidence_axes.plot(times_s, confidences[:, line], color=colour, linewidth=1)
-    speed_axes.set(ylabel=f"speed, {measures.unit}/s", ylim=(0, None))
+    speed_axes.set(ylabel=f"speed, {unit}/s", ylim=(0, None))
     confidence_axes.set(ylabel="least\nconfidence", xlabel="time, s", ylim=CONFIDENCE_RANGE)
     if results.animals > 1:
         speed_axes.legend(

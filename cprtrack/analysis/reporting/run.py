@@ -1,85 +1,98 @@
 """Write the report of one result or many."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
 from os.path import commonpath
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
 
 from cprtrack._util.claims import claimed
 from cprtrack._util.files import relative_path, write_whole
-from cprtrack._util.text import guarded
+from cprtrack._util.threads import map_on_threads
+from cprtrack.analysis.comparison import compare
+from cprtrack.analysis.reporting.figures import figures_of
+from cprtrack.analysis.reporting.groups import Groups
 from cprtrack.analysis.reporting.page import render_page
-from cprtrack.analysis.reporting.section import MEASURE_TABLES, Request, Section, section_of
-from cprtrack.analysis.reporting.trials import Trial, trials_in
+from cprtrack.analysis.reporting.request import FitError, Request
+from cprtrack.analysis.reporting.section import MEASURE_TABLES, section_of
+from cprtrack.analysis.reporting.sheets import sheet_rows
+from cprtrack.analysis.reporting.study import Study, StudyTrial, as_csv
+from cprtrack.analysis.reporting.trials import Trial, trial_of, trials_in
+from cprtrack.analysis.reporting.zone_sheet import zone_sheet
+from cprtrack.analysis.tables import MAX_ROWS
 from cprtrack.errors import InputError
+from cprtrack.results.files import read_record
 from cprtrack.results.table import load
-from cprtrack.tracking.recipe import make_recipe
 
-DEFAULT_BIN_S = 60.0
 DOUBTS_SHOWN_OF_ONE_RESULT = 8
 DOUBTS_SHOWN_OF_EACH_OF_MANY = 4
-CSV_DECIMALS = 4
-TABLES = (*MEASURE_TABLES, "by-video")
+MAX_DETAILED_TRIALS = 8
+MAX_TRIALS_AT_ONCE = 2  # each holds its poses in memory
+TABLES = (*MEASURE_TABLES, "by-video", "by-subject", "comparison")
+FIGURES = ("comparison", "time-course", "occupancy")
+ZONE_SHEET = "zones.jpg"
+# The files that may lie beside REPORT.html, each as what follows "REPORT.".
+ENDINGS = (*(f"{title}.csv" for title in TABLES), *(f"{title}.svg" for title in FIGURES), ZONE_SHEET)
 
 log = logging.getLogger(__name__)
 
 
 def report(
     poses: str | Path | Iterable[str | Path],
-    output: str | Path,
+    output: str | Path | None = None,
     *,
-    bin_s: float = DEFAULT_BIN_S,
-    zones: Sequence[str] | None = None,
-    point: str | None = None,
-    px_per_cm: float | None = None,
+    by: str | None = None,
+    subject: str | None = None,
     pipeline: str | Path | None = None,
     set_up: Path | None = None,
     video: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = False,
+    **settings: Any,
 ) -> dict[str, pd.DataFrame]:
-    """Write the page, and beside it the tables, which are also returned. `poses` are CSVs or folders.
+    """Return the tables of `poses`, which are CSVs or folders. With an `output`, write them and a page.
 
-    `zones` and `px_per_cm` override those of the recipe `pipeline`, and those the tracking run's.
-    The recipe `set_up` takes the place of the tracking run's, even where it has no zones or no scale.
+    Arguments (docs/studies.md):
+        by: the column of the sheet or plate map whose groups are compared.
+        subject: the column that names each animal, if it is not called animal, mouse or the like.
+        settings: what to measure, such as zones, px_per_cm, point, bin_s, drawn_on, start_s or thresholds.
+            They override those of the recipe `pipeline`, and those the tracking run's.
+        set_up: a recipe that takes the place of the tracking run's, even where it has no zones or no scale.
     """
-    page = Path(output)
-    recipe = make_recipe(pipeline, zones=zones, px_per_cm=px_per_cm)
-    if not bin_s > 0:
-        raise InputError(f"a time bin must be longer than 0 s, not {bin_s}")
     trials = _trials(poses)
     counted = [trial.path for trial in trials if not trial.left_out]
-    request = Request(
-        bin_s=bin_s,
-        recipe=recipe,
-        point=point,
-        video=_checked_video(video, len(counted)),
-        set_up=set_up,
-        doubts_shown=DOUBTS_SHOWN_OF_ONE_RESULT if len(counted) == 1 else DOUBTS_SHOWN_OF_EACH_OF_MANY,
-    )
-    # A trial's name is its path below the folder that holds all that are counted.
-    root = Path(commonpath([path.parent for path in counted]))
-    left_out = {relative_path(trial.path, root): trial.left_out for trial in trials if trial.left_out}
+    request = Request.of(pipeline, settings, set_up=set_up, video=_checked_video(video, len(counted)))
 
-    files = {title: page.with_suffix(f".{title}.csv") for title in TABLES}
-    with claimed(page, ".html", overwrite, beside=list(files.values()), inputs=counted) as staged:
-        sections = _sections(counted, root, request, progress)
-        warnings = _warnings(sections, left_out)
+    with ExitStack() as closing:
         # Arrow's strings, which pandas prefers, cannot hold a file name that is not UTF-8.
-        with pd.option_context("mode.string_storage", "python"):
-            tables = _tables_of_measures(sections)
-            tables["by-video"] = _table_of_trials(sections, left_out)
-            for title, table in tables.items():
-                write_whole(staged(files[title]), _as_csv(table))
-        table_files = [files[title].name for title in tables]
-        content = render_page(sections, warnings=warnings, table_files=table_files, bin_s=bin_s)
-        write_whole(staged(page), content)
+        closing.enter_context(pd.option_context("mode.string_storage", "python"))
+        if output is not None:
+            page = Path(output)
+            files = {ending: page.with_suffix(f".{ending}") for ending in ENDINGS}
+            claim = claimed(page, ".html", overwrite, beside=list(files.values()), inputs=counted)
+            staged = closing.enter_context(claim)
+
+        study, warnings = _study(trials, request, with_details=output is not None, progress=progress)
+        groups = None
+        if by is not None:
+            groups = Groups(study, by, subject)
+            _add_comparison(study, groups)
+            warnings += groups.warnings
+
+        if output is not None:
+            contents = _files_of(study, groups)
+            for ending, content in contents.items():
+                write_whole(staged(files[ending]), content)
+            names = {ending: files[ending].name for ending in contents}
+            write_whole(staged(page), render_page(study, groups, warnings, contents, names))
     for warning in warnings:
         log.warning(warning)
-    return tables
+    return study.tables
 
 
 def _trials(poses: str | Path | Iterable[str | Path]) -> list[Trial]:
@@ -96,7 +109,7 @@ def _trials(poses: str | Path | Iterable[str | Path]) -> list[Trial]:
             by_path[trial.path] = trial
     for file in files:
         path = file.parent.resolve() / file.name
-        by_path[path] = Trial(path)
+        by_path[path] = trial_of(path)
 
     trials = list(by_path.values())
     if all(trial.left_out for trial in trials):
@@ -115,64 +128,93 @@ def _checked_video(video: str | Path | None, result_count: int) -> Path | None:
     return Path(video)
 
 
-def _sections(paths: list[Path], root: Path, request: Request, progress: bool) -> dict[str, Section]:
-    """Each result's section, by the name of its trial."""
+def _study(
+    trials: list[Trial], request: Request, with_details: bool, progress: bool
+) -> tuple[Study, list[str]]:
+    """Measure each trial that counts. They come in the order of their sheet."""
+    rows, warnings = sheet_rows(trials)
+    trials = sorted(trials, key=lambda trial: (rows[trial.path].sheet, rows[trial.path].number))
+    counted = [trial.path for trial in trials if not trial.left_out]
+    root = Path(commonpath([path.parent for path in counted]))  # a trial's name is its path below this
+    detailed = sorted(counted, key=_trust_in)[:MAX_DETAILED_TRIALS] if with_details else []
+    doubts_shown = DOUBTS_SHOWN_OF_ONE_RESULT if len(counted) == 1 else DOUBTS_SHOWN_OF_EACH_OF_MANY
+
+    def measure(trial: Trial) -> StudyTrial:
+        if trial.left_out:
+            name = relative_path(trial.path, root)
+            return StudyTrial(name, rows[trial.path], left_out=trial.left_out, is_missed=trial.should_count)
+        named = StudyTrial(trial.path.relative_to(root).as_posix(), rows[trial.path])
+        results = load(trial.path)
+        try:
+            return replace(
+                named, section=section_of(results, request, doubts_shown * (trial.path in detailed))
+            )
+        except FitError as error:
+            return replace(named, left_out=str(error), is_missed=True)
+        except InputError as error:
+            raise InputError(f"{named.label}: {error}") from None
+
+    measured = []
+    frame_rows = 0
     hide_bar = None if progress else True  # with None, tqdm shows the bar only on a terminal
-    sections = {}
-    for path in tqdm(paths, unit=" videos", leave=False, disable=hide_bar):
-        name = path.relative_to(root).as_posix()
-        sections[name] = section_of(load(path), request)
-    return sections
+    coming = map_on_threads(measure, trials, MAX_TRIALS_AT_ONCE)
+    for trial in tqdm(coming, total=len(trials), unit=" videos", leave=False, disable=hide_bar):
+        measured.append(trial)
+        frame_rows += len(trial.section.tables.get("by-frame", ())) if trial.section else 0
+        if frame_rows > MAX_ROWS and len(counted) > 1:
+            _drop_table(measured, "by-frame")
+    if frame_rows > MAX_ROWS and len(counted) > 1:
+        warnings.append(
+            f"The table by-frame would have over {MAX_ROWS:,} rows; to get it, report fewer trials."
+        )
+    if not any(trial.section for trial in measured):
+        raise InputError(next(f"{trial.label}: {trial.left_out}" for trial in measured if trial.is_missed))
+    return Study(measured), _warnings(measured) + warnings
 
 
-def _warnings(sections: dict[str, Section], left_out: dict[str, str]) -> list[str]:
-    warnings = [f"Not counted: {name}: {reason}." for name, reason in left_out.items()]
-    for name, section in sections.items():
-        if section.concerns:
-            warnings.append(f"{name}: {' '.join(section.concerns)}")
-        warnings += [f"{name}: {warning}." for warning in section.warnings]
+def _trust_in(poses: Path) -> tuple[bool, float]:
+    record = read_record(poses)
+    return not record.get("concerns"), record.get("mean_confidence") or 0.0
 
-    scales = {section.px_per_cm for section in sections.values()}
-    if len(scales) > 1:
+
+def _drop_table(trials: list[StudyTrial], title: str) -> None:
+    for trial in trials:
+        if trial.section is not None:
+            trial.section.tables.pop(title, None)
+
+
+def _warnings(trials: list[StudyTrial]) -> list[str]:
+    warnings = [f"Not counted: {trial.label}: {trial.left_out}." for trial in trials if trial.left_out]
+    sections = []
+    for trial in trials:
+        if section := trial.section:
+            sections.append(section)
+            if section.concerns:
+                warnings.append(f"{trial.label}: {' '.join(section.concerns)}")
+            warnings += [f"{trial.label}: {warning}." for warning in section.warnings]
+
+    if len({section.recipe.px_per_cm for section in sections}) > 1:
         warnings.append("The trials have different scales. If they should have one, give --px-per-cm.")
-    sets_of_zones = {frozenset(section.zones) for section in sections.values()}
-    if len(sets_of_zones) > 1:
+    if len({frozenset(section.zones) for section in sections}) > 1:
         warnings.append("The trials have different zones. If they should have the same, give --zone.")
     return warnings
 
 
-def _tables_of_measures(sections: dict[str, Section]) -> dict[str, pd.DataFrame]:
-    """Each table with the rows of all trials, and the trial's name in a first column."""
-    tables = {}
-    for title in MEASURE_TABLES:
-        parts = {name: section.tables[title] for name, section in sections.items() if title in section.tables}
-        if parts:
-            joined = pd.concat(parts, names=["video"])
-            tables[title] = joined.reset_index(level="video").reset_index(drop=True)
-    return tables
+def _add_comparison(study: Study, groups: Groups) -> None:
+    subjects = groups.subjects()
+    study.tables["by-subject"] = subjects
+    study.tables["comparison"] = compare(
+        subjects, groups.by, [name for name in study.measures if name in subjects]
+    )
 
 
-def _table_of_trials(sections: dict[str, Section], left_out: dict[str, str]) -> pd.DataFrame:
-    rows = []
-    for name, section in sections.items():
-        row = {
-            "video": name,
-            "counted": True,
-            "px_per_cm": section.px_per_cm,
-            "zones": "; ".join(section.zones),
-            "note": "; ".join(section.warnings),
-            "concerns": " ".join(section.concerns),
-        }
-        rows.append(row)
-    for name, reason in left_out.items():
-        rows.append(
-            {"video": name, "counted": False, "px_per_cm": None, "zones": "", "note": reason, "concerns": ""}
-        )
-    return pd.DataFrame(rows).astype({"px_per_cm": float})
-
-
-def _as_csv(table: pd.DataFrame) -> bytes:
-    """Text is guarded, so that a spreadsheet does not run a name as a formula."""
-    text_columns = {name: column.map(guarded) for name, column in table.items() if column.dtype.kind == "O"}
-    table = table.assign(**text_columns).round(CSV_DECIMALS)
-    return table.to_csv(index=False, lineterminator="\n").encode(errors="surrogateescape")
+def _files_of(study: Study, groups: Groups | None) -> dict[str, bytes]:
+    """What lies beside the page, by its ending. A small p must not be rounded to 0."""
+    files = {f"{title}.csv": as_csv(table, title != "comparison") for title, table in study.tables.items()}
+    if groups is not None:
+        figures = figures_of(study, groups, study.tables["by-subject"], study.tables["comparison"])
+        files |= {f"{title}.svg": svg for title, svg in figures.items()}
+    tiles = {name: section.tile for name, section in study.sections.items() if section.tile is not None}
+    if tiles:
+        files[ZONE_SHEET] = zone_sheet(tiles, {name for name in tiles if study.sections[name].is_doubtful})
+    return files

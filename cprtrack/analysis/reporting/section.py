@@ -8,115 +8,208 @@ import numpy as np
 import pandas as pd
 
 from cprtrack.analysis.doubts import Doubt, doubts
-from cprtrack.analysis.measures import Measures
+from cprtrack.analysis.epochs import read_epochs
+from cprtrack.analysis.measures.track import tracks_of
+from cprtrack.analysis.measures.trial import Measures, measure_trial
+from cprtrack.analysis.measures.zones import keypoints_needed
+from cprtrack.analysis.plate_maps import read_plate_map
 from cprtrack.analysis.reporting.concerns import concerns_about
+from cprtrack.analysis.reporting.occupancy import Occupancy, occupancy_of
 from cprtrack.analysis.reporting.pictures import doubtful_frame, overview
+from cprtrack.analysis.reporting.quality import Quality, doubts_about, quality_of
+from cprtrack.analysis.reporting.request import Request, source_of
 from cprtrack.analysis.reporting.trials import REPLACED
-from cprtrack.analysis.tables import WHOLE_RECORDING_S, by_animal, by_group, by_zone
+from cprtrack.analysis.reporting.zone_sheet import Borders, zone_tile
+from cprtrack.analysis.tables import MAX_ROWS, ArenaTables
 from cprtrack.errors import InputError
-from cprtrack.imaging.arenas import named_shapes, split_shapes
+from cprtrack.imaging.zones import Zone
+from cprtrack.results.concerns import is_about_a_long_loss
+from cprtrack.results.events import read_events
 from cprtrack.results.table import Results
 from cprtrack.results.videos import is_video_of, video_was_replaced
 from cprtrack.sources.seeking import FrameReader
-from cprtrack.tracking.recipe import Recipe, make_recipe
+from cprtrack.tracking.fitting import first_image
+from cprtrack.tracking.layout import Layout, off_the_picture
+from cprtrack.tracking.measuring import ZONE_KEYS
+from cprtrack.tracking.recipe import Recipe
 
-MEASURE_TABLES = {"by-animal": by_animal, "by-zone": by_zone, "by-group": by_group}
-HIGH_CONFIDENCE = 0.9
+MEASURE_TABLES = {
+    "by-trial": ArenaTables.by_trial,
+    "by-animal": ArenaTables.by_animal,
+    "by-zone": ArenaTables.by_zone,
+    "by-group": ArenaTables.by_group,
+    "by-epoch": ArenaTables.by_epoch,
+    "by-frame": ArenaTables.by_frame,
+    "visits": ArenaTables.visits,
+    "bouts": ArenaTables.bouts,
+}
 PIXEL_ASPECT_TOLERANCE = 1e-3  # relative; videos store the aspect as a rounded fraction
-_OPTIONAL_COLUMNS = ("arena", "nearest_neighbour")  # the page shows these only where they hold something
 
 
 @dataclass(frozen=True)
-class Request:
-    """What the user asked of every result."""
+class Details:
+    """These take a while to draw, so a large study has them only for some trials."""
 
-    bin_s: float
-    recipe: Recipe  # its zones and scale, where it has any, come before the result's own
-    point: str | None
-    video: Path | None
-    set_up: Path | None  # a recipe that stands for the result's own zones and scale
-    doubts_shown: int
-
-
-@dataclass(frozen=True)
-class Quality:
-    """A result's row in the page's first table."""
-
-    animals: int
-    seconds: float
-    found_percent: float  # of all rows, those with a measured pose
-    contact_percent: float
-    mean_confidence: float | None  # of the measured rows; None if there are none
-    high_confidence_percent: float | None  # likewise
-    identity_accuracy: float | None  # the tracker's estimate, before any edit; None if it made none
-    edits: int
-    finished: bool
-
-
-@dataclass(frozen=True)
-class Section:
-    px_per_cm: float | None
-    zones: list[str]  # each NAME=SHAPE
-    concerns: list[str]  # of its run, as whole sentences
-    warnings: list[str]
-    tables: dict[str, pd.DataFrame]  # by time bin, for the CSVs
-    totals: dict[str, pd.DataFrame]  # over the whole recording, for the page
-    quality: Quality
-    has_video: bool
     worst: list[tuple[Doubt, bytes | None]]  # each with its close-up, if the video could be read
     overview: bytes
+
+
+@dataclass
+class Section:
+    recipe: Recipe
+    px_per_cm: float | None
+    quality: Quality
+    concerns: list[str]  # of its run, as whole sentences
+    warnings: list[str]
+    tables: dict[str, pd.DataFrame]
+    wells: dict[str, dict[str, str]]  # by arena, its cells of the plate map
+    empty_arenas: set[str]  # by that map
+    occupancy: dict[str, Occupancy]  # by arena
+    has_video: bool
+    tile: np.ndarray | None  # for the picture of the zones on every video
+    details: Details | None = None
+
+    @property
+    def unit(self) -> str:
+        return _unit(self.px_per_cm)
+
+    @property
+    def zones(self) -> list[str]:
+        return [text for key in ZONE_KEYS for text in getattr(self.recipe, key)]
+
+    @property
+    def is_doubtful(self) -> bool:
+        return bool(self.concerns or self.warnings)
 
 
 @dataclass
 class _Footage:
     """What could be taken from a result's video."""
 
+    video: Path | None = None
     backdrop: np.ndarray | None = None
-    close_ups: dict[Doubt, bytes] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
-def section_of(results: Results, request: Request) -> Section:
-    px_per_cm, zone_texts = _scale_and_zones(results, request)
-    measures = Measures(results, px_per_cm, named_shapes(zone_texts), request.point)
-    quality = _quality(results)
-    episodes = doubts(results, request.doubts_shown)
-    footage = _footage(results, request.video, episodes)
+def section_of(results: Results, request: Request, doubts_shown: int) -> Section:
+    """With no `doubts_shown`, it has no details."""
+    footage = _footage(results, request.video)
+    layout, fit = request.layout_of(results, footage.video)
+    recipe = layout.recipe
+    size = results.record.get("size") if footage.backdrop is None else footage.backdrop.shape[::-1]
+    # Without a scale, lengths are in the pixels of the video on which the shapes were drawn.
+    px_per_unit = layout.px_per_cm or (fit.move.zoom if fit else 1)
 
-    warnings = []
-    if not quality.finished:
-        warnings.append("its run did not finish, so it covers only a part of its video")
-    totals = _tables(measures, WHOLE_RECORDING_S)
+    zones_by_arena = {arena: _zones_of(layout, arena, size) for arena in dict.fromkeys(results.arenas)}
+    events = read_events(results.path)
+    tracks = list(tracks_of(results, events, keypoints_needed(recipe)))
+    trials = {
+        track.arena: measure_trial(track, recipe, zones_by_arena[track.arena], events, px_per_unit)
+        for track in tracks
+    }
+    wells, empty_arenas = _plate_map_of(recipe, results)
+    begun = [trial for trial in trials.values() if trial is not None]
+    borders = _borders(zones_by_arena)
+
+    warnings = _warnings(results, zones_by_arena, size)
+    warnings += doubts_about({arena: trial for arena, trial in trials.items() if arena not in empty_arenas})
+    details = None
+    if doubts_shown:
+        episodes = doubts(results, doubts_shown)
+        worst = list(zip(episodes, _close_ups(results, footage, episodes), strict=True))
+        details = Details(worst, overview(results, begun, borders, footage.backdrop, _unit(layout.px_per_cm)))
     return Section(
-        px_per_cm=px_per_cm,
-        zones=zone_texts,
-        concerns=concerns_about(results),
+        recipe=recipe,
+        px_per_cm=layout.px_per_cm,
+        quality=quality_of(results, begun),
+        concerns=_concerns(results, recipe),
         warnings=warnings + footage.warnings,
-        tables=_tables(measures, request.bin_s),
-        totals={title: _for_the_page(table) for title, table in totals.items()},
-        quality=quality,
+        tables=_tables(results, trials, recipe),
+        wells=wells,
+        empty_arenas=empty_arenas,
+        occupancy={
+            trial.track.arena: occupancy
+            for trial in begun
+            if (occupancy := occupancy_of(trial, zones_by_arena[trial.track.arena], layout, fit, size))
+        },
         has_video=footage.backdrop is not None,
-        worst=[(doubt, footage.close_ups.get(doubt)) for doubt in episodes],
-        overview=overview(measures, footage.backdrop),
+        tile=None if footage.backdrop is None else zone_tile(footage.backdrop, borders, layout, begun),
+        details=details,
     )
 
 
-def _scale_and_zones(results: Results, request: Request) -> tuple[float | None, list[str]]:
-    """Those that the user asked for, or else those of the set-up, or else those of the tracking run."""
-    set_up = request.set_up
-    if set_up is None and "set_up" in results.record:
-        set_up = results.path.parent / results.record["set_up"]
-    if set_up is not None and set_up.exists():
-        recipe = make_recipe(set_up)
-        px_per_cm = recipe.px_per_cm
-        zones = recipe.zones
-    else:
-        px_per_cm = results.settings.get("px_per_cm")
-        zones = results.settings.get("zones", ())
-    return request.recipe.px_per_cm or px_per_cm, split_shapes(request.recipe.zones or zones)
+def _unit(px_per_cm: float | None) -> str:
+    return "cm" if px_per_cm else "px"
 
 
-def _footage(results: Results, given_video: Path | None, episodes: list[Doubt]) -> _Footage:
+def _zones_of(layout: Layout, arena: str, size: tuple[int, ...] | None) -> dict[str, Zone | None]:
+    """A zone that lies off the picture is None."""
+    zones: dict[str, Zone] = {}
+    for key in ZONE_KEYS:
+        zones |= layout.zones(key, layout.floors.get(arena))
+    return {name: zone if size is None or zone.is_in_picture(size) else None for name, zone in zones.items()}
+
+
+def _borders(zones_by_arena: dict[str, dict[str, Zone | None]]) -> Borders:
+    borders: Borders = {}
+    for zones in zones_by_arena.values():
+        for name, zone in zones.items():
+            borders.setdefault(name, set()).update(zone.borders if zone else ())
+    return borders
+
+
+def _plate_map_of(recipe: Recipe, results: Results) -> tuple[dict[str, dict[str, str]], set[str]]:
+    if recipe.plate_map is None:
+        return {}, set()
+    plate_map = read_plate_map(Path(recipe.plate_map))
+    plate_map.require_only(results.arenas, results.path.name)
+    return {arena: plate_map.cells_of(arena) for arena in results.arenas}, set(
+        filter(plate_map.is_empty, results.arenas)
+    )
+
+
+def _concerns(results: Results, recipe: Recipe) -> list[str]:
+    """The run knew nothing of these settings, so the trial itself has the last word on losses."""
+    concerns = concerns_about(results)
+    if recipe.start_s == "auto" or recipe.hidden_zones or recipe.duration_s or recipe.until_zone:
+        return [concern for concern in concerns if not is_about_a_long_loss(concern)]
+    return concerns
+
+
+def _warnings(
+    results: Results, zones_by_arena: dict[str, dict[str, Zone | None]], size: tuple[int, ...] | None
+) -> list[str]:
+    warnings = []
+    if not results.record.get("finished", True):
+        warnings.append("its run did not finish, so it covers only a part of its video")
+    off = [name for zones in zones_by_arena.values() for name, zone in zones.items() if zone is None]
+    return warnings + [
+        f"{off_the_picture(name, size or ())}, and is not measured" for name in dict.fromkeys(off)
+    ]
+
+
+def _tables(results: Results, trials: dict[str, Measures | None], recipe: Recipe) -> dict[str, pd.DataFrame]:
+    """Those that have any rows. A trial that never began has an empty row in the table of trials."""
+    epochs = read_epochs(Path(recipe.epochs)) if recipe.epochs else []
+    arena_of_animal = np.array(results.arenas)
+    parts: dict[str, list[pd.DataFrame]] = {title: [] for title in MEASURE_TABLES}
+    for arena, trial in trials.items():
+        if trial is None:
+            animals = np.flatnonzero(arena_of_animal == arena)
+            parts["by-trial"].append(pd.DataFrame({"arena": arena, "animal": animals}))
+            continue
+        tables = ArenaTables(trial, recipe, epochs)
+        if tables.bin_count * results.animals > MAX_ROWS:
+            raise InputError(
+                f"bins of {recipe.bin_s:g} s give more than {MAX_ROWS:,} rows; choose longer ones"
+            )
+        for title, tabulate in MEASURE_TABLES.items():
+            if len(table := tabulate(tables)):
+                parts[title].append(table)
+    return {title: pd.concat(tables, ignore_index=True) for title, tables in parts.items() if tables}
+
+
+def _footage(results: Results, given_video: Path | None) -> _Footage:
     """A video that is gone or unreadable costs only the pictures."""
     footage = _Footage()
     video = given_video or results.video
@@ -128,50 +221,25 @@ def _footage(results: Results, given_video: Path | None, episodes: list[Doubt]) 
         footage.warnings.append(f"its pictures are from {video.name}, which is not the file that was tracked")
 
     try:
-        reader = FrameReader(video)
-        footage.backdrop = reader.image(int(results.frames[0]))
-        footage.close_ups = {doubt: doubtful_frame(reader, results, doubt) for doubt in episodes}
-        if not math.isclose(reader.pixel_aspect, results.pixel_aspect, rel_tol=PIXEL_ASPECT_TOLERANCE):
-            footage.warnings.append(
-                "its video's pixels have another shape than its measures assume; track it again"
-            )
+        source = source_of(results, video)
+        footage.backdrop = first_image(source)
     except InputError as error:
         footage.warnings.append(f"its frames cannot be shown: {error}")
+        return footage
+    footage.video = video
+    pixel_aspect = getattr(source, "pixel_aspect", 1.0)
+    if not math.isclose(pixel_aspect, results.pixel_aspect, rel_tol=PIXEL_ASPECT_TOLERANCE):
+        footage.warnings.append(
+            "its video's pixels have another shape than its measures assume; track it again"
+        )
     return footage
 
 
-def _tables(measures: Measures, bin_s: float) -> dict[str, pd.DataFrame]:
-    """The tables of measures that have any rows."""
-    tables = {title: tabulate(measures, bin_s) for title, tabulate in MEASURE_TABLES.items()}
-    return {title: table for title, table in tables.items() if len(table)}
-
-
-def _for_the_page(totals: pd.DataFrame) -> pd.DataFrame:
-    hidden = ["start_s", "end_s"]
-    for name in _OPTIONAL_COLUMNS:
-        if name in totals:
-            is_empty = totals[name].isna() | (totals[name] == "")
-            if is_empty.all():
-                hidden.append(name)
-    return totals.drop(columns=hidden)
-
-
-def _quality(results: Results) -> Quality:
-    measured = results.has_status("tracked", "contact")
-    mean_confidence = None
-    high_confidence_percent = None
-    if measured.any():
-        confidences = results.column("confidence")[measured]
-        mean_confidence = float(confidences.mean())
-        high_confidence_percent = 100 * float(np.mean(confidences >= HIGH_CONFIDENCE))
-    return Quality(
-        animals=results.animals,
-        seconds=results.times_s[-1] - results.times_s[0],
-        found_percent=100 * measured.mean(),
-        contact_percent=100 * results.has_status("contact").mean(),
-        mean_confidence=mean_confidence,
-        high_confidence_percent=high_confidence_percent,
-        identity_accuracy=results.record.get("identity_accuracy"),
-        edits=len(results.edits),
-        finished=results.record.get("finished", True),
-    )
+def _close_ups(results: Results, footage: _Footage, episodes: list[Doubt]) -> list[bytes | None]:
+    if footage.video is not None and episodes:
+        try:
+            reader = FrameReader(footage.video)
+            return [doubtful_frame(reader, results, doubt) for doubt in episodes]
+        except InputError as error:
+            footage.warnings.append(f"its frames cannot be shown: {error}")
+    return [None] * len(episodes)

@@ -21,6 +21,12 @@ WITHDRAWN = "a later batch no longer lists this trial"
 class Trial:
     path: Path  # its pose CSV, whether or not that exists; or a video that has no result
     left_out: str = ""  # why it is not counted
+    listing: Listing | None = None  # by a batch
+
+    @property
+    def should_count(self) -> bool:
+        """Whether a batch still lists it, so that it is missing from the study if it is left out."""
+        return self.listing is not None and self.listing.entry.state != "withdrawn"
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,11 @@ class _Result:
         return self.video is not None and self.video.exists()
 
 
-class _Listing(NamedTuple):
+class Listing(NamedTuple):
     """How a batch lists a trial."""
 
     batch: Path  # the batch's folder
+    name: str
     entry: roster.Entry
 
 
@@ -52,12 +59,12 @@ def trials_in(folder: Path) -> list[Trial]:
     """Every trial that the folder tree has, or should have."""
     listings = _listed_by_batches(folder)
     on_disk = {ResultFiles.of(path).poses for path in pose_files_in(folder)}
-    known_videos = {batch / entry.video for batch, entry in listings.values() if entry.video}
+    known_videos = {batch / entry.video for batch, _, entry in listings.values() if entry.video}
 
     reasons: dict[Path, str] = {}  # why each trial is left out; empty for those that count
     results = []
     for path in sorted(on_disk | set(listings)):
-        batch, entry = listings.get(path, (None, None))
+        batch, _, entry = listings.get(path, (None, "", None))
         try:
             record = read_record(path) if path.exists() else ResultFiles(path).unfinished_record()
         except InputError as error:
@@ -78,23 +85,31 @@ def trials_in(folder: Path) -> list[Trial]:
     reasons |= _repeats(_following_renames(results))
     for untracked in _videos_without_result(folder, known_videos):
         reasons[untracked] = "this video has no result in the folder"
-    return [Trial(path, reason) for path, reason in reasons.items()]
+    return [Trial(path, reason, listings.get(path)) for path, reason in reasons.items()]
 
 
-def _listed_by_batches(folder: Path) -> dict[Path, _Listing]:
+def trial_of(poses: Path) -> Trial:
+    """That of a pose CSV which is given by its name. It always counts."""
+    return Trial(poses, listing=_listings_of(list(reversed(poses.parents))).get(poses))
+
+
+def _listed_by_batches(folder: Path) -> dict[Path, Listing]:
     """Each pose CSV that a batch should have made in the folder. The batch's own folder may lie above it."""
     batches_within: set[Path] = set()
     for file_name in (roster.ROSTER, roster.TABLE):
         batches_within.update(path.parent for path in folder.rglob(file_name))
 
-    listings = {}
-    # Outer folders come first, so that the batch nearest to a result has the last word.
-    for batch in (*reversed(folder.parents), *sorted(batches_within)):
-        for name, entry in roster.read_roster(batch).items():
-            path = roster.poses_of(batch, name)
-            if path.is_relative_to(folder):
-                listings[path] = _Listing(batch, entry)
-    return listings
+    listings = _listings_of([*reversed(folder.parents), *sorted(batches_within)])
+    return {path: listing for path, listing in listings.items() if path.is_relative_to(folder)}
+
+
+def _listings_of(batches: list[Path]) -> dict[Path, Listing]:
+    """Outer folders come first, so that the batch nearest to a result has the last word."""
+    return {
+        roster.poses_of(batch, name): Listing(batch, name, entry)
+        for batch in batches
+        for name, entry in roster.read_roster(batch).items()
+    }
 
 
 def _reason_against(path: Path, record: Record, entry: roster.Entry | None) -> str:
@@ -182,11 +197,16 @@ def _is_same_trial(result: _Result, counted: _Result) -> bool:
     if counted.batch is not None and result.batch == counted.batch:
         return False  # a sheet may list trials that overlap
     both_settings = (result.settings, counted.settings)
-    later_start_s = max(settings.get("start_s") or 0 for settings in both_settings)
+    later_start_s = max(map(_tracked_from_s, both_settings))
     earlier_end_s = min(settings.get("end_s") or np.inf for settings in both_settings)
     if later_start_s >= earlier_end_s:
         return False
     return _share_a_place(_arenas(result), _arenas(counted))
+
+
+def _tracked_from_s(settings: Record) -> float:
+    start_s = settings.get("start_s") or 0
+    return 0 if start_s == "auto" else start_s
 
 
 def _arenas(result: _Result) -> Arenas:
