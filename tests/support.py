@@ -31,11 +31,13 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def result_of(poses, folder, arenas=()):
-    """Poses (frames, animals, D) at 30 frames/s, written as a result and loaded again."""
+def result_of(poses, folder, arenas=(), fps=30):
+    """Poses (frames, animals, D), written as a result and loaded again."""
     writer = CsvWriter(folder / "made.csv", ELLIPSE if poses.shape[-1] == 5 else THREE_PART, arenas=arenas)
     for index, own in enumerate(poses):
         seen = np.isfinite(own[:, 0])
-        writer.write(Poses(index, index / 30, own, np.where(seen, Status.TRACKED, Status.ABSENT), 1.0 * seen))
+        writer.write(
+            Poses(index, index / fps, own, np.where(seen, Status.TRACKED, Status.ABSENT), 1.0 * seen)
+        )
     writer.close(True)
     return cprtrack.load(writer.path)

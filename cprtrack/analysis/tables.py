@@ -31,6 +31,7 @@ class ArenaTables:
         self._epochs = epochs
         self._track = measures.track
         self._clock = measures.track.clock
+        self.unmet_needs: list[str] = []  # of the indices, once `by_trial` has run
         self._bins = Periods.bins(self._clock, recipe.bin_s)
 
     @property
@@ -46,13 +47,12 @@ class ArenaTables:
             _extend(columns, summary.of_alternation(self._measures, self._recipe.alternation))
         _extend(columns, self._pooled_epochs())
         for name, formula in self._recipe.formulas().items():
-            for needed in names_in(formula):
-                if needed not in columns:
-                    raise InputError(
-                        f"the index {name} needs the column {needed}, which is not measured; "
-                        "give its zone or epoch, as the recipe's comments say"
-                    )
-            _extend(columns, {name: evaluate(formula, columns)})
+            missing = [needed for needed in names_in(formula) if needed not in columns]
+            if missing:
+                self.unmet_needs.append(
+                    f"{name} is empty: it needs {missing[0]}, which is not measured. Give its zone or epoch."
+                )
+            _extend(columns, {name: np.array(np.nan) if missing else evaluate(formula, columns)})
         return self._of_animals(times, columns)
 
     def by_epoch(self) -> pd.DataFrame:

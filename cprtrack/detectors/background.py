@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from cprtrack._util.compiling import kernel
+from cprtrack._util.compiling import helper, kernel
 from cprtrack.detectors.blobs import BLOB_ANGLE, BLOB_SCORE, BLOB_SIZE, find_blobs, tidied
 from cprtrack.detectors.camera import CameraWatch, moved
 from cprtrack.detectors.cells import read_cells
@@ -55,7 +55,6 @@ class BackgroundDetector:
         self._camera = CameraWatch(scene.reference)
 
         self._arenas = arenas or Arenas()
-        self._back_from_first = NO_MOVE  # from the first frame to the scene's reference
         self._place_arenas(NO_MOVE)
 
         self._animal_cells = scene.area_px / scene.step**2
@@ -70,7 +69,6 @@ class BackgroundDetector:
 
     def detect(self, frame: Frame) -> Detections:
         scene = self.scene
-        is_first = np.isnan(self._time_s)
         elapsed_s = frame.time_s - self._time_s
         self._time_s = frame.time_s
         update_share = min(elapsed_s / self.memory_s, MAX_UPDATE_SHARE) if elapsed_s > 0 else 0.0
@@ -79,7 +77,7 @@ class BackgroundDetector:
         labels, blobs, change, unrest = self._find(cells, update_share)
         events: tuple[Event, ...] = ()
         if self._camera.knock_px(frame, unrest):
-            events = self._note_knock(frame, is_first)
+            events = self._note_knock(frame)
             self._move_floor(cells)
             labels, blobs, change, _ = self._find(cells, update_share=0.0)
         if self._hands is not None:
@@ -100,13 +98,9 @@ class BackgroundDetector:
             knock=None if self._knock == NO_MOVE else self._knock,
         )
 
-    def _note_knock(self, frame: Frame, is_first: bool) -> tuple[Event, ...]:
-        """Shapes belong to the first frame, so a knock is told as the move from that one."""
-        from_reference = CameraMove.of_matrix(self._camera.motion)
-        if is_first:
-            self._back_from_first = from_reference.undone()
-            return ()
-        knock = self._back_from_first.then(from_reference)
+    def _note_knock(self, frame: Frame) -> tuple[Event, ...]:
+        """The scene is that of the first frame, to which the arenas also belong."""
+        knock = CameraMove.of_matrix(self._camera.motion)
         distance_px = knock.distance_px(self._knock, frame.image.shape)
         if distance_px <= MIN_LISTED_KNOCK_LENGTHS * self.scene.length_px:
             return ()
@@ -127,6 +121,7 @@ class BackgroundDetector:
             self._background,
             self._noise,
             self._min_change,
+            scene.skill.min_change,
             *scene.skill.classifier,
             scene.min_log_odds,
             scene.tidies,
@@ -153,7 +148,7 @@ class BackgroundDetector:
             "background": self._background.copy(),
             "noise": self._noise.copy(),
             "time_s": np.array(self._time_s),
-            "moves": np.array([self._back_from_first, self._knock]),
+            "knock": np.array(self._knock),
         }
         if self._hands is not None:
             own |= self._hands.state()
@@ -164,8 +159,7 @@ class BackgroundDetector:
         self._noise[...] = state["noise"]
         self._time_s = float(state["time_s"])
         self._camera.restore(state)
-        self._back_from_first, knock = (CameraMove(*numbers) for numbers in state["moves"].tolist())
-        self._place_arenas(knock)
+        self._place_arenas(CameraMove(*state["knock"].tolist()))
         if self._hands is not None:
             self._hands.restore(state)
 
@@ -176,6 +170,7 @@ def _find_animals(
     background: np.ndarray,
     noise: np.ndarray,
     min_change: np.ndarray,
+    min_unrest: float,
     fern_features: np.ndarray,
     thresholds: np.ndarray,
     leaves: np.ndarray,
@@ -198,12 +193,14 @@ def _find_animals(
     chances = np.zeros(change.shape, np.float32)
     flat_mask = mask.ravel()
     flat_chances = chances.ravel()
-    others = 0
+    others = _count_over(
+        change.ravel(), np.float32(min_unrest)
+    )  # also outside the arenas, where the walls are
     for index in range(len(indices)):
         is_animal = odds[index] > min_log_odds
         flat_mask[indices[index]] = is_animal
         flat_chances[indices[index]] = 1 / (1 + np.exp(min_log_odds - odds[index]))
-        others += not is_animal
+        others -= is_animal
     if tidies:
         mask = tidied(mask)
     # A margin keeps a pose on a thin or ragged blob. Where stout animals touch, the exact outline counts.
@@ -212,3 +209,11 @@ def _find_animals(
     doubt_intruders(blobs, labels, change, indices, animal_cells)
     move_towards(background, now, labels, update_share)
     return labels, blobs, change, others
+
+
+@helper
+def _count_over(values: np.ndarray, limit: np.float32) -> int:
+    count = 0
+    for index in range(len(values)):
+        count += values[index] > limit
+    return count

@@ -1,4 +1,4 @@
-"""Notice a hand: something large and stout that reaches into an arena from outside, and is no animal."""
+"""Notice a hand: something large and stout that has come into an arena, and is no animal."""
 
 import cv2
 import numpy as np
@@ -56,11 +56,7 @@ class HandWatch:
 
         stout = cv2.morphologyEx(has_changed.view(np.uint8), cv2.MORPH_OPEN, STOUT_CELLS)
         count, things = cv2.connectedComponents(stout)
-        is_beyond = arena_of_cell == OUTSIDE
-        is_beyond[[0, -1], :] = is_beyond[:, [0, -1]] = True
-        comes_from_outside = np.bincount(things[is_beyond], minlength=count) > 0
-        is_large = np.bincount(things[is_no_animal], minlength=count) >= min_cells
-        is_hand = comes_from_outside & is_large
+        is_hand = np.bincount(things[is_no_animal], minlength=count) >= min_cells
         is_hand[0] = False  # the floor
         cells_by_arena = np.bincount(
             arena_of_cell[is_hand.take(things.astype(int))], minlength=len(self._first_s)

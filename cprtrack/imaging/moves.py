@@ -31,6 +31,11 @@ class CameraMove(NamedTuple):
         numbers = shift.real, shift.imag, math.degrees(cmath.phase(factor)), abs(factor)
         return cls(*(round(number, DECIMALS) for number in numbers))
 
+    @property
+    def matrix(self) -> np.ndarray:
+        factor = self._factor
+        return np.array([[factor.real, -factor.imag, self.x], [factor.imag, factor.real, self.y]])
+
     def apply[Places: (complex, np.ndarray)](self, places: Places) -> Places:
         return self._factor * places + complex(self.x, self.y)
 

@@ -18,6 +18,7 @@ from cprtrack.stages import State
 
 INTERVAL_S = 0.095  # the least time between two comparisons, so that the frame rate does not matter
 MAX_INTERVAL_S = 1.1  # pictures that are further apart are not compared
+MEASURED_SIDE_LENGTHS = 1.6  # only the middle of each patch is used, for speed
 THIN_LENGTHS = 0.08  # what is narrower than this many body lengths is thin
 CABLE_REACH_WIDTHS = 1.5  # in those widths, how near to a cable nothing counts
 MIN_CABLE_GREYS = 40
@@ -75,12 +76,17 @@ class MotionMeter:
 
 def _split(patches: Patches, thin_cells: int) -> _Split:
     """Thin things may be dark or light. All patches are filtered as one picture, for speed."""
-    shape = patches.images.shape
-    stack = patches.images.reshape(-1, shape[-1])
+    side = patches.images.shape[-1]
+    rim = int(side * (1 - MEASURED_SIDE_LENGTHS / PATCH_SIDE_LENGTHS) / 2)
+    middles = patches.images[:, rim : side - rim, rim : side - rim]
+    placement = patches.placement.copy()
+    placement[:, :PLACEMENT_STEP] += rim * placement[:, PLACEMENT_STEP:]
+    shape = middles.shape
+    stack = middles.reshape(-1, shape[-1])
     square = np.ones((thin_cells, thin_cells), np.uint8)
     stout = cv2.morphologyEx(cv2.morphologyEx(stack, cv2.MORPH_CLOSE, square), cv2.MORPH_OPEN, square)
     thin = cv2.absdiff(stack, stout)
-    return _Split(cv2.blur(stout, SMOOTHING_PX).reshape(shape), thin.reshape(shape), patches.placement.copy())
+    return _Split(cv2.blur(stout, SMOOTHING_PX).reshape(shape), thin.reshape(shape), placement)
 
 
 @kernel
@@ -102,7 +108,7 @@ def _changed(
         step = placement[animal, PLACEMENT_STEP]
         centre = complex(pose[X] - placement[animal, X], pose[Y] - placement[animal, Y]) / step
         if np.isnan(pose[LOG_LENGTH]):  # it has only a position, so a disc stands for it
-            along = complex(MARGIN * width / PATCH_SIDE_LENGTHS / 2)
+            along = complex(MARGIN * width / MEASURED_SIDE_LENGTHS / 2)
             aspect = 1.0
         else:
             along = MARGIN * np.exp(complex(pose[LOG_LENGTH], pose[ANGLE])) / 2 / step
@@ -162,15 +168,25 @@ def _changed_in_ellipse(
     aspect: float,
 ) -> float:
     """`along` runs from the ellipse's centre to its tip."""
-    to_body = along.conjugate() / abs(along) ** 2
+    # In each row, the ellipse spans the columns between the two roots of a quadratic.
+    forward = along / abs(along) ** 2
+    sideways = 1j * forward / aspect
+    squares = forward.real**2 + sideways.real**2
+    mixed = forward.real * forward.imag + sideways.real * sideways.imag
+    half_height = np.sqrt(squares) * aspect * abs(along) ** 2
+
     counts = np.zeros(WHITE + 1, np.int32)  # of the pixels, by how much they have changed
     darkest = np.int64(WHITE)
     lightest = np.int64(0)
     for row in range(image.shape[0]):
-        for column in range(image.shape[1]):
-            place = (complex(column, row) - centre) * to_body
-            if place.imag**2 > aspect**2 * (1 - place.real**2):
-                continue
+        down = row - centre.imag
+        if abs(down) >= half_height:
+            continue
+        middle = centre.real - down * mixed / squares
+        half_span = np.sqrt((1 - (down / half_height) ** 2) / squares)
+        for column in range(
+            max(round(middle - half_span), 0), min(round(middle + half_span) + 1, image.shape[1])
+        ):
             grey = np.int64(image[row, column])
             darkest = np.minimum(darkest, grey)
             lightest = np.maximum(lightest, grey)

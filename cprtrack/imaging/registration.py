@@ -34,7 +34,8 @@ MIN_SPREAD = 0.33  # the share of the picture that the votes must enclose: twice
 # Two recordings show one rig if this many of their tiles match. Bedding and objects may differ.
 MIN_SHARE_OF_ONE_RIG = 0.2  # of the tiles that are not plain
 MIN_SPREAD_OF_ONE_RIG = 0.5  # of what those tiles enclose
-# The search is also started from these, if it must: each is a turn in degrees, and a zoom.
+PLAIN_SHARE_OF_ONE_RIG = 0.7
+# With less than that, the search is also started from these: each is a turn in degrees, and a zoom.
 WIDER_STARTS = ((0, 0.82), (0, 1.22), (-20, 1), (20, 1))
 
 # The first look, which ends most calls.
@@ -72,20 +73,21 @@ def motion_between_recordings(reference: np.ndarray, image: np.ndarray) -> np.nd
         return None
     height, width = reference.shape
     images = _details(image, step)
+    fits = []
     for turn_deg, zoom in ((0, 1), *WIDER_STARTS):
         start = cv2.getRotationMatrix2D((width / 2, height / 2), turn_deg, zoom)
         started = cv2.warpAffine(reference, start, (width, height), borderMode=cv2.BORDER_REPLICATE)
         references = _details(started, step)
-        motions = likely_motions(references, images)
-        votes = [_vote_on(motion, references[0], images[0]) for motion in motions]
-        best = max(votes, key=lambda vote: vote.fitting.sum())
-        if best.shows_one_rig:
-            mask = _cells_of(best.fitting, references[0])
-            [motion] = improved(references[0], images[0], [best.motion], mask)
-            motion = on_finer_grid(motion, step) @ np.vstack([start, NO_MOTION[2]])
-            is_still = longest_move(motion, reference.shape) < MIN_MOTION_PX
-            return NO_MOTION[:2] if is_still else motion[:2]
-    return None
+        for motion in likely_motions(references, images):
+            fits.append((_vote_on(motion, references[0], images[0]), references[0], start))
+        best, detail, best_start = max(fits, key=lambda fit: fit[0].fitting.sum())
+        if best.fitting.sum() >= PLAIN_SHARE_OF_ONE_RIG * best.has_detail.sum():
+            break
+    if not best.shows_one_rig:
+        return None
+    [motion] = improved(detail, images[0], [best.motion], mask=_cells_of(best.fitting, detail))
+    motion = on_finer_grid(motion, step) @ np.vstack([best_start, NO_MOTION[2]])
+    return motion[:2] if longest_move(motion, reference.shape) >= MIN_MOTION_PX else NO_MOTION[:2]
 
 
 # Detail.

@@ -7,8 +7,9 @@ The sizes, speeds and greys in these modules are empirical: they make footage th
 hard to track in the ways that real footage is. They are not measurements of animals.
 """
 
+from cprtrack.simulate.cohort import save_cohort
 from cprtrack.simulate.plate import Plate
 from cprtrack.simulate.recording import Simulation
 from cprtrack.simulate.scenario import Scenario
 
-__all__ = ["Plate", "Scenario", "Simulation"]
+__all__ = ["Plate", "Scenario", "Simulation", "save_cohort"]

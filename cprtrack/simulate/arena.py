@@ -154,6 +154,13 @@ def draw_arm(
     height, width = image.shape
     shoulder = complex(width + length_px, SHOULDER_Y * height)
     hand = shoulder + ARM_DIRECTION * extension * ARM_REACH * width
+    draw_hand(image, shoulder, hand, length_px, arm_grey, finger_grey)
+
+
+def draw_hand(
+    image: np.ndarray, shoulder: complex, hand: complex, length_px: float, arm_grey: float, finger_grey: float
+) -> None:
+    """An arm from the shoulder to the hand, whose fingers point left."""
     arm_width_px = round(ARM_WIDTH_LENGTHS * length_px)
     cv2.line(image, pixel(shoulder), pixel(hand), arm_grey, arm_width_px)
     finger_width_px = round(FINGER_WIDTH_LENGTHS * length_px)

@@ -14,7 +14,7 @@ from cprtrack.pose.species import SPECIES
 from cprtrack.records import Frame
 from cprtrack.simulate.animals import KINDS, paint, texture
 from cprtrack.simulate.arena import ARM_SHADE, FINGER_SHADE, Arena, draw_arm
-from cprtrack.simulate.behaviour import move
+from cprtrack.simulate.behaviour import Movement, move
 from cprtrack.simulate.camera import Camera
 from cprtrack.simulate.common import Figure
 from cprtrack.simulate.scenario import Scenario
@@ -38,11 +38,14 @@ class _Truth(NamedTuple):
 
 
 class Simulation:
-    """A source. The same scenario always gives the same frames, in whatever order they are asked for."""
+    """A source. The same scenario always gives the same frames, in whatever order they are asked for.
+
+    A `movement` takes the place of the animals' own. Where its places are NaN, the arena is empty.
+    """
 
     frame_count: int | None
 
-    def __init__(self, scenario: Scenario):
+    def __init__(self, scenario: Scenario, movement: Movement | None = None):
         species = SPECIES[scenario.species]
         self.scenario = scenario
         self.frame_count = scenario.frame_count
@@ -54,7 +57,7 @@ class Simulation:
         rng = np.random.default_rng(scenario.seed)
         self._arena = Arena(scenario, rng)
         self._camera = Camera(scenario, rng)
-        self._movement = move(scenario, rng)
+        self._movement = move(scenario, rng) if movement is None else movement
         self._coats = [_random_coat(scenario.length_px, rng) for _ in range(scenario.animals)]
         shadow_direction = np.exp(2j * np.pi * rng.random())
         self._shadow = complex(self._kind.shadow_offset_lengths * scenario.length_px * shadow_direction)
@@ -83,9 +86,9 @@ class Simulation:
         """Each animal's figure in one frame. There are none while the arena is empty."""
         scenario = self.scenario
         progress = (index + 0.5) / scenario.frame_count
-        if abs(progress - 0.5) > 0.5 - scenario.empty:
-            return []
         movement = self._movement
+        if abs(progress - 0.5) > 0.5 - scenario.empty or np.isnan(movement.place[index]).any():
+            return []
         return [
             self._kind.figure(
                 place=movement.place[index, animal],

@@ -7,7 +7,7 @@ from functools import cached_property
 from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Arenas, Shape, plate_to_find
 from cprtrack.imaging.moves import NO_MOVE, CameraMove
-from cprtrack.imaging.zones import Floor, Zone, floors_of, in_pixels, place_zones
+from cprtrack.imaging.zones import Floor, floors_of, in_pixels, place_zones
 from cprtrack.tracking.measuring import DRAWN_KEYS, ZONE_KEYS
 from cprtrack.tracking.recipe import Recipe
 
@@ -46,10 +46,6 @@ class Layout:
     def moves_arenas(self) -> bool:
         """Whether the poses depend on the move."""
         return any(self.move_of(key) != NO_MOVE for key in (*ARENA_KEYS, "holes"))
-
-    def zones(self, key: str, floor: Floor | None) -> dict[str, Zone]:
-        """Those of one of the `ZONE_KEYS`, in one arena."""
-        return place_zones(getattr(self.recipe, key), floor, self.move_of(key))
 
     def require_zones_in_picture(self, size: Sequence[int], name: str) -> None:
         """`size` is the width and height of the video `name`."""

@@ -12,11 +12,8 @@ from support import result_of
 import cprtrack
 from cprtrack.analysis.doubts import Doubt
 from cprtrack.analysis.exports.cleaning import cleaned
-from cprtrack.analysis.measures import Measures
 from cprtrack.analysis.reporting.pictures import CLOSE_UP_LENGTHS, doubtful_frame
-from cprtrack.analysis.tables import by_animal, by_group, by_zone
 from cprtrack.evaluation.tracks import evaluate_tracks
-from cprtrack.imaging.arenas import Shape
 from cprtrack.imaging.drawing import close_up, draw_poses
 from cprtrack.preview.view import Painter, View
 from cprtrack.results.edits import Edit
@@ -38,21 +35,22 @@ def walkers(folder, length_px=20, posed_frames=()):
 
 @pytest.mark.parametrize("posed_frames", [(), range(10, 30)])
 def test_distance_immobility_and_zones_are_measured(tmp_path, posed_frames):
-    zones = {"right": Shape.parse("rectangle:100,0,200,100")}
-    measures = Measures(walkers(tmp_path, posed_frames=posed_frames), zones=zones)
-    table = by_animal(measures)
+    tables = cprtrack.report(
+        walkers(tmp_path, posed_frames=posed_frames).path, zones=["right=rectangle:100,0,200,100"]
+    )
+    table = tables["by-animal"]
     assert table["distance"].tolist() == pytest.approx([118, 0])
     assert table["immobile_s"].tolist() == pytest.approx([0, 2], abs=0.01)
-    assert by_zone(measures)["entries"].tolist() == [1, 1]
-    assert by_group(measures)["polarisation"].isna().all() == (not posed_frames)
+    assert tables["by-zone"]["entries"].tolist() == [1, 1]
+    assert tables["by-group"]["polarisation"].isna().all() == (not posed_frames)
 
 
 def test_what_needs_a_length_or_a_point_is_empty_or_refused_without_one(tmp_path):
     results = walkers(tmp_path, length_px=None)
-    measures = Measures(results, zones={"all": Shape.parse("circle:0,0,999")}, point="head")
-    assert by_animal(measures)["distance"].tolist() == pytest.approx([118, 0])
-    assert by_animal(measures)["immobile_s"].isna().all()
-    assert by_zone(measures)["time_s"].isna().all()
+    tables = cprtrack.report(results.path, zones=["all=circle:0,0,999"], point="head")
+    assert tables["by-animal"]["distance"].tolist() == pytest.approx([118, 0])
+    assert tables["by-animal"]["immobile_s"].isna().all()
+    assert tables["by-zone"]["time_s"].isna().all()
     with pytest.raises(cprtrack.InputError, match="no lengths"):
         cprtrack.export(results.path, "mot", tmp_path / "out.txt")
 

@@ -28,7 +28,9 @@ def view_of(step, centres, points=None):
 
 def painted_scene(step):
     left, top, right, bottom = to_pixels(np.array([10.0, 10.0, 80.0, 40.0]), step)
-    painter = Painter(named_shapes([f"nest=rectangle:{left},{top},{right},{bottom}"]), shows_restarts=True)
+    painter = Painter(
+        named_shapes([f"nest=rectangle:{left},{top},{right},{bottom}"]).items(), shows_restarts=True
+    )
     for x in (20, 40, 60):
         view = view_of(step, [(x, 70)], points=[[(x + 10, 85)]])
         painter.extend_trails(view)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import cprtrack
-from cprtrack.analysis.measures import Measures
 from cprtrack.pose.algebra import as_points
 from cprtrack.pose.bodies import THREE_PART, three_part_from
 from cprtrack.records import Poses
@@ -35,7 +34,7 @@ def test_a_head_fixed_larva_neither_travels_nor_turns(head_fixed):
     assert np.ptp(table["y"]) > 20 and np.ptp(table["heading_deg"]) > 100
     assert np.abs(table[HEAD] - [185, 100, 0]).max(axis=None) < 0.02
     assert np.abs(table["head_centre_x_cm"] - 18.5).max() < 0.01
-    assert Measures(head_fixed).distances.sum() == 0
+    assert cprtrack.report(head_fixed.path)["by-trial"]["distance"].item() == 0
 
 
 def test_a_flip_moves_the_head_to_the_other_end(head_fixed):

@@ -85,7 +85,7 @@ def _zones(recipe: Recipe) -> dict[str, str]:
     if recipe.hidden_zones:
         terms["Hidden zones"] = (
             f"An animal that vanished within {hiding.MAX_DISTANCE_LENGTHS} body lengths of one, and was next "
-            "seen as near to it, was inside meanwhile."
+            f"seen as near to it, was inside meanwhile, if that took {hiding.MIN_HIDING_S} s or more."
         )
     if recipe.object_zones:
         terms["Investigation"] = (

@@ -9,6 +9,7 @@ from cprtrack.analysis.measures.track import Track
 from cprtrack.imaging.zones import Zone
 
 MAX_DISTANCE_LENGTHS = 0.75  # it vanishes, and comes out again, with its centre this near to the zone
+MIN_HIDING_S = 0.5  # a shorter loss is the tracker's
 NOT_HIDDEN = -1
 
 
@@ -26,7 +27,7 @@ def hiding_places(
         return hiding
     is_absent = np.isnan(track.centres)
     is_sighting = ~is_absent & ~has_hand[:, None]
-    gaps = Bouts.where(is_absent & ~has_hand[:, None])
+    gaps = Bouts.where(is_absent & ~has_hand[:, None]).lasting(MIN_HIDING_S, track.clock)
 
     # For each gap, how deep the animal is in each zone just before it and just after.
     last_row = len(hiding) - 1

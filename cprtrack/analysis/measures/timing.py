@@ -27,10 +27,16 @@ def frames_with_hand(track: Track, events: Sequence[Event]) -> np.ndarray:
 
 def automatic_start(track: Track, is_hidden: np.ndarray, has_hand: np.ndarray) -> int | None:
     """The first row at which the animals are in and the hand is gone. None if that never happens."""
-    found_share = (track.is_measured | is_hidden).mean(axis=1)
+    # Only a hand can have put an animal in hiding before it was well seen.
+    hand_has_come = np.logical_or.accumulate(has_hand)[:, None]
+    found_share = (track.is_measured | (is_hidden & hand_has_come)).mean(axis=1)
     frames = min(track.clock.frames_in(STEADY_S), len(found_share))
     totals = running_totals(np.stack([found_share, has_hand], axis=-1))
     coming_share, coming_hand = (totals[frames:] - totals[:-frames]).T / frames
     is_found = found_share[: len(coming_share)] >= MIN_STEADY_SHARE
-    starts = np.flatnonzero(is_found & (coming_share >= MIN_STEADY_SHARE) & (coming_hand == 0))
-    return int(starts[0]) if len(starts) else None
+    steady_rows = np.flatnonzero(is_found & (coming_share >= MIN_STEADY_SHARE))
+    if not len(steady_rows):
+        return None
+    soon = steady_rows[: track.clock.frames_in(MAX_HAND_S)]
+    without_hand = soon[coming_hand[soon] == 0]
+    return int(without_hand[0] if len(without_hand) else soon[0])

@@ -38,6 +38,7 @@ MEAN_OFFSET = 0.3
 BAND_OPACITY = 0.15
 MAX_LEVEL_LETTERS = 24  # in all the groups' names together; more are slanted
 OCCUPANCY_TOP_QUANTILE = 0.98  # the colours end here, so that one resting place does not hide all others
+MAX_SHOWN_SHARE = 1.02  # an interval may reach beyond what is possible
 SMALLEST_P = 0.001
 
 
@@ -138,6 +139,9 @@ def _time_courses(study: Study, groups: Groups) -> Figure | None:
             low, high = bins["mean"] - margins, bins["mean"] + margins
             axes.fill_between(bins.index, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
         axes.set(xlabel="start of the bin in the trial (s)", ylabel=_label(study, measure))
+        bottom, top = axes.get_ylim()
+        is_share = measure != "mean_speed"
+        axes.set_ylim(max(bottom, 0), min(top, MAX_SHOWN_SHARE) if is_share else top)
     lines = panels[0].get_lines()
     panels[0].legend(lines, [str(line.get_label()) for line in lines], frameon=False)
     return figure

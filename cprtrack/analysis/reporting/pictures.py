@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from cprtrack.analysis.doubts import Doubt
 from cprtrack.analysis.measures.trial import Measures
-from cprtrack.analysis.reporting.zone_sheet import Borders
+from cprtrack.analysis.reporting.placed_zones import Borders
 from cprtrack.imaging.drawing import close_up, colour_of, draw_poses, in_colour
 from cprtrack.pose.algebra import LOG_LENGTH, X
 from cprtrack.records import WHITE

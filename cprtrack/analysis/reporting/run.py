@@ -193,6 +193,7 @@ def _warnings(trials: list[StudyTrial]) -> list[str]:
                 warnings.append(f"{trial.label}: {' '.join(section.concerns)}")
             warnings += [f"{trial.label}: {warning}." for warning in section.warnings]
 
+    warnings += dict.fromkeys(need for section in sections for need in section.unmet_needs)
     if len({section.recipe.px_per_cm for section in sections}) > 1:
         warnings.append("The trials have different scales. If they should have one, give --px-per-cm.")
     if len({frozenset(section.zones) for section in sections}) > 1:

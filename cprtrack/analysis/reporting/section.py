@@ -16,20 +16,19 @@ from cprtrack.analysis.plate_maps import read_plate_map
 from cprtrack.analysis.reporting.concerns import concerns_about
 from cprtrack.analysis.reporting.occupancy import Occupancy, occupancy_of
 from cprtrack.analysis.reporting.pictures import doubtful_frame, overview
+from cprtrack.analysis.reporting.placed_zones import PlacedZones
 from cprtrack.analysis.reporting.quality import Quality, doubts_about, quality_of
 from cprtrack.analysis.reporting.request import Request, source_of
 from cprtrack.analysis.reporting.trials import REPLACED
-from cprtrack.analysis.reporting.zone_sheet import Borders, zone_tile
+from cprtrack.analysis.reporting.zone_sheet import zone_tile
 from cprtrack.analysis.tables import MAX_ROWS, ArenaTables
 from cprtrack.errors import InputError
-from cprtrack.imaging.zones import Zone
 from cprtrack.results.concerns import is_about_a_long_loss
 from cprtrack.results.events import read_events
 from cprtrack.results.table import Results
 from cprtrack.results.videos import is_video_of, video_was_replaced
 from cprtrack.sources.seeking import FrameReader
 from cprtrack.tracking.fitting import first_image
-from cprtrack.tracking.layout import Layout, off_the_picture
 from cprtrack.tracking.measuring import ZONE_KEYS
 from cprtrack.tracking.recipe import Recipe
 
@@ -61,6 +60,7 @@ class Section:
     quality: Quality
     concerns: list[str]  # of its run, as whole sentences
     warnings: list[str]
+    unmet_needs: list[str]  # sentences on what the settings lack, which all trials may share
     tables: dict[str, pd.DataFrame]
     wells: dict[str, dict[str, str]]  # by arena, its cells of the plate map
     empty_arenas: set[str]  # by that map
@@ -100,7 +100,8 @@ def section_of(results: Results, request: Request, doubts_shown: int) -> Section
     # Without a scale, lengths are in the pixels of the video on which the shapes were drawn.
     px_per_unit = layout.px_per_cm or (fit.move.zoom if fit else 1)
 
-    zones_by_arena = {arena: _zones_of(layout, arena, size) for arena in dict.fromkeys(results.arenas)}
+    placed = PlacedZones(layout, results.arenas, size)
+    zones_by_arena = placed.by_arena
     events = read_events(results.path)
     tracks = list(tracks_of(results, events, keypoints_needed(recipe)))
     trials = {
@@ -109,9 +110,12 @@ def section_of(results: Results, request: Request, doubts_shown: int) -> Section
     }
     wells, empty_arenas = _plate_map_of(recipe, results)
     begun = [trial for trial in trials.values() if trial is not None]
-    borders = _borders(zones_by_arena)
+    borders = placed.borders
+    tables, unmet_needs = _tables(results, trials, recipe)
 
-    warnings = _warnings(results, zones_by_arena, size)
+    warnings = list(placed.warnings)
+    if not results.record.get("finished", True):
+        warnings.append("its run did not finish, so it covers only a part of its video")
     warnings += doubts_about({arena: trial for arena, trial in trials.items() if arena not in empty_arenas})
     details = None
     if doubts_shown:
@@ -124,7 +128,8 @@ def section_of(results: Results, request: Request, doubts_shown: int) -> Section
         quality=quality_of(results, begun),
         concerns=_concerns(results, recipe),
         warnings=warnings + footage.warnings,
-        tables=_tables(results, trials, recipe),
+        unmet_needs=placed.unmet_needs + unmet_needs,
+        tables=tables,
         wells=wells,
         empty_arenas=empty_arenas,
         occupancy={
@@ -142,30 +147,13 @@ def _unit(px_per_cm: float | None) -> str:
     return "cm" if px_per_cm else "px"
 
 
-def _zones_of(layout: Layout, arena: str, size: tuple[int, ...] | None) -> dict[str, Zone | None]:
-    """A zone that lies off the picture is None."""
-    zones: dict[str, Zone] = {}
-    for key in ZONE_KEYS:
-        zones |= layout.zones(key, layout.floors.get(arena))
-    return {name: zone if size is None or zone.is_in_picture(size) else None for name, zone in zones.items()}
-
-
-def _borders(zones_by_arena: dict[str, dict[str, Zone | None]]) -> Borders:
-    borders: Borders = {}
-    for zones in zones_by_arena.values():
-        for name, zone in zones.items():
-            borders.setdefault(name, set()).update(zone.borders if zone else ())
-    return borders
-
-
 def _plate_map_of(recipe: Recipe, results: Results) -> tuple[dict[str, dict[str, str]], set[str]]:
     if recipe.plate_map is None:
         return {}, set()
     plate_map = read_plate_map(Path(recipe.plate_map))
     plate_map.require_only(results.arenas, results.path.name)
-    return {arena: plate_map.cells_of(arena) for arena in results.arenas}, set(
-        filter(plate_map.is_empty, results.arenas)
-    )
+    cells = {arena: plate_map.cells_of(arena) for arena in results.arenas}
+    return cells, set(filter(plate_map.is_empty, results.arenas))
 
 
 def _concerns(results: Results, recipe: Recipe) -> list[str]:
@@ -176,20 +164,11 @@ def _concerns(results: Results, recipe: Recipe) -> list[str]:
     return concerns
 
 
-def _warnings(
-    results: Results, zones_by_arena: dict[str, dict[str, Zone | None]], size: tuple[int, ...] | None
-) -> list[str]:
-    warnings = []
-    if not results.record.get("finished", True):
-        warnings.append("its run did not finish, so it covers only a part of its video")
-    off = [name for zones in zones_by_arena.values() for name, zone in zones.items() if zone is None]
-    return warnings + [
-        f"{off_the_picture(name, size or ())}, and is not measured" for name in dict.fromkeys(off)
-    ]
-
-
-def _tables(results: Results, trials: dict[str, Measures | None], recipe: Recipe) -> dict[str, pd.DataFrame]:
-    """Those that have any rows. A trial that never began has an empty row in the table of trials."""
+def _tables(
+    results: Results, trials: dict[str, Measures | None], recipe: Recipe
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Those that have any rows, and their unmet needs. A trial that never began has an empty row."""
+    unmet_needs = []
     epochs = read_epochs(Path(recipe.epochs)) if recipe.epochs else []
     arena_of_animal = np.array(results.arenas)
     parts: dict[str, list[pd.DataFrame]] = {title: [] for title in MEASURE_TABLES}
@@ -206,7 +185,9 @@ def _tables(results: Results, trials: dict[str, Measures | None], recipe: Recipe
         for title, tabulate in MEASURE_TABLES.items():
             if len(table := tabulate(tables)):
                 parts[title].append(table)
-    return {title: pd.concat(tables, ignore_index=True) for title, tables in parts.items() if tables}
+        unmet_needs = tables.unmet_needs
+    joined = {title: pd.concat(tables, ignore_index=True) for title, tables in parts.items() if tables}
+    return joined, unmet_needs
 
 
 def _footage(results: Results, given_video: Path | None) -> _Footage:

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from cprtrack.analysis.measures.trial import Measures
-from cprtrack.imaging.arenas import Shape
+from cprtrack.analysis.reporting.placed_zones import Borders
 from cprtrack.imaging.drawing import (
-    MIN_TEXT_SIZE,
     TEXT_COLOUR,
     Colour,
     colour_of,
@@ -20,14 +19,13 @@ from cprtrack.imaging.drawing import (
 from cprtrack.pose.algebra import as_points
 from cprtrack.tracking.layout import Layout
 
-Borders = dict[str, set[Shape]]  # by the name of their zone
-
 TILE_PX = 400  # the longer side
 CAPTION_PX = 24
 MIN_COLUMNS = 3
 MAX_PATH_POINTS = 3000  # of all animals together
 PATH_OPACITY = 0.5
-LEGEND_LINE_PX = 14
+LEGEND_LINE_PX = 16
+LEGEND_TEXT_SIZE = 0.5
 MAX_CAPTION_LETTERS = 44
 JPEG_QUALITY = 85
 # Colours are blue, green and red.
@@ -53,7 +51,7 @@ def zone_tile(backdrop: np.ndarray, borders: Borders, layout: Layout, trials: li
     for index, (name, shapes) in enumerate(borders.items()):
         _draw_lines(tile, [scale * shape.outline() for shape in shapes], colour_of(index), closed=True)
         corner = (LEGEND_LINE_PX // 2, len(tile) - LEGEND_LINE_PX * (index + 0.5))
-        draw_text(tile, _drawable(name), corner, colour_of(index), MIN_TEXT_SIZE)
+        draw_text(tile, _drawable(name), corner, colour_of(index), LEGEND_TEXT_SIZE)
     return tile
 
 

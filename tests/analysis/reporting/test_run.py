@@ -8,7 +8,7 @@ import pytest
 from support import result_of
 
 import cprtrack
-from cprtrack.analysis import measures
+from cprtrack.analysis.measures import movement, shoals, zones
 from cprtrack.simulate import Scenario, Simulation
 
 
@@ -25,9 +25,9 @@ def test_a_batch_gets_one_page_that_needs_nothing_else(cli, clip, model_file, tm
     assert set(re.findall(r'src="(\w+):', text)) == {"data"}
     assert text.index("Quality") < text.index("Movement")
     animals = pd.read_csv(tmp_path / "r.by-animal.csv")
-    zones = pd.read_csv(tmp_path / "r.by-zone.csv")
+    by_zone = pd.read_csv(tmp_path / "r.by-zone.csv")
     assert animals["video"].tolist() == ["'=a/<b>.mp4.poses.csv"] * 2 + ["c.mp4.poses.csv"] * 2
-    assert set(animals["unit"]) == {"cm"} and set(zones["zone"]) == {"$left$"}
+    assert set(animals["unit"]) == {"cm"} and set(by_zone["zone"]) == {"$left$"}
     assert "already exists" in cli("report", tmp_path / "out", "-o", page).output
 
 
@@ -41,11 +41,11 @@ def test_a_result_with_no_video_and_no_animal_is_still_reported(tmp_path):
 
 def test_bins_and_totals_share_one_computation_of_the_measures(tmp_path, monkeypatch):
     results = result_of(Simulation(Scenario(animals=2, seconds=2, seed=3)).poses, tmp_path)
-    for name in ("_distances_along_path", "_spacing", "find_entries"):
-        monkeypatch.setattr(measures, name, Mock(wraps=getattr(measures, name)))
+    for module, name in ((movement, "_distances_along_path"), (shoals, "_spacing"), (zones, "find_visits")):
+        monkeypatch.setattr(module, name, Mock(wraps=getattr(module, name)))
     cprtrack.report(results.path, tmp_path / "r.html", bin_s=1, zones=["a=circle:200,150,70"])
-    assert measures._distances_along_path.call_count == results.animals
-    assert measures._spacing.call_count == measures.find_entries.call_count == 1
+    assert movement._distances_along_path.call_count == results.animals
+    assert shoals._spacing.call_count == zones.find_visits.call_count == 1
 
 
 def test_a_file_that_is_no_result_gets_one_line(cli, tmp_path):
