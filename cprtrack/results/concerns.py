@@ -112,7 +112,7 @@ class _Teller:
         times = listed([f"{time_s:.1f} s" for time_s in self._coverage.knocks_s])
         return (
             f"The camera moved at {times}. Arenas, zones and measures follow it, "
-            "but the positions in the CSV are those in each frame's own picture."
+            "but the positions in the CSV are those in the picture as it then was."
         )
 
     def dropped(self) -> str:

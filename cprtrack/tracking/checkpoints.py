@@ -33,7 +33,7 @@ class ChangedError(InputError):
     """What is stored belongs to another run."""
 
 
-def fingerprint(job: Job, px_per_cm: float | None) -> dict[str, str]:
+def fingerprint(job: Job, px_per_cm: float | None = None) -> dict[str, str]:
     """Digests of what a result with this scale depends on. The keys are the words that a message uses."""
     video = job.input_fingerprint
     if video is None:
@@ -87,7 +87,8 @@ class Checkpoints:
     def _identity(self) -> dict[str, str]:
         """All that must be the same for a run to continue."""
         identity = self.fingerprint | {"version of cprtrack": version("cprtrack")}
-        identity["scale"] = str(self._job.layout.px_per_cm)
+        if self._job.camera_fit is not None:
+            identity["scale"] = str(self._job.layout.px_per_cm)
         if self._job.learns_model:
             identity["model"] = digest(to_bytes(self._job.model))
         return identity

@@ -124,6 +124,7 @@ def result_writer(
         arenas=arena_names,
         animals=job.animals,
         rates_identities=job.settles_whole_video,
+        has_motion=job.recipe.stage_name("estimator") in ("restarts", "positions"),  # these cut patches
     )
     table.pixel_aspect = job.pixel_aspect
     events = EventWriter(partial_path(job.files.events))

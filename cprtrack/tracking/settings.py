@@ -32,7 +32,11 @@ Settings (docs/recipes.md):
     zones: for the report and for live triggers, each as "NAME=SHAPE".
     px_per_cm: the scale, for measures in centimetres.
     drawn_on: the video or picture on which the shapes and the scale were drawn. They follow the camera.
-    hidden_zones, object_zones, duration_s, until_zone, epochs, plate_map, ...: see docs/studies.md.
+    hidden_zones, object_zones: zones in which the animal cannot be seen, and objects that it investigates.
+    point, zone_points: what must be in every zone, or in single ones: "centre", "body" or a keypoint.
+    duration_s, until_zone: a trial ends after this time, or on reaching this zone.
+    bin_s, epochs, plate_map, alternation, indices, thresholds: what a report measures (docs/studies.md).
+    own_keys: the settings that are this video's own, and so do not follow `drawn_on`.
     causal: decide each frame from it and earlier ones only.
     whole_video: settle who is who after the last frame. `track` and `batch` do so by default, for groups.
     seed: for learning without a model.

@@ -45,7 +45,7 @@ class CsvWriter:
     """With `images`, rows name the image in place of a frame and time. `arenas` names each animal's.
 
     `animals` is the number of rows that every frame must have, if that is known. `rates_identities` adds
-    the column `identity_confidence`.
+    the column `identity_confidence`, and `has_motion` the column `pixel_motion`.
     """
 
     def __init__(
@@ -59,6 +59,7 @@ class CsvWriter:
         arenas: Sequence[str] = (),
         animals: int | None = None,
         rates_identities: bool = False,
+        has_motion: bool = False,
     ):
         self.path = path
         self.pixel_aspect = 1.0  # a pixel's width over its height, which a camera tells only once it runs
@@ -66,6 +67,7 @@ class CsvWriter:
         self.counts = Counter[str]()  # of rows, by status
         self._confidence_thousandths = 0
         self._rates_identities = rates_identities
+        self._has_motion = has_motion
         self._rated_rows = 0  # measured ones with an identity confidence
         self._identity_confidence_sum = 0.0
         self._animals = animals
@@ -90,7 +92,7 @@ class CsvWriter:
         if rates_identities:
             names.append(IDENTITY_COLUMN)
             formats.append(CONFIDENCE_FORMAT)
-        if images is None:
+        if has_motion:
             names.append(MOTION_COLUMN)
             formats.append(PERCENT_FORMAT)
         self._format = ",".join(formats)
@@ -166,7 +168,7 @@ class CsvWriter:
                     row.append(row[column] * stretch / self._px_per_cm)
         if self._rates_identities:
             _append(rows, poses.identity_confidence)  # a draft has none
-        if self._images is None:
+        if self._has_motion:
             _append(rows, poses.pixel_motion)
         return rows
 

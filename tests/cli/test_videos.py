@@ -25,7 +25,7 @@ def test_track_writes_rows_record_and_overlay(cli, clip, model_file, tmp_path):
 
     table = rows(out)
     assert len(table) == 90
-    first = {key: float(value) for key, value in table[0].items() if key != "status"}
+    first = {key: float(value) for key, value in table[0].items() if key not in ("status", "pixel_motion")}
     assert (first["frame"], first["time_s"]) == (30, 1)
     snout, left_ear, _, tail_base = Simulation(CLIP_SCENARIO).points[30, 0]
     np.testing.assert_allclose([first["x"], first["y"]], (snout + tail_base) / 2, atol=2)

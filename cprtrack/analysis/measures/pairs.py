@@ -50,8 +50,8 @@ class _Pairs:
         steps = np.diff(track.squared(track.centres), axis=0, append=np.nan)
         steps[track.clock.gap_follows] = np.nan
         velocities = ratio(smoothed(steps, track), track.clock.durations_s[:, None])
-        self._own_velocities = velocities[:, self._actors] / self._lengths_px
-        self._partners_velocities = velocities[:, self._partners] / self._lengths_px
+        self._own_velocities = ratio(velocities[:, self._actors], self._lengths_px)
+        self._partners_velocities = ratio(velocities[:, self._partners], self._lengths_px)
         self._to_partner = self._from_to(track.centres, track.centres)
 
     def approaches(self) -> Bouts:
@@ -87,7 +87,7 @@ class _Pairs:
         )
 
     def _from_to(self, own: np.ndarray, others: np.ndarray) -> np.ndarray:
-        return self._track.squared(others[:, self._partners] - own[:, self._actors]) / self._lengths_px
+        return ratio(self._track.squared(others[:, self._partners] - own[:, self._actors]), self._lengths_px)
 
     def _walks(self, velocities: np.ndarray, towards: np.ndarray) -> np.ndarray:
         cosines = np.cos(np.angle(velocities) - np.angle(towards))

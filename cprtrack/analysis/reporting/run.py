@@ -133,7 +133,9 @@ def _study(
 ) -> tuple[Study, list[str]]:
     """Measure each trial that counts. They come in the order of their sheet."""
     rows, warnings = sheet_rows(trials)
-    trials = sorted(trials, key=lambda trial: (rows[trial.path].sheet, rows[trial.path].number))
+    trials = sorted(
+        trials, key=lambda trial: (rows[trial.path].sheet, rows[trial.path].number, bool(trial.left_out))
+    )
     counted = [trial.path for trial in trials if not trial.left_out]
     root = Path(commonpath([path.parent for path in counted]))  # a trial's name is its path below this
     detailed = sorted(counted, key=_trust_in)[:MAX_DETAILED_TRIALS] if with_details else []

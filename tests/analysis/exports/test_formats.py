@@ -106,7 +106,7 @@ def test_sleap_finds_the_video_from_any_folder(mouse_model, clip, tmp_path, monk
 
 def test_motmetrics_reads_boxes(results, export):
     boxes = pytest.importorskip("motmetrics").io.loadtxt(export("mot", "a.txt"))
-    seen = results.table.dropna()
+    seen = results.table.dropna(subset="x")
     assert list(boxes.index) == list(zip(seen["frame"] + 1, seen["animal"] + 1, strict=True))
     np.testing.assert_allclose(boxes["X"] + boxes["Width"] / 2, seen["x"], atol=0.02)
 
