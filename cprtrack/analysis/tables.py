@@ -65,7 +65,9 @@ class ArenaTables:
         return self._of_animals(keys | times, self._all_measures(periods))
 
     def by_animal(self) -> pd.DataFrame:
-        return self._of_animals(self._bin_times, summary.of_animals(self._measures, self._bins))
+        columns = summary.of_animals(self._measures, self._bins)
+        columns.setdefault("nearest_neighbour", np.array(np.nan))  # this table always has it
+        return self._of_animals(self._bin_times, columns)
 
     def by_zone(self) -> pd.DataFrame:
         tables = []

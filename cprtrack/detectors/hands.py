@@ -9,6 +9,7 @@ from cprtrack.stages import State
 
 INTERVAL_S = 0.095  # between two looks
 MAX_PAUSE_S = 0.5  # a hand that comes back within this has not left
+MIN_DURATION_S = 0.35  # what is gone sooner is a passing shadow
 MIN_CHANGE_GREYS = 20.0
 STOUT_CELLS = np.ones((3, 3), np.uint8)  # this does not fit in a cable, or in speckles of moved bedding
 # Sizes are areas, counted in animals.
@@ -43,7 +44,8 @@ class HandWatch:
         for arena in np.flatnonzero(self._last_s < time_s - MAX_PAUSE_S).tolist():
             animals = tuple(np.flatnonzero(self._arena_of_animal == arena).tolist())
             end_s = self._last_s.item(arena) + INTERVAL_S
-            events.append(Event(self._first_s.item(arena), end_s, HAND_IN_VIEW, animals, margin=0.0))
+            if end_s - self._first_s[arena] >= MIN_DURATION_S:
+                events.append(Event(self._first_s.item(arena), end_s, HAND_IN_VIEW, animals, margin=0.0))
             self._first_s[arena] = self._last_s[arena] = np.nan
         return tuple(events)
 

@@ -79,12 +79,16 @@ class Floor:
     box: np.ndarray  # (4,) the places of 0% and 100%: top left, top right, bottom right and bottom left
 
     @classmethod
-    def of(cls, shapes: Sequence[Shape], move: CameraMove, is_well: bool = False) -> Floor:
-        """`shapes` are the arena as it was drawn, before the camera's `move`."""
+    def of(cls, shapes: Sequence[Shape], move: CameraMove, well_share: float | None = None) -> Floor:
+        """`shapes` are the arena as it was drawn, before the camera's `move`.
+
+        A well is round, and spans the `well_share` of its shape.
+        """
         corners = np.concatenate([as_complex(shape.outline()) for shape in shapes])
         box = _box_around(corners)
-        if is_well:
+        if well_share is not None:
             centre = box.mean()
+            box = centre + well_share * (box - centre)
             radius = np.abs(box - np.roll(box, 1)).min() / 2
             wall = Shape((centre.real, centre.imag, radius))
         elif len(shapes) == 1:
@@ -119,14 +123,16 @@ def _box_around(corners: np.ndarray) -> np.ndarray:
     return np.array([left, right, right, left]) + 1j * np.array([top, top, bottom, bottom])
 
 
-def floors_of(arenas: Arenas | None, move: CameraMove = NO_MOVE, well_count: int = 0) -> dict[str, Floor]:
+def floors_of(
+    arenas: Arenas | None, move: CameraMove, well_count: int, well_share: float
+) -> dict[str, Floor]:
     """Each arena's floor, by its name; a lone arena's is empty. The first `well_count` are wells."""
     if arenas is None or not arenas.shapes:
         return {}
     if not arenas.names:
         return {"": Floor.of(arenas.shapes, move)}
     return {
-        name: Floor.of([shape], move, is_well=index < well_count)
+        name: Floor.of([shape], move, well_share if index < well_count else None)
         for index, (name, shape) in enumerate(zip(arenas.names, arenas.shapes, strict=True))
     }
 

@@ -43,6 +43,11 @@ def is_about_a_long_loss(concern: str) -> bool:
     return _LONG_LOSS in concern
 
 
+def is_about_some_animals(concern: str) -> bool:
+    """Whether it names them, as `_Teller` does where others are fine."""
+    return concern.startswith(("Animal ", "Animals "))
+
+
 def identity_concerns(accuracy: float | None) -> list[str]:
     """`accuracy` is the estimated share of the rows that have the right identity."""
     if accuracy is None or accuracy >= MIN_IDENTITY_ACCURACY:

@@ -21,7 +21,7 @@ REACH = 145 + 95j  # from the middle to where a mouse is at the walls
 WALK_PX_PER_S = 90
 PAUSE_S = (1.3, 2.2)
 # For each genotype, the chance that a walk leads to the middle, and that the mouse then freezes.
-GENOTYPES = {"wild type": (0.5, 0.1), "mutant": (0.08, 0.6)}
+GENOTYPES = {"wild type": (0.5, 0.1), "mutant": (0.25, 0.6)}
 GROOMING_CHANCE = 0.15
 
 WAIT_S = (1.5, 3.0)  # until the mouse lands

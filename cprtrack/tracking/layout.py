@@ -21,6 +21,7 @@ class Layout:
     recipe: Recipe
     moves: Mapping[str, CameraMove] = field(default_factory=dict)
     found_wells: Mapping[str, Shape] = field(default_factory=dict)  # in this video
+    well_share: float = 1.0  # of its cell, that each well spans
 
     @cached_property
     def arenas(self) -> Arenas | None:
@@ -35,7 +36,7 @@ class Layout:
         """By the arena's name."""
         drawn = self._drawn_arenas
         well_count = len(drawn.names) - len(self.recipe.regions) if drawn else 0
-        return floors_of(drawn, self.move_of(*ARENA_KEYS), well_count)
+        return floors_of(drawn, self.move_of(*ARENA_KEYS), well_count, self.well_share)
 
     @property
     def px_per_cm(self) -> float | None:

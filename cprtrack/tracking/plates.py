@@ -1,4 +1,4 @@
-"""Find the wells of a video whose plate was given with no coordinates."""
+"""Find the wells of a video whose plate was given with no coordinates, and their walls."""
 
 import logging
 
@@ -6,8 +6,11 @@ import numpy as np
 
 from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Shape
+from cprtrack.imaging.well_walls import well_share
 from cprtrack.imaging.wells import find_wells
 from cprtrack.stages import Source
+from cprtrack.tracking.fitting import first_image
+from cprtrack.tracking.layout import Layout
 
 PLATE_FRAMES = 5  # their median leaves out a hand, and most of the animals
 
@@ -16,11 +19,8 @@ log = logging.getLogger(__name__)
 
 def wells_of(source: Source, name: str, rows: int, columns: int) -> dict[str, Shape]:
     """`name` is that of the input, for messages."""
-    images = [np.array(frame.grey()) for frame in source.sample(PLATE_FRAMES)]
-    if not images:
-        images = [next(iter(source.frames())).grey()]
     try:
-        wells = find_wells(np.median(images, axis=0).astype(np.uint8), rows, columns)
+        wells = find_wells(_picture_of(source), rows, columns)
     except InputError as error:
         raise InputError(
             f"{name}: cannot find {rows}x{columns} wells: {error}. Check the rows and columns, or give the "
@@ -29,3 +29,15 @@ def wells_of(source: Source, name: str, rows: int, columns: int) -> dict[str, Sh
     x, y = wells["A1"].outline().mean(axis=0)
     log.info(f"Found {len(wells)} wells, with A1 at ({x:.0f}, {y:.0f}).")
     return wells
+
+
+def well_share_in(source: Source, layout: Layout) -> float:
+    """How much of its cell each well spans."""
+    floors = list(layout.floors.values())
+    wells = floors[: len(floors) - len(layout.recipe.regions)]
+    return well_share(first_image(source), wells)
+
+
+def _picture_of(source: Source) -> np.ndarray:
+    images = [np.array(frame.grey()) for frame in source.sample(PLATE_FRAMES)] or [first_image(source)]
+    return np.median(images, axis=0).astype(np.uint8)

@@ -19,6 +19,7 @@ from cprtrack.results.pending import PendingResult
 from cprtrack.tracking.assembly import axis_of_points
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.measuring import TABLE_KEYS
+from cprtrack.tracking.plates import well_share_in
 from cprtrack.tracking.recipe import PATH_KEYS
 from cprtrack.writers.events import EventWriter
 from cprtrack.writers.result import ResultWriter
@@ -170,12 +171,15 @@ def describe_settings(job: Job) -> Record:
     """The part of the record that a finished result takes anew when its job is run again."""
     folder = job.files.poses.parent
     tables = {key: getattr(job.recipe, key) for key in TABLE_KEYS}
-    return {
+    record: Record = {
         "settings": msgspec.to_builtins(job.recipe),
         "camera_fit": msgspec.to_builtins(job.camera_fit),
         "px_per_cm": job.layout.px_per_cm,
         "tables_from_here": {key: relative_path(Path(path), folder) for key, path in tables.items() if path},
     }
+    if job.recipe.wells and job.can_wait_for_end:  # as in `track`; a live run has no picture yet
+        record["well_share"] = well_share_in(job.source, job.layout)
+    return record
 
 
 def _origin(job: Job) -> Record:

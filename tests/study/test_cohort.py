@@ -133,6 +133,15 @@ def test_bad_rows_are_named_and_empty(cli, lab, model_file):
     assert "is genotype meant?" in cli("report", lab / "out", "--by", "genotpye", "-o", lab / "s.html").stderr
 
 
+def test_trials_of_unequal_length_get_a_warning(lab, model_file, caplog):
+    cprtrack.report(lab / "out", by="genotype", duration_s=9)
+    assert "not comparable" not in caplog.text
+    edit_sheet(lab, duration_s=[9, 5, 9, 5])
+    run_batch(lab, model_file)
+    cprtrack.report(lab / "out", by="genotype")
+    assert "from 5 to 9 s" in caplog.text
+
+
 def test_a_sheet_that_is_gone_or_changed(lab, caplog):
     edit_sheet(lab, start_s=["", "3", "", ""])
     cprtrack.report(lab / "out")

@@ -89,7 +89,8 @@ def _full_turns(turns: np.ndarray) -> np.ndarray:
         angle += turn
         furthest = max(furthest, angle)
         if angle >= FULL_TURN:
-            found[count] = first, row + 1
+            found[count, 0] = first
+            found[count, 1] = row + 1
             count += 1
             first = row + 1
             angle -= FULL_TURN

@@ -100,7 +100,8 @@ def _pairs(recipe: Recipe) -> dict[str, str]:
     walking = f"over {pairs.MIN_WALKING_LENGTHS_PER_S} body lengths per second"
     return {
         "Approach": f"Moving at {walking} to within {limits.facing_deg:g}° of the other, for at least "
-        f"{pairs.MIN_APPROACH_LENGTHS:g} length, until their centres were {pairs.MET_LENGTHS} lengths apart.",
+        f"{pairs.MIN_APPROACH_LENGTHS:g} lengths, until their centres were {pairs.MET_LENGTHS} "
+        "lengths apart.",
         "Nose to nose": f"{pairs.MIN_MEETING_S} s or more with the noses within {limits.reach_lengths:g} "
         "body lengths, and the headings over 90° apart.",
         "Following": f"{pairs.MIN_FOLLOWING_S} s or more with the nose within {limits.following_lengths:g} "

@@ -12,7 +12,7 @@ from cprtrack.tracking.measuring import Thresholds
 
 MAX_ANIMALS = 4  # a larger group is a shoal, and its pairs are too many to list
 MIN_WALKING_LENGTHS_PER_S = 0.5
-MIN_APPROACH_LENGTHS = 1.0  # an approach goes at least this far towards the other
+MIN_APPROACH_LENGTHS = 0.5  # an approach goes at least this far towards the other
 MET_LENGTHS = 1.5  # and ends with their centres this close
 MIN_MEETING_S = 0.1
 MIN_FOLLOWING_S = 0.5

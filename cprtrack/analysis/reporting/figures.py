@@ -56,7 +56,7 @@ def figures_of(
 
 
 def main_measures(study: Study, subjects: pd.DataFrame) -> list[str]:
-    """Those that the page shows: the assay's own first."""
+    """Those that the page shows: the assay's own first, and none that is the same for all."""
     recipes = [section.recipe for section in study.sections.values()]
     zones = [zone for recipe in recipes for zone in recipe.zone_names()]
     wanted = [
@@ -67,7 +67,9 @@ def main_measures(study: Study, subjects: pd.DataFrame) -> list[str]:
         *("approach_bouts", "nose_to_nose_s", "following_s"),
         *(f"{zone}_{measure}" for measure in ("entries", "latency_s") for zone in zones),
     ]
-    return [name for name in dict.fromkeys(wanted) if name in subjects][:MAX_PANELS]
+    measured = [name for name in dict.fromkeys(wanted) if name in subjects]
+    varying = [name for name in measured if subjects[name].nunique() > 1]
+    return (varying or measured)[:MAX_PANELS]
 
 
 def p_text(p: float) -> str:

@@ -6,11 +6,13 @@ from difflib import get_close_matches
 import pandas as pd
 
 from cprtrack.analysis.comparison import MIN_SUBJECTS
-from cprtrack.analysis.reporting.study import DOUBTFUL, FAILED, Study
+from cprtrack.analysis.reporting.quality import DOUBTFUL, FAILED
+from cprtrack.analysis.reporting.study import CSV_DECIMALS, Study
 from cprtrack.errors import InputError
 from cprtrack.results.concerns import listed
 
 MAX_GROUPS = 24
+MAX_DURATION_RATIO = 1.1  # between the longest trial and the shortest, for their totals to be comparable
 EACH_TRIAL = "video"  # as the subject's column, it makes each trial a subject
 _SUBJECT_HEADING = re.compile(
     r"(animal|mouse|rat|fish|larva|subject|tank|shoal)[ _.-]?(id|no|nr|number|name)?|id"
@@ -33,10 +35,12 @@ class Groups:
         if not 0 < len(self.names) <= MAX_GROUPS:
             raise InputError(f"--by {by}: needs 1 to {MAX_GROUPS} groups, but it has {len(self.names)}")
         self._warn_of_small_groups()
+        self._warn_of_unequal_trials()
 
     def subjects(self) -> pd.DataFrame:
         """A row per group and subject, with the mean of each measure over its trials."""
-        trials = self._study.tables["by-trial"]
+        # As in the file, so that no test finds a difference in mere rounding errors.
+        trials = self._study.tables["by-trial"].round(CSV_DECIMALS)
         measures = [name for name in self._study.measures if trials[name].notna().any()]
         means = self.means_by_subject(trials, measures)
         by_subject = self.members.groupby([self.by, "subject"], sort=False)
@@ -100,6 +104,16 @@ class Groups:
                     f"{self._labels[rows['video'].iloc[0]]} is the only one of the group {name!r}, which so "
                     "has no interval and no test. Is it misspelt?"
                 )
+
+    def _warn_of_unequal_trials(self) -> None:
+        if any(section.recipe.until_zone for section in self._study.sections.values()):
+            return
+        durations_s = self._study.tables["by-trial"].loc[self.members.index, "duration_s"]
+        if durations_s.max() > MAX_DURATION_RATIO * durations_s.min():
+            self.warnings.append(
+                f"The trials last from {durations_s.min():.0f} to {durations_s.max():.0f} s, so their times, "
+                "counts and distances are not comparable. Give --duration, or compare shares and speeds."
+            )
 
 
 def _places(rows: pd.DataFrame) -> list[tuple[str, str]]:

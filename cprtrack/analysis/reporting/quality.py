@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from cprtrack.analysis.measures.trial import Measures
-from cprtrack.results.concerns import listed
+from cprtrack.results.concerns import is_about_some_animals, listed
 from cprtrack.results.table import Results
 
 HIGH_CONFIDENCE = 0.9
-MIN_LOCATED_SHARE = 0.9  # of a trial; a rule of thumb
+GOOD, DOUBTFUL, FAILED, LEFT_OUT = "good", "doubtful", "failed", "left out"
+# Of a trial. These are rules of thumb.
+MIN_LOCATED_SHARE = 0.9
+MIN_LOCATED_SHARE_TO_COMPARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,25 @@ def doubts_about(trials: dict[str, Measures | None]) -> list[str]:
     ]
 
 
+def grades_of(trials: dict[str, Measures | None], concerns: list[str], warnings: list[str]) -> dict[str, str]:
+    """By arena. The warnings are about the whole video, but one well's concern casts no doubt on another."""
+    of_all = [concern for concern in concerns if len(trials) == 1 or not is_about_some_animals(concern)]
+    return {arena: _grade_of(trial, bool(warnings or of_all)) for arena, trial in trials.items()}
+
+
+def _grade_of(trial: Measures | None, video_is_doubtful: bool) -> str:
+    if trial is None or trial.is_located.mean() < MIN_LOCATED_SHARE_TO_COMPARE:
+        return FAILED
+    return DOUBTFUL if video_is_doubtful or _doubts_about_one(trial) else GOOD
+
+
 def _doubts_about_one(trial: Measures | None) -> list[str]:
     if trial is None:
         return ["the trial never began, as no animal was found from its start on"]
     doubts = []
-    if trial.is_located.mean(axis=0).min() < MIN_LOCATED_SHARE:
+    if trial.is_located.mean() < MIN_LOCATED_SHARE_TO_COMPARE:
+        doubts.append("the animals were not located for most of the trial, so it is in no comparison")
+    elif trial.is_located.mean(axis=0).min() < MIN_LOCATED_SHARE:
         doubts.append(f"an animal was located for under {MIN_LOCATED_SHARE:.0%} of the trial")
     if trial.is_cut_short:
         doubts.append("the video ends before the trial's set time")

@@ -57,7 +57,7 @@ class Request:
         if asked.get("drawn_on"):
             fit = _fit(Path(asked["drawn_on"]), tracked_fit, results, video)
         moves |= dict.fromkeys(moving_keys, fit.move if fit else NO_MOVE)
-        return Layout(recipe, moves, results.found_wells), fit
+        return Layout(recipe, moves, results.found_wells, results.record.get("well_share", 1.0)), fit
 
     def _asked_of(self, results: Results, tracked: Recipe) -> dict[str, Any]:
         set_up = self.set_up

@@ -1,7 +1,6 @@
 """One result's share of a report: its tables, its quality, its pictures, and what a reader should know."""
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +13,18 @@ from cprtrack.analysis.measures.trial import Measures, measure_trial
 from cprtrack.analysis.measures.zones import keypoints_needed
 from cprtrack.analysis.plate_maps import read_plate_map
 from cprtrack.analysis.reporting.concerns import concerns_about
+from cprtrack.analysis.reporting.footage import close_ups, footage_of
 from cprtrack.analysis.reporting.occupancy import Occupancy, occupancy_of
-from cprtrack.analysis.reporting.pictures import doubtful_frame, overview
+from cprtrack.analysis.reporting.pictures import overview
 from cprtrack.analysis.reporting.placed_zones import PlacedZones
-from cprtrack.analysis.reporting.quality import Quality, doubts_about, quality_of
-from cprtrack.analysis.reporting.request import Request, source_of
-from cprtrack.analysis.reporting.trials import REPLACED
+from cprtrack.analysis.reporting.quality import Quality, doubts_about, grades_of, quality_of
+from cprtrack.analysis.reporting.request import Request
 from cprtrack.analysis.reporting.zone_sheet import zone_tile
 from cprtrack.analysis.tables import MAX_ROWS, ArenaTables
 from cprtrack.errors import InputError
 from cprtrack.results.concerns import is_about_a_long_loss
 from cprtrack.results.events import read_events
 from cprtrack.results.table import Results
-from cprtrack.results.videos import is_video_of, video_was_replaced
-from cprtrack.sources.seeking import FrameReader
-from cprtrack.tracking.fitting import first_image
 from cprtrack.tracking.measuring import ZONE_KEYS
 from cprtrack.tracking.recipe import Recipe
 
@@ -42,7 +38,6 @@ MEASURE_TABLES = {
     "visits": ArenaTables.visits,
     "bouts": ArenaTables.bouts,
 }
-PIXEL_ASPECT_TOLERANCE = 1e-3  # relative; videos store the aspect as a rounded fraction
 
 
 @dataclass(frozen=True)
@@ -58,6 +53,7 @@ class Section:
     recipe: Recipe
     px_per_cm: float | None
     quality: Quality
+    grades: dict[str, str]  # by arena
     concerns: list[str]  # of its run, as whole sentences
     warnings: list[str]
     unmet_needs: list[str]  # sentences on what the settings lack, which all trials may share
@@ -82,63 +78,55 @@ class Section:
         return bool(self.concerns or self.warnings)
 
 
-@dataclass
-class _Footage:
-    """What could be taken from a result's video."""
-
-    video: Path | None = None
-    backdrop: np.ndarray | None = None
-    warnings: list[str] = field(default_factory=list)
-
-
 def section_of(results: Results, request: Request, doubts_shown: int) -> Section:
     """With no `doubts_shown`, it has no details."""
-    footage = _footage(results, request.video)
+    footage = footage_of(results, request.video)
     layout, fit = request.layout_of(results, footage.video)
     recipe = layout.recipe
     size = results.record.get("size") if footage.backdrop is None else footage.backdrop.shape[::-1]
+    zones = PlacedZones(layout, results.arenas, size)
+    wells, empty_arenas = _plate_map_of(recipe, results)
+
     # Without a scale, lengths are in the pixels of the video on which the shapes were drawn.
     px_per_unit = layout.px_per_cm or (fit.move.zoom if fit else 1)
-
-    placed = PlacedZones(layout, results.arenas, size)
-    zones_by_arena = placed.by_arena
     events = read_events(results.path)
-    tracks = list(tracks_of(results, events, keypoints_needed(recipe)))
     trials = {
-        track.arena: measure_trial(track, recipe, zones_by_arena[track.arena], events, px_per_unit)
-        for track in tracks
+        track.arena: measure_trial(track, recipe, zones.by_arena[track.arena], events, px_per_unit)
+        for track in tracks_of(results, events, keypoints_needed(recipe))
     }
-    wells, empty_arenas = _plate_map_of(recipe, results)
     begun = [trial for trial in trials.values() if trial is not None]
-    borders = placed.borders
     tables, unmet_needs = _tables(results, trials, recipe)
 
-    warnings = list(placed.warnings)
-    if not results.record.get("finished", True):
-        warnings.append("its run did not finish, so it covers only a part of its video")
-    warnings += doubts_about({arena: trial for arena, trial in trials.items() if arena not in empty_arenas})
     details = None
     if doubts_shown:
         episodes = doubts(results, doubts_shown)
-        worst = list(zip(episodes, _close_ups(results, footage, episodes), strict=True))
-        details = Details(worst, overview(results, begun, borders, footage.backdrop, _unit(layout.px_per_cm)))
+        worst = list(zip(episodes, close_ups(results, footage, episodes), strict=True))
+        picture = overview(results, begun, zones.borders, footage.backdrop, _unit(layout.px_per_cm))
+        details = Details(worst, picture)
+
+    concerns = _concerns(results, recipe)
+    warnings = zones.warnings + footage.warnings
+    if not results.record.get("finished", True):
+        warnings.append("its run did not finish, so it covers only a part of its video")
+    with_animals = {arena: trial for arena, trial in trials.items() if arena not in empty_arenas}
     return Section(
         recipe=recipe,
         px_per_cm=layout.px_per_cm,
         quality=quality_of(results, begun),
-        concerns=_concerns(results, recipe),
-        warnings=warnings + footage.warnings,
-        unmet_needs=placed.unmet_needs + unmet_needs,
+        grades=grades_of(trials, concerns, warnings),
+        concerns=concerns,
+        warnings=warnings + doubts_about(with_animals),
+        unmet_needs=zones.unmet_needs + unmet_needs,
         tables=tables,
         wells=wells,
         empty_arenas=empty_arenas,
         occupancy={
             trial.track.arena: occupancy
             for trial in begun
-            if (occupancy := occupancy_of(trial, zones_by_arena[trial.track.arena], layout, fit, size))
+            if (occupancy := occupancy_of(trial, zones.by_arena[trial.track.arena], layout, fit, size))
         },
         has_video=footage.backdrop is not None,
-        tile=None if footage.backdrop is None else zone_tile(footage.backdrop, borders, layout, begun),
+        tile=None if footage.backdrop is None else zone_tile(footage.backdrop, zones.borders, layout, begun),
         details=details,
     )
 
@@ -188,39 +176,3 @@ def _tables(
         unmet_needs = tables.unmet_needs
     joined = {title: pd.concat(tables, ignore_index=True) for title, tables in parts.items() if tables}
     return joined, unmet_needs
-
-
-def _footage(results: Results, given_video: Path | None) -> _Footage:
-    """A video that is gone or unreadable costs only the pictures."""
-    footage = _Footage()
-    video = given_video or results.video
-    if video is None:
-        if video_was_replaced(results.path, results.record):
-            footage.warnings.append(REPLACED)
-        return footage
-    if given_video is not None and not is_video_of(results.record, given_video):
-        footage.warnings.append(f"its pictures are from {video.name}, which is not the file that was tracked")
-
-    try:
-        source = source_of(results, video)
-        footage.backdrop = first_image(source)
-    except InputError as error:
-        footage.warnings.append(f"its frames cannot be shown: {error}")
-        return footage
-    footage.video = video
-    pixel_aspect = getattr(source, "pixel_aspect", 1.0)
-    if not math.isclose(pixel_aspect, results.pixel_aspect, rel_tol=PIXEL_ASPECT_TOLERANCE):
-        footage.warnings.append(
-            "its video's pixels have another shape than its measures assume; track it again"
-        )
-    return footage
-
-
-def _close_ups(results: Results, footage: _Footage, episodes: list[Doubt]) -> list[bytes | None]:
-    if footage.video is not None and episodes:
-        try:
-            reader = FrameReader(footage.video)
-            return [doubtful_frame(reader, results, doubt) for doubt in episodes]
-        except InputError as error:
-            footage.warnings.append(f"its frames cannot be shown: {error}")
-    return [None] * len(episodes)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from cprtrack._util.text import guarded
+from cprtrack.analysis.reporting.quality import DOUBTFUL, FAILED, GOOD, LEFT_OUT
 from cprtrack.analysis.reporting.section import MEASURE_TABLES, Section
 from cprtrack.analysis.reporting.sheets import SheetRow
 
-GOOD, DOUBTFUL, FAILED, LEFT_OUT = "good", "doubtful", "failed", "left out"
 OUR_ANIMAL = "tracked_animal"  # what our column `animal` is called if the lab has one
 CSV_DECIMALS = 4
 _KEYS_OF_TRIALS = ("video", "arena", "animal", "quality", "start_s", "end_s", "unit")
@@ -35,6 +35,8 @@ class StudyTrial:
     def quality(self) -> str:
         if self.section is None:
             return FAILED if self.is_missed else LEFT_OUT
+        if set(self.section.grades.values()) == {FAILED}:
+            return FAILED
         return DOUBTFUL if self.section.is_doubtful else GOOD
 
 
@@ -79,9 +81,12 @@ class Study:
         table = table.astype(dict.fromkeys(_whole_number_columns(table), "Int64"))
         table["unit"] = table["video"].map({name: section.unit for name, section in self.sections.items()})
         if title == "by-trial":
-            table.insert(
-                3, "quality", table["video"].map({trial.name: trial.quality for trial in self.trials})
-            )
+            places = zip(table["video"], table["arena"], strict=True)
+            sections = self.sections
+            grades = [
+                sections[video].grades[arena] if video in sections else FAILED for video, arena in places
+            ]
+            table.insert(table.columns.get_loc("arena") + 1, "quality", grades)
         return table
 
     def _by_video(self) -> pd.DataFrame:

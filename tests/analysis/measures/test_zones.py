@@ -86,7 +86,7 @@ def test_a_loss_elsewhere_is_not_taken_for_hiding(tmp_path):
     poses = poses_of(tour(100 + 200j, 280 + 200j, 3.0, 100 + 200j, 2.0))
     poses[60:-30] = np.nan  # it vanishes at the lid, but is next seen far from it
     row = trial_of(poses, tmp_path, hidden_zones=LID)
-    assert row["dark_time_s"] == 0 and row["dark_unknown_s"] > 5 and row["quality"] == "doubtful"
+    assert row["dark_time_s"] == 0 and row["dark_unknown_s"] > 5 and row["quality"] == "failed"
 
 
 def test_a_trial_starts_when_the_hand_has_gone_in_each_arena(tmp_path):
