@@ -175,8 +175,12 @@ class Results:
         (poses,) = replace(self, table=rows).each_frame()
         return poses
 
-    def of_animal(self, animal: int) -> Results:
-        return replace(self, table=self.table.iloc[animal :: self.animals], animals=1)
+    def of_animals(self, animals: np.ndarray) -> Results:
+        """These must be in rising order."""
+        if len(animals) == self.animals:
+            return self
+        rows = self.animals * np.arange(len(self.frames))[:, None] + animals
+        return replace(self, table=self.table.iloc[rows.ravel()], animals=len(animals))
 
     def edited(self, edits: Sequence[Edit]) -> Results:
         """A copy with these swaps and flips applied."""

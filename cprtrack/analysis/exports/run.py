@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from cprtrack._util.claims import claimed
 from cprtrack.analysis.exports import formats
 from cprtrack.analysis.exports.cleaning import cleaned
@@ -77,7 +79,7 @@ def export(
         if animal is not None:
             if not 0 <= animal < results.animals:
                 raise InputError(f"{poses}: has the animals 0 to {results.animals - 1}, not {animal}")
-            results = results.of_animal(animal)
+            results = results.of_animals(np.array([animal]))
         results = cleaned(results, fill_s=fill_s, smooth_s=smooth_s)
         write(results, staged(path), video_name)
 

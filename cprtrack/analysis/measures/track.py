@@ -75,7 +75,10 @@ class Track:
     pixel_motion: np.ndarray
 
     def during(self, rows: slice) -> Track:
-        return replace(self._part((rows, slice(None))), clock=self.clock.during(rows))
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: value[rows] for name, value in values.items() if getattr(value, "ndim", 0) == 2}
+        points = {name: places[rows] for name, places in self.points.items()}
+        return replace(self, clock=self.clock.during(rows), points=points, **arrays)
 
     def squared(self, places: np.ndarray) -> np.ndarray:
         """With x in the unit of y, so that a step is as long in every direction."""
@@ -83,28 +86,25 @@ class Track:
             return places
         return places.real * self.pixel_aspect + 1j * places.imag
 
-    def _of_arena(self, arena: str, columns: np.ndarray) -> Track:
-        part = self._part((slice(None), columns))
-        return replace(part, arena=arena, animals=columns, usual_lengths_px=self.usual_lengths_px[columns])
-
-    def _part(self, index: tuple[slice, slice | np.ndarray]) -> Track:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: value[index] for name, value in values.items() if getattr(value, "ndim", 0) == 2}
-        return replace(self, points={name: places[index] for name, places in self.points.items()}, **arrays)
-
 
 def tracks_of(
     results: Results, events: Sequence[Event] = (), points: Collection[str] = ()
 ) -> Iterator[Track]:
     """One for each arena."""
-    whole = _whole_track(results, points)
-    _undo_knocks(whole, events)
+    clock = Clock.of(results)
     arena_of_animal = np.array(results.arenas)
     for arena in dict.fromkeys(results.arenas):
-        yield whole._of_arena(arena, np.flatnonzero(arena_of_animal == arena))
+        animals = np.flatnonzero(arena_of_animal == arena)
+        track = _track_of(results.of_animals(animals), arena, animals, clock, points)
+        _undo_knocks(track, events)
+        yield track
 
 
-def _whole_track(results: Results, points: Collection[str]) -> Track:
+def _track_of(
+    results: Results, arena: str, animals: np.ndarray, clock: Clock, points: Collection[str]
+) -> Track:
+    """`results` holds only these animals."""
+
     def column(name: str) -> np.ndarray:
         if name not in results.table:
             return np.full(centres.shape, np.nan)
@@ -119,17 +119,17 @@ def _whole_track(results: Results, points: Collection[str]) -> Track:
     # These are the lengths that a live run sees, which differ from the file's if pixels are not square.
     lengths_px = np.exp(poses[..., LOG_LENGTH])
     return Track(
-        arena="",
-        animals=np.arange(results.animals),
+        arena=arena,
+        animals=animals,
         usual_lengths_px=usual_lengths_px,
-        clock=Clock.of(results),
+        clock=clock,
         pixel_aspect=results.pixel_aspect,
         points={name: _point_places(results, name) for name in points},
         is_measured=results.has_status("tracked", "contact") & np.isfinite(centres),
         centres=centres,
         path=np.where(results.has_status("predicted"), np.nan, path),
-        noses=joints[..., 0],
-        tails=joints[..., -1],
+        noses=joints[..., 0].copy(),
+        tails=joints[..., -1].copy(),
         headings=np.radians(column("heading_deg") + np.nan_to_num(column(head_bend))),
         lengths_px=np.where(np.isnan(lengths_px), usual_lengths_px, lengths_px),
         tail_bends=np.radians(column(tail_bend)),
