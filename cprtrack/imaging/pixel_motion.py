@@ -84,7 +84,10 @@ def _split(patches: Patches, thin_cells: int) -> _Split:
     shape = middles.shape
     stack = middles.reshape(-1, shape[-1])
     square = np.ones((thin_cells, thin_cells), np.uint8)
-    stout = cv2.morphologyEx(cv2.morphologyEx(stack, cv2.MORPH_CLOSE, square), cv2.MORPH_OPEN, square)
+    twice_as_wide = np.ones((2 * thin_cells - 1, 2 * thin_cells - 1), np.uint8)
+    stout = cv2.dilate(
+        cv2.erode(cv2.dilate(stack, square), twice_as_wide), square
+    )  # a closing, then an opening
     thin = cv2.absdiff(stack, stout)
     return _Split(cv2.blur(stout, SMOOTHING_PX).reshape(shape), thin.reshape(shape), placement)
 
