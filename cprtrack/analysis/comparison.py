@@ -31,19 +31,19 @@ COLUMNS = (
 Samples = dict[str, pd.Series]  # for each group, one measure by subject
 
 
-def compare(subjects: pd.DataFrame, by: str, measures: Sequence[str]) -> pd.DataFrame:
+def compare(subjects: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
     """A row per measure and group. Each group is tested against the first.
 
-    `subjects` has a row per group and subject, with the columns `by`, "subject" and the measures.
+    `subjects` has a row per group and subject, with the columns "group", "subject" and the measures.
     """
-    groups = {name: rows.set_index("subject") for name, rows in subjects.groupby(by, sort=False)}
+    groups = {name: rows.set_index("subject") for name, rows in subjects.groupby("group", sort=False)}
     table = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # scipy warns where all values are alike
         for measure in measures:
             samples = {name: rows[measure].dropna().astype(float) for name, rows in groups.items()}
-            table += [{by: name, "measure": measure} | row for name, row in _rows_of(samples).items()]
-    return pd.DataFrame(table, columns=[by, *COLUMNS])
+            table += [{"group": name, "measure": measure} | row for name, row in _rows_of(samples).items()]
+    return pd.DataFrame(table, columns=["group", *COLUMNS])
 
 
 def margins_of_error(spreads: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -15,6 +15,7 @@ from cprtrack._util.files import digest
 from cprtrack._util.tables import Row, read_table
 from cprtrack._util.thousands import refuse_thousands
 from cprtrack.errors import InputError
+from cprtrack.results.roster import poses_of
 from cprtrack.sources.listing import videos_in
 from cprtrack.tracking.measuring import MEASURING_KEYS, ZONE_KEYS
 from cprtrack.tracking.recipe import PATH_KEYS, make_recipe
@@ -52,13 +53,15 @@ def list_tasks(given: Path, output: Path) -> list[Task]:
 
     # Names that only a case-sensitive disk tells apart, and trials of one video, get a mark of their own.
     uses = Counter(map(_name_on_disk, tasks))
-    # It leaves out what is only measured, so that a new zone does not make a new trial, unless it must.
-    marked = [_marked(task, MEASURING_KEYS) if uses[_name_on_disk(task)] > 1 else task for task in tasks]
-    uses = Counter(map(_name_on_disk, marked))
-    tasks = [
-        _marked(task, leaving_out=()) if uses[_name_on_disk(with_mark)] > 1 else with_mark
-        for task, with_mark in zip(tasks, marked, strict=True)
-    ]
+    # It leaves out what is only measured, so that a new zone makes no new trial. The full mark serves where
+    # trials differ in nothing else, and for a result that has it already, as those of the first release do.
+    is_shared = [uses[_name_on_disk(task)] > 1 for task in tasks]
+    mark_uses = Counter(_name_on_disk(_marked(task, MEASURING_KEYS)) for task in tasks)
+    for index in compress(range(len(tasks)), is_shared):
+        short = _marked(tasks[index], leaving_out=MEASURING_KEYS)
+        full = _marked(tasks[index], leaving_out=())
+        needs_full = mark_uses[_name_on_disk(short)] > 1 or poses_of(output, full.name).exists()
+        tasks[index] = full if needs_full else short
 
     for name, count in Counter(map(_name_on_disk, tasks)).items():
         if count > 1:

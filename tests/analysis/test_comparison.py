@@ -8,11 +8,11 @@ from cprtrack.analysis.comparison import compare
 
 def compared(groups, same_subjects=False):
     rows = [
-        {"drug": name, "subject": number if same_subjects else f"{name}{number}", "x": value}
+        {"group": name, "subject": number if same_subjects else f"{name}{number}", "x": value}
         for name, values in groups.items()
         for number, value in enumerate(values)
     ]
-    return compare(pd.DataFrame(rows), "drug", ["x"]).set_index("drug")
+    return compare(pd.DataFrame(rows), ["x"]).set_index("group")
 
 
 def test_groups_are_tested_against_the_first_as_scipy_would():

@@ -89,6 +89,15 @@ def test_names_differ_even_where_case_does_not_count(tmp_path):
     assert len({task.name.lower() for task in list_tasks(sheet, tmp_path)}) == 3
 
 
+def test_trials_of_one_video_keep_their_names_when_their_zones_change(tmp_path):
+    def names(radius):
+        lines = [f"a.mp4;{end_s};a=circle:9,9,{radius}" for end_s in (1, 2)]
+        (tmp_path / "sheet.csv").write_text("\n".join(["video;end_s;zones", *lines]))
+        return [task.name for task in list_tasks(tmp_path / "sheet.csv", tmp_path / "out")]
+
+    assert names(5) == names(7) and len(set(names(5))) == 2
+
+
 def test_several_zones_in_one_cell(videos, model_file, tmp_path):
     zones = ["centre=circle:200,150,90", "object 2=rectangle:0;0;90;90", "3=circle:5,5,5"]
     (sheet := tmp_path / "trials.csv").write_text(

@@ -72,7 +72,9 @@ def test_the_page_opens_with_the_comparison_and_the_labs_columns_are_in_every_ta
         assert "mutant" in "".join(ElementTree.parse(lab / f"r.{title}.svg").getroot().itertext())
     for title in ("by-trial", "by-animal", "by-zone", "bouts", "visits", "by-video"):
         table = pd.read_csv(lab / f"r.{title}.csv", dtype=str).drop_duplicates("animal")
-        assert table["day"].tolist() == ["007", "-1", "2", "3"] and set(table["sheet_unit"]) == {"x"}
+        assert table["day"].tolist() == ["007", "-1", "2", "3"] and set(
+            table.get("sheet_unit", table["unit"])
+        ) == {"x"}
         assert table["Sex"].tolist() == ["♀", "♂", "'=1+1", "<b>"]
 
     trials = pd.read_csv(lab / "r.by-trial.csv")
@@ -87,6 +89,14 @@ def test_an_animal_with_two_trials_counts_once(lab):
     assert tables["comparison"].query("measure == 'distance'")["n"].tolist() == [1, 2]
     assert tables["by-subject"]["distance"][0] == pytest.approx(tables["by-trial"]["distance"][[0, 2]].mean())
     assert len(cprtrack.report(lab / "out", by="genotype", subject="video")["by-subject"]) == 4
+
+
+def test_the_labs_columns_may_have_the_names_of_ours(lab):
+    edit_sheet(lab, subject=list("abab"), test=["early", "early", "late", "late"])
+    tables = cprtrack.report(lab / "out", lab / "r.html", by="test", subject="subject")
+    assert tables["by-trial"]["subject"].tolist() == list("abab")
+    row = tables["comparison"].query("measure == 'distance' and test == 'late'")
+    assert row["test_"].item() == "paired t"
 
 
 def test_new_zones_and_a_new_scale_need_no_tracking(lab, model_file, monkeypatch):

@@ -127,7 +127,7 @@ def test_from_a_video_to_a_report(browser, serve):
     track_and_correct(tab, folder)
     tab.press("4 Report")
     tab.press("Make the report")
-    expect(tab.page.frame_locator("#page").locator(".by-zone")).to_contain_text(HOSTILE)
+    expect(tab.page.frame_locator("#page").locator("dl")).to_contain_text(HOSTILE)
     tab.screenshot("report")
     zones = pd.read_csv(folder / "mouse.poses.report.by-zone.csv")
     assert zones["zone"].tolist() == [f"'{HOSTILE}"]

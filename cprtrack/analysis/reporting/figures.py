@@ -42,13 +42,11 @@ MAX_SHOWN_SHARE = 1.02  # an interval may reach beyond what is possible
 SMALLEST_P = 0.001
 
 
-def figures_of(
-    study: Study, groups: Groups, subjects: pd.DataFrame, comparison: pd.DataFrame
-) -> dict[str, bytes]:
+def figures_of(study: Study, groups: Groups) -> dict[str, bytes]:
     """By their titles. One with nothing to show is left out."""
     with matplotlib.rc_context(STYLE):
         figures = {
-            "comparison": _dots(study, groups, subjects, comparison),
+            "comparison": _dots(study, groups),
             "time-course": _time_courses(study, groups),
             "occupancy": _occupancy(study, groups),
         }
@@ -76,16 +74,18 @@ def p_text(p: float) -> str:
     return f"< {SMALLEST_P}" if p < SMALLEST_P else f"{p:.3f}"
 
 
-def _dots(study: Study, groups: Groups, subjects: pd.DataFrame, comparison: pd.DataFrame) -> Figure | None:
+def _dots(study: Study, groups: Groups) -> Figure | None:
+    subjects = groups.subjects
+    comparison = groups.comparison
     measures = main_measures(study, subjects)
     if not measures:
         return None
     figure, panels = _panels(len(measures), max(MIN_PANEL_WIDTH_IN, GROUP_WIDTH_IN * len(groups.names)))
     is_crowded = sum(map(len, groups.names)) > MAX_LEVEL_LETTERS
     for axes, measure in zip(panels, measures, strict=True):
-        rows = comparison[comparison["measure"] == measure].set_index(groups.by)
+        rows = comparison[comparison["measure"] == measure].set_index("group")
         for place, name in enumerate(groups.names):
-            _draw_group(axes, place, subjects[subjects[groups.by] == name], measure, rows.loc[name])
+            _draw_group(axes, place, subjects[subjects["group"] == name], measure, rows.loc[name])
         labels = [f"{name}\nn = {rows.loc[name, 'n']}" for name in groups.names]
         axes.set_xticks(range(len(labels)), labels, rotation=45 * is_crowded)
         axes.set(ylabel=_label(study, measure), xlim=(-0.5, len(labels) - 0.4), title=_verdict(rows))
@@ -122,10 +122,10 @@ def _time_courses(study: Study, groups: Groups) -> Figure | None:
         ("by-animal", "freezing_share"),
         ("by-group", "polarisation"),
     ):
-        if title in study.tables:
-            courses[measure] = groups.means_by_subject(study.tables[title], [measure], "trial_s")[measure]
-    if "by-zone" in study.tables:
-        for zone, rows in study.tables["by-zone"].groupby("zone", sort=False):
+        if title in study.measured:
+            courses[measure] = groups.means_by_subject(study.measured[title], [measure], "trial_s")[measure]
+    if "by-zone" in study.measured:
+        for zone, rows in study.measured["by-zone"].groupby("zone", sort=False):
             courses[f"{zone}_share"] = groups.means_by_subject(rows, ["share"], "trial_s")["share"]
     shown = [(measure, values.dropna()) for measure, values in courses.items() if values.notna().any()]
     if not shown:
@@ -133,7 +133,7 @@ def _time_courses(study: Study, groups: Groups) -> Figure | None:
 
     figure, panels = _panels(len(shown[:MAX_PANELS]), COURSE_WIDTH_IN)
     for axes, (measure, values) in zip(panels, shown, strict=False):
-        for name, of_group in values.groupby(level=groups.by):
+        for name, of_group in values.groupby(level="group"):
             colour = COLOURS[groups.names.index(name) % len(COLOURS)]
             bins = of_group.groupby(level="trial_s").agg(["mean", "std", "count"])
             margins = margins_of_error(bins["std"].to_numpy(), bins["count"].to_numpy())
@@ -152,7 +152,7 @@ def _time_courses(study: Study, groups: Groups) -> Figure | None:
 def _occupancy(study: Study, groups: Groups) -> Figure | None:
     shares: dict[str, dict[str, list[np.ndarray]]] = {}  # by group and subject
     example = None
-    for video, arena, name, subject in groups.members[["video", "arena", groups.by, "subject"]].to_numpy():
+    for video, arena, name, subject in groups.members[["video", "arena", "group", "subject"]].to_numpy():
         if occupancy := study.sections[video].occupancy.get(arena):
             shares.setdefault(name, {}).setdefault(subject, []).append(occupancy.shares)
             example = example or occupancy

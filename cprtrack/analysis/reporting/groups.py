@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from cprtrack.analysis.comparison import MIN_SUBJECTS
+from cprtrack.analysis.comparison import MIN_SUBJECTS, compare
 from cprtrack.analysis.reporting.quality import DOUBTFUL, FAILED
 from cprtrack.analysis.reporting.study import CSV_DECIMALS, Study
 from cprtrack.errors import InputError
@@ -21,7 +21,7 @@ _PAIR_OF_ALLELES = re.compile(r"([a-z])/?\1")  # in these, letter case is meanin
 
 
 class Groups:
-    """`members` has a row for each video and arena that is compared, with its `by` and its `subject`."""
+    """`members` has a row for each video and arena that is compared, with its group and its subject."""
 
     def __init__(self, study: Study, by: str, subject: str | None):
         self._study = study
@@ -30,46 +30,57 @@ class Groups:
         self.by = _lab_column(study, by, "--by")
         self.subject_column = _subject_column(study, subject, self.by)
         self.members = self._members()
-        self.names = list(self.members[self.by].unique())
+        self.names = list(self.members["group"].unique())
         self._require_one_unit()
         if not 0 < len(self.names) <= MAX_GROUPS:
             raise InputError(f"--by {by}: needs 1 to {MAX_GROUPS} groups, but it has {len(self.names)}")
         self._warn_of_small_groups()
         self._warn_of_unequal_trials()
+        self.subjects = self._subjects()
+        self.comparison = compare(self.subjects, [name for name in study.measures if name in self.subjects])
 
-    def subjects(self) -> pd.DataFrame:
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The groups' column has the lab's name for it. One of ours with that name gives way."""
+        names = {self.by: f"{self.by}_"} | {"group": self.by}
+        return {
+            "by-subject": self.subjects.rename(columns=names),
+            "comparison": self.comparison.rename(columns=names),
+        }
+
+    def _subjects(self) -> pd.DataFrame:
         """A row per group and subject, with the mean of each measure over its trials."""
         # As in the file, so that no test finds a difference in mere rounding errors.
-        trials = self._study.tables["by-trial"].round(CSV_DECIMALS)
+        trials = self._study.measured["by-trial"].round(CSV_DECIMALS)
         measures = [name for name in self._study.measures if trials[name].notna().any()]
         means = self.means_by_subject(trials, measures)
-        by_subject = self.members.groupby([self.by, "subject"], sort=False)
+        by_subject = self.members.groupby(["group", "subject"], sort=False)
         facts = by_subject.agg(trials=("video", "size"), doubtful=("doubtful", "any"))
         return facts.join(means).reset_index()
 
     def means_by_subject(self, table: pd.DataFrame, measures: list[str], *keys: str) -> pd.DataFrame:
         """The animals of an arena are averaged first, and then the subject's trials. `keys` stay apart."""
         arenas = table.astype(dict.fromkeys(measures, float)).groupby(["video", "arena", *keys], sort=False)
-        rows = self.members[["video", "arena", self.by, "subject"]].merge(
+        rows = self.members[["video", "arena", "group", "subject"]].merge(
             arenas[measures].mean().reset_index()
         )
-        return rows.groupby([self.by, "subject", *keys], sort=False)[measures].mean()
+        return rows.groupby(["group", "subject", *keys], sort=False)[measures].mean()
 
     def _members(self) -> pd.DataFrame:
-        rows = self._study.tables["by-trial"].drop_duplicates(["video", "arena"])
+        rows = self._study.measured["by-trial"].drop_duplicates(["video", "arena"])
         rows = rows[rows["quality"] != FAILED]
         sections = self._study.sections
         holds_animals = [arena not in sections[video].empty_arenas for video, arena in _places(rows)]
-        rows = rows[holds_animals]
-        for video in rows.loc[rows[self.by] == "", "video"].unique():
+        rows = rows.loc[holds_animals]
+        groups = self._study.lab_cells(rows, self.by)
+        for video in rows.loc[groups == "", "video"].unique():
             self.warnings.append(f"{self._labels[video]} has no {self.by}, so it is not compared.")
-        rows = rows[rows[self.by] != ""]
+        rows = rows[groups != ""]
 
         members = rows[["video", "arena"]].assign(doubtful=rows["quality"] == DOUBTFUL)
-        members[self.by] = self._with_one_spelling(rows[self.by])
+        members["group"] = self._with_one_spelling(groups[groups != ""])
         subjects = rows["video"]
         if self.subject_column is not None:
-            named = self._with_one_spelling(rows[self.subject_column])
+            named = self._with_one_spelling(self._study.lab_cells(rows, self.subject_column))
             subjects = named.where(named != "", subjects)
         # A name that covers several arenas of one video is that of a plate, and not of an animal.
         covers_several = subjects.groupby([rows["video"], subjects]).transform("size") > 1
@@ -98,17 +109,17 @@ class Groups:
     def _warn_of_small_groups(self) -> None:
         if len(self.names) == 1:
             self.warnings.append(f"All trials have the same {self.by}, so there is nothing to test.")
-        for name, rows in self.members.groupby(self.by, sort=False):
+        for name, rows in self.members.groupby("group", sort=False):
             if rows["subject"].nunique() < MIN_SUBJECTS:
                 self.warnings.append(
-                    f"{self._labels[rows['video'].iloc[0]]} is the only one of the group {name!r}, which so "
-                    "has no interval and no test. Is it misspelt?"
+                    f"{self._labels[rows['video'].iloc[0]]} is the only one of the group {name!r}, so that "
+                    "group has no interval and no test. Is it misspelt?"
                 )
 
     def _warn_of_unequal_trials(self) -> None:
         if any(section.recipe.until_zone for section in self._study.sections.values()):
             return
-        durations_s = self._study.tables["by-trial"].loc[self.members.index, "duration_s"]
+        durations_s = self._study.measured["by-trial"].loc[self.members.index, "duration_s"]
         if durations_s.max() > MAX_DURATION_RATIO * durations_s.min():
             self.warnings.append(
                 f"The trials last from {durations_s.min():.0f} to {durations_s.max():.0f} s, so their times, "
@@ -121,8 +132,8 @@ def _places(rows: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def _lab_column(study: Study, heading: str, option: str) -> str:
-    """Its name in the tables."""
-    names = {known.casefold(): name for known, name in study.lab_columns.items()}
+    """The heading as the sheet spells it."""
+    names = {name.casefold(): name for name in study.headings}
     if heading.casefold() in names:
         return names[heading.casefold()]
     if not names:
@@ -130,7 +141,7 @@ def _lab_column(study: Study, heading: str, option: str) -> str:
             f"{option} {heading}: the trials have no columns; run `batch` on a sheet that has it"
         )
     near = get_close_matches(heading.casefold(), names, n=1)
-    hint = f"is {names[near[0]]} meant?" if near else f"it has {', '.join(study.lab_columns)}"
+    hint = f"is {names[near[0]]} meant?" if near else f"it has {', '.join(study.headings)}"
     raise InputError(
         f"{option} {heading}: the heading row of the sheet or plate map has no such column; {hint}"
     )
@@ -139,6 +150,6 @@ def _lab_column(study: Study, heading: str, option: str) -> str:
 def _subject_column(study: Study, given: str | None, by: str) -> str | None:
     if given is not None:
         return None if given.casefold() == EACH_TRIAL else _lab_column(study, given, "--subject")
-    columns = study.lab_columns.items()
-    likely = [name for heading, name in columns if _SUBJECT_HEADING.fullmatch(heading.casefold())]
-    return next((name for name in likely if name != by), None)
+    likely = [name for name in study.headings if _SUBJECT_HEADING.fullmatch(name.casefold()) and name != by]
+    # Beside a column of animals, one of tanks only says where they are kept.
+    return min(likely, key=lambda name: name.casefold().startswith(("tank", "shoal")), default=None)

@@ -32,7 +32,7 @@ def render_page(
     page = templates.get_template("page.html").render(
         study=study,
         groups=groups,
-        main_rows=groups and _main_rows(study),
+        main_rows=groups and _main_rows(study, groups),
         totals=_totals(study),
         warnings=warnings,
         contents=contents,
@@ -47,16 +47,16 @@ def render_page(
     return page.encode(errors="replace")  # a file's name need not be UTF-8
 
 
-def _main_rows(study: Study) -> list[dict[str, object]]:
+def _main_rows(study: Study, groups: Groups) -> list[dict[str, object]]:
     """Those of the comparison, for the measures that the figure shows."""
-    comparison = study.tables["comparison"]
-    measures = main_measures(study, study.tables["by-subject"])
+    comparison = groups.comparison
+    measures = main_measures(study, groups.subjects)
     return [row for name in measures for row in comparison[comparison["measure"] == name].to_dict("records")]
 
 
 def _totals(study: Study) -> dict[str, pd.DataFrame]:
     """For each trial that has details: a row per measure, and a column for each of its first animals."""
-    trials = study.tables["by-trial"]
+    trials = study.measured["by-trial"]
     totals = {}
     for name, section in study.sections.items():
         if section.details is not None:

@@ -14,7 +14,6 @@ from tqdm import tqdm
 from cprtrack._util.claims import claimed
 from cprtrack._util.files import relative_path, write_whole
 from cprtrack._util.threads import map_on_threads
-from cprtrack.analysis.comparison import compare
 from cprtrack.analysis.reporting.figures import figures_of
 from cprtrack.analysis.reporting.groups import Groups
 from cprtrack.analysis.reporting.page import render_page
@@ -81,7 +80,7 @@ def report(
         groups = None
         if by is not None:
             groups = Groups(study, by, subject)
-            _add_comparison(study, groups)
+            study.tables |= groups.tables()
             warnings += groups.warnings
 
         if output is not None:
@@ -133,9 +132,12 @@ def _study(
 ) -> tuple[Study, list[str]]:
     """Measure each trial that counts. They come in the order of their sheet."""
     rows, warnings = sheet_rows(trials)
-    trials = sorted(
-        trials, key=lambda trial: (rows[trial.path].sheet, rows[trial.path].number, bool(trial.left_out))
-    )
+
+    def place(trial: Trial) -> tuple[bool, str, int, bool]:
+        row = rows[trial.path]
+        return not row.sheet, row.sheet, row.number, bool(trial.left_out)
+
+    trials = sorted(trials, key=place)
     counted = [trial.path for trial in trials if not trial.left_out]
     root = Path(commonpath([path.parent for path in counted]))  # a trial's name is its path below this
     detailed = sorted(counted, key=_trust_in)[:MAX_DETAILED_TRIALS] if with_details else []
@@ -203,19 +205,11 @@ def _warnings(trials: list[StudyTrial]) -> list[str]:
     return warnings
 
 
-def _add_comparison(study: Study, groups: Groups) -> None:
-    subjects = groups.subjects()
-    study.tables["by-subject"] = subjects
-    study.tables["comparison"] = compare(
-        subjects, groups.by, [name for name in study.measures if name in subjects]
-    )
-
-
 def _files_of(study: Study, groups: Groups | None) -> dict[str, bytes]:
     """What lies beside the page, by its ending. A small p must not be rounded to 0."""
     files = {f"{title}.csv": as_csv(table, title != "comparison") for title, table in study.tables.items()}
     if groups is not None:
-        figures = figures_of(study, groups, study.tables["by-subject"], study.tables["comparison"])
+        figures = figures_of(study, groups)
         files |= {f"{title}.svg": svg for title, svg in figures.items()}
     tiles = {name: section.tile for name, section in study.sections.items() if section.tile is not None}
     if tiles:

@@ -22,15 +22,15 @@ class SheetRow:
 def sheet_rows(trials: Sequence[Trial]) -> tuple[dict[Path, SheetRow], list[str]]:
     """Each trial's row by its path, and warnings. Where a sheet is gone, the batch's copy of it serves."""
     rows = {trial.path: SheetRow() for trial in trials}
-    listings_by_sheet: dict[Path, dict[Path, Listing]] = {}
+    listings_by_sheet: dict[tuple[Path, Path], dict[Path, Listing]] = {}  # by sheet and batch
     for trial in trials:
         if trial.listing is not None and trial.should_count and trial.listing.entry.row:
             sheet = (trial.listing.batch / trial.listing.entry.listed_in).resolve()
-            listings_by_sheet.setdefault(sheet, {})[trial.path] = trial.listing
+            listings_by_sheet.setdefault((sheet, trial.listing.batch), {})[trial.path] = trial.listing
 
     warnings = []
-    for sheet, listings in listings_by_sheet.items():
-        tasks = _tasks_now(sheet)
+    for (sheet, batch), listings in listings_by_sheet.items():
+        tasks = _tasks_now(sheet, batch)
         changed = []
         for path, (_, name, entry) in listings.items():
             now = tasks.get(name)
@@ -45,5 +45,5 @@ def sheet_rows(trials: Sequence[Trial]) -> tuple[dict[Path, SheetRow], list[str]
     return rows, warnings
 
 
-def _tasks_now(sheet: Path) -> dict[str, Task]:
-    return {task.name: task for task in list_tasks(sheet, sheet.parent)} if sheet.is_file() else {}
+def _tasks_now(sheet: Path, batch: Path) -> dict[str, Task]:
+    return {task.name: task for task in list_tasks(sheet, batch)} if sheet.is_file() else {}

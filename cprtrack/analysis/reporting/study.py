@@ -41,31 +41,43 @@ class StudyTrial:
 
 
 class Study:
-    """`tables` are by their titles. `lab_columns` maps each of the lab's headings to its name in them."""
+    """`measured` are the tables by their titles, and `tables` the same with the lab's own columns."""
 
     def __init__(self, trials: list[StudyTrial]):
         self.trials = trials
         self.sections = {trial.name: trial.section for trial in trials if trial.section is not None}
-        ours = {title: table for title in MEASURE_TABLES if (table := self._joined(title)) is not None}
-        ours["by-video"] = self._by_video()
-        self.measures = [name for name in ours["by-trial"] if name not in _KEYS_OF_TRIALS]
-
-        self._of_videos = _with_one_spelling({(trial.name,): trial.row.columns for trial in trials})
-        self._of_wells = _with_one_spelling(
-            {
-                (name, arena): cells
-                for name, each in self.sections.items()
-                for arena, cells in each.wells.items()
-            }
-        )
-        taken = {name for table in ours.values() for name in table.columns} - {"animal"} | {
-            "subject",
-            "measure",
+        self.measured = {
+            title: table for title in MEASURE_TABLES if (table := self._joined(title)) is not None
         }
-        headings = {name.casefold(): name for name in (*self._of_wells, *self._of_videos)}
-        names = [headings[name.casefold()] for name in (*self._of_videos, *self._of_wells)]
-        self.lab_columns = {name: f"sheet_{name}" if name in taken else name for name in names}
-        self.tables = {title: self._with_lab_columns(table) for title, table in ours.items()}
+        self.measured["by-video"] = self._by_video()
+        self.measures = [name for name in self.measured["by-trial"] if name not in _KEYS_OF_TRIALS]
+
+        # Headings that differ only by letter case, as in two sheets, are one column.
+        self._spellings: dict[str, str] = {}
+        self._of_videos = self._by_heading({trial.name: trial.row.columns for trial in trials})
+        wells = {
+            (name, arena): cells for name, own in self.sections.items() for arena, cells in own.wells.items()
+        }
+        self._of_wells = self._by_heading(wells)
+        self.headings = list(self._spellings.values())
+        self.tables = {title: self._with_lab_columns(table) for title, table in self.measured.items()}
+
+    def lab_cells(self, table: pd.DataFrame, heading: str) -> pd.Series:
+        """One of the lab's columns, for the rows of a table. A plate map's cell comes before the sheet's."""
+        cells = table["video"].map(self._of_videos.get(heading, {})).astype(object)
+        if heading in self._of_wells and "arena" in table:
+            wells = pd.MultiIndex.from_frame(table[["video", "arena"]])
+            of_plate = pd.Series(self._of_wells[heading]).reindex(wells).to_numpy(object)
+            cells = cells.where(pd.isna(of_plate), of_plate)
+        return cells.fillna("").astype(str).rename(heading)
+
+    def _by_heading[Key](self, cells_by_key: dict[Key, dict[str, str]]) -> dict[str, dict[Key, str]]:
+        columns: dict[str, dict[Key, str]] = {}
+        for key, cells in cells_by_key.items():
+            for heading, text in cells.items():
+                spelling = self._spellings.setdefault(heading.casefold(), heading)
+                columns.setdefault(spelling, {})[key] = text
+        return columns
 
     def _joined(self, title: str) -> pd.DataFrame | None:
         """A trial that failed has a row with no measures in the table of trials."""
@@ -106,19 +118,14 @@ class Study:
             rows.append(row)
         return pd.DataFrame(rows).astype({"px_per_cm": float})
 
-    def _with_lab_columns(self, table: pd.DataFrame) -> pd.DataFrame:
-        """They follow the video's name. A plate map's cell comes before the sheet's."""
-        if "animal" in map(str.casefold, self.lab_columns):
-            table = table.rename(columns={"animal": OUR_ANIMAL})
-        of_wells = {name.casefold(): texts for name, texts in self._of_wells.items()}
-        for place, (heading, name) in enumerate(self.lab_columns.items(), start=1):
-            of_videos = self._of_videos.get(heading, {})
-            cells = table["video"].map({video: text for (video,), text in of_videos.items()}).astype(object)
-            if heading.casefold() in of_wells and "arena" in table:
-                wells = pd.MultiIndex.from_frame(table[["video", "arena"]])
-                of_plate = pd.Series(of_wells[heading.casefold()]).reindex(wells).to_numpy(object)
-                cells = cells.where(pd.isna(of_plate), of_plate)
-            table.insert(place, name, cells.fillna("").astype(str))
+    def _with_lab_columns(self, measured: pd.DataFrame) -> pd.DataFrame:
+        """They follow the video's name."""
+        table = measured.rename(columns={"animal": OUR_ANIMAL} if "animal" in self._spellings else {})
+        for place, heading in enumerate(self.headings, start=1):
+            name = heading
+            while name in table:
+                name = f"sheet_{name}"
+            table.insert(place, name, self.lab_cells(measured, heading))
         return table
 
 
@@ -126,16 +133,6 @@ def _whole_number_columns(table: pd.DataFrame) -> list[str]:
     """Counts that are floats only because some may be empty."""
     counts = [name for name in table.columns if _COUNTS.fullmatch(name) and table[name].dtype.kind == "f"]
     return [name for name in counts if (table[name].dropna() % 1 == 0).all()]
-
-
-def _with_one_spelling[Key](cells_by_key: dict[Key, dict[str, str]]) -> dict[str, dict[Key, str]]:
-    """Each column's cells. Headings that differ only by letter case, as in two sheets, are one."""
-    spellings: dict[str, str] = {}
-    columns: dict[str, dict[Key, str]] = {}
-    for key, cells in cells_by_key.items():
-        for heading, text in cells.items():
-            columns.setdefault(spellings.setdefault(heading.casefold(), heading), {})[key] = text
-    return columns
 
 
 def as_csv(table: pd.DataFrame, rounded: bool = True) -> bytes:

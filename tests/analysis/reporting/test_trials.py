@@ -126,8 +126,8 @@ def test_partial_rows_are_reported_as_unfinished_even_if_cut_in_a_line(study, mo
 
 @pytest.mark.slow
 def test_results_of_old_settings_do_not_count_beside_new_ones(study, run_sheet, report):
-    run_sheet("video\na.mp4\n", px_per_cm=5)
-    run_sheet("video\na.mp4\nb.mp4\n", px_per_cm=10)
+    run_sheet("video\na.mp4\n", end_s=1)
+    run_sheet("video\na.mp4\nb.mp4\n", end_s=2)
     seconds, left_out = report(study / "out")
     assert list(seconds) == ["b.mp4.poses.csv"] and "settings changed" in left_out["a.mp4.poses.csv"]
 
