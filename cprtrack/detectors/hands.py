@@ -13,7 +13,8 @@ MIN_DURATION_S = 0.35  # what is gone sooner is a passing shadow
 MIN_CHANGE_GREYS = 20.0
 STOUT_CELLS = np.ones((3, 3), np.uint8)  # this does not fit in a cable, or in speckles of moved bedding
 # Sizes are areas, counted in animals.
-MIN_SIZE = 1.2
+MIN_SIZE = 2.0  # an animal's shadow and reflection together are smaller
+MIN_EXCESS_SIZE = 1.2  # over all the animals of an arena, of what passes for them
 MIN_SIZE_IN_ARENA = 0.5
 MIN_SHARE_OF_PICTURE = 0.005  # beside a larva, even a bubble is large
 
@@ -24,6 +25,7 @@ class HandWatch:
     def __init__(self, arena_of_animal: np.ndarray, animal_cells: float):
         self._arena_of_animal = arena_of_animal
         self._animal_cells = animal_cells
+        self._animals_per_arena = np.bincount(arena_of_animal).max()
         self._looked_s = -np.inf
         # By the arena's number, when the hand was first and last seen; NaN where there is none.
         self._first_s = np.full(arena_of_animal.max() + 1, np.nan)
@@ -51,18 +53,21 @@ class HandWatch:
 
     def _reached_arenas(self, change: np.ndarray, labels: np.ndarray, arena_of_cell: np.ndarray) -> list[int]:
         min_cells = max(MIN_SIZE * self._animal_cells, MIN_SHARE_OF_PICTURE * change.size)
+        # A glove may pass for an animal, but is then larger than all those of an arena.
+        min_animal_cells = max(min_cells, (self._animals_per_arena + MIN_EXCESS_SIZE) * self._animal_cells)
         has_changed = change > MIN_CHANGE_GREYS
-        is_no_animal = has_changed & (labels == 0)
-        if np.count_nonzero(is_no_animal) < min_cells:
+        is_animal = has_changed & (labels > 0)
+        is_no_animal = has_changed & ~is_animal
+        if np.count_nonzero(is_no_animal) < min_cells and np.count_nonzero(is_animal) < min_animal_cells:
             return []  # as in most frames
 
         stout = cv2.morphologyEx(has_changed.view(np.uint8), cv2.MORPH_OPEN, STOUT_CELLS)
-        count, things = cv2.connectedComponents(stout)
+        count, numbered = cv2.connectedComponents(stout)
+        things = numbered.astype(int)
         is_hand = np.bincount(things[is_no_animal], minlength=count) >= min_cells
+        is_hand |= np.bincount(things[is_animal], minlength=count) >= min_animal_cells
         is_hand[0] = False  # the floor
-        cells_by_arena = np.bincount(
-            arena_of_cell[is_hand.take(things.astype(int))], minlength=len(self._first_s)
-        )
+        cells_by_arena = np.bincount(arena_of_cell[is_hand[things]], minlength=len(self._first_s))
         cells_by_arena[OUTSIDE] = 0
         return np.flatnonzero(cells_by_arena >= MIN_SIZE_IN_ARENA * self._animal_cells).tolist()
 
