@@ -16,7 +16,6 @@ _WELL = re.compile(r"([a-z])\s*0*(\d+)")
 
 @dataclass(frozen=True)
 class PlateMap:
-    path: Path
     columns: dict[str, dict[str, str]]  # each column's text, by the key of the arena
     rows: dict[str, Row]  # where each arena is first named
 
@@ -45,7 +44,7 @@ def read_plate_map(path: Path) -> PlateMap:
     if not path.is_file():
         raise InputError(f"{path}: no such plate map")
     rows = read_table(path, *ARENA_HEADINGS, *GRID_HEADINGS)
-    plate_map = PlateMap(path, {}, {})
+    plate_map = PlateMap({}, {})
     if _is_grid_header(rows[0]):
         _read_grids(plate_map, rows)
     else:

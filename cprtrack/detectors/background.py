@@ -76,7 +76,7 @@ class BackgroundDetector:
         cells = read_cells(frame, scene.step, scene.in_colour)
         labels, blobs, change, unrest = self._find(cells, update_share)
         events: tuple[Event, ...] = ()
-        if self._camera.knock_px(frame, unrest):
+        if self._camera.is_knocked(frame, unrest):
             events = self._note_knock(frame)
             self._move_floor(cells)
             labels, blobs, change, _ = self._find(cells, update_share=0.0)
@@ -193,9 +193,8 @@ def _find_animals(
     chances = np.zeros(change.shape, np.float32)
     flat_mask = mask.ravel()
     flat_chances = chances.ravel()
-    others = _count_over(
-        change.ravel(), np.float32(min_unrest)
-    )  # also outside the arenas, where the walls are
+    # This counts outside the arenas too, where the walls are.
+    others = _count_over(change.ravel(), np.float32(min_unrest))
     for index in range(len(indices)):
         is_animal = odds[index] > min_log_odds
         flat_mask[indices[index]] = is_animal

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from cprtrack.imaging.grids import to_cells, to_pixels
+from cprtrack.imaging.moves import distance_between
 from cprtrack.imaging.registration import camera_motion
 from cprtrack.records import Frame
 from cprtrack.stages import State
@@ -25,25 +26,22 @@ class CameraWatch:
         self._usual_unrest = -np.inf  # so that the first frame is checked
         self._checked_s = -np.inf
 
-    def knock_px(self, frame: Frame, unrest: int) -> float:
-        """How far the picture has just moved, or 0. `unrest` counts the cells that changed with no animal."""
+    def is_knocked(self, frame: Frame, unrest: int) -> bool:
+        """Whether the picture has just moved. `unrest` counts the cells that changed with no animal."""
         usual = self._usual_unrest
         if unrest <= UNREST_FACTOR * usual + MIN_UNREST_RISE_CELLS:
             self._usual_unrest += (unrest - usual) / UNREST_MEMORY_FRAMES
-            return 0.0
+            return False
         if abs(frame.time_s - self._checked_s) < MIN_CHECK_INTERVAL_S:
-            return 0.0
+            return False
         self._checked_s = frame.time_s
         motion = motion_since(self._reference, frame)
-        height, width = frame.image.shape
-        corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
-        distance_px = float(np.linalg.norm((motion - self.motion) @ corners, axis=0).max())
-        if distance_px < MIN_KNOCK_PX:
+        if distance_between(motion, self.motion, frame.image.shape) < MIN_KNOCK_PX:
             self._usual_unrest = unrest
-            return 0.0
+            return False
         self.motion = motion
         self._usual_unrest = max(usual, 0)
-        return distance_px
+        return True
 
     def state(self) -> State:
         return {"motion": self.motion.copy(), "unrest": np.array([self._usual_unrest, self._checked_s])}

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from cprtrack.imaging.grids import to_pixels
+from cprtrack.imaging.moves import distance_between
 
 MAX_TURN_DEG = 10.0
 MAX_ZOOM = 0.1
@@ -110,11 +111,8 @@ def on_finer_grid(motion: np.ndarray, step: float) -> np.ndarray:
 
 
 def longest_move(motion: np.ndarray, shape: tuple[int, ...]) -> float:
-    """Of any place in a picture of this shape. It is that of a corner."""
-    height, width = shape
-    corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
-    moves = (motion - NO_MOTION) @ corners
-    return float(np.hypot(moves[0], moves[1]).max())
+    """Of any place in a picture of this shape."""
+    return distance_between(motion, NO_MOTION, shape)
 
 
 def _slopes(detail: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -46,10 +46,7 @@ class CameraMove(NamedTuple):
         return self._of(later._factor * self._factor, later.apply(complex(self.x, self.y)))
 
     def distance_px(self, other: CameraMove, shape: tuple[int, ...]) -> float:
-        """How far apart the two moves put any place of a picture (height, width)."""
-        height, width = shape
-        corners = np.array([0, width, 1j * height, width + 1j * height])
-        return float(np.abs(self.apply(corners) - other.apply(corners)).max())
+        return distance_between(self.matrix, other.matrix, shape)
 
     @property
     def _factor(self) -> complex:
@@ -57,3 +54,11 @@ class CameraMove(NamedTuple):
 
 
 NO_MOVE = CameraMove()
+
+
+def distance_between(first: np.ndarray, second: np.ndarray, shape: tuple[int, ...]) -> float:
+    """How far apart two matrices put any place of a picture (height, width). It is farthest at a corner."""
+    height, width = shape
+    corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
+    gaps = (first - second) @ corners
+    return float(np.hypot(gaps[0], gaps[1]).max())

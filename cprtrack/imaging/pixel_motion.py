@@ -85,9 +85,8 @@ def _split(patches: Patches, thin_cells: int) -> _Split:
     stack = middles.reshape(-1, shape[-1])
     square = np.ones((thin_cells, thin_cells), np.uint8)
     twice_as_wide = np.ones((2 * thin_cells - 1, 2 * thin_cells - 1), np.uint8)
-    stout = cv2.dilate(
-        cv2.erode(cv2.dilate(stack, square), twice_as_wide), square
-    )  # a closing, then an opening
+    # This is a closing, and then an opening.
+    stout = cv2.dilate(cv2.erode(cv2.dilate(stack, square), twice_as_wide), square)
     thin = cv2.absdiff(stack, stout)
     return _Split(cv2.blur(stout, SMOOTHING_PX).reshape(shape), thin.reshape(shape), placement)
 
@@ -187,9 +186,9 @@ def _changed_in_ellipse(
             continue
         middle = centre.real - down * mixed / squares
         half_span = np.sqrt((1 - (down / half_height) ** 2) / squares)
-        for column in range(
-            max(round(middle - half_span), 0), min(round(middle + half_span) + 1, image.shape[1])
-        ):
+        first_column = max(round(middle - half_span), 0)
+        stop_column = min(round(middle + half_span) + 1, image.shape[1])
+        for column in range(first_column, stop_column):
             grey = np.int64(image[row, column])
             darkest = np.minimum(darkest, grey)
             lightest = np.maximum(lightest, grey)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from cprtrack.imaging.zones import Floor
 
@@ -16,6 +15,8 @@ MIN_EDGE_GREYS = 0.3  # from one radius to the next; with no such edge, the well
 
 def well_share(image: np.ndarray, cells: Sequence[Floor]) -> float:
     """The wells' diameter over that of their cells, from a grey picture of the plate."""
+    from scipy.ndimage import map_coordinates  # here, so that runs with no plate start sooner
+
     circles = np.array([cell.wall.numbers for cell in cells])
     centres = circles[:, 0] + 1j * circles[:, 1]
     rays = (circles[:, 2, None] * DIRECTIONS).reshape(-1, 1) * RADII

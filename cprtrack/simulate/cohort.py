@@ -34,28 +34,27 @@ MAX_CAMERA_TURN_DEG = 2
 class Trial:
     """One recording. The script begins with an absence, at whose end a hand has brought the mouse."""
 
-    def __init__(self, script: Script, camera: CameraMove, rig: Scenario = RIG):
+    def __init__(self, script: Script, camera: CameraMove):
         self.script = script
         self._camera = camera
         self._movement = script.movement()
-        self._simulation = Simulation(replace(rig, seconds=script.seconds, fps=script.fps), self._movement)
+        self._simulation = Simulation(replace(RIG, seconds=script.seconds, fps=script.fps), self._movement)
 
     @property
     def lands_s(self) -> float:
         return self.script.acts[0].end_s
 
     def frames(self) -> Iterator[Frame]:
-        rig = self._simulation.scenario
         places = self._movement.place[:, 0]
         landing = places[np.isfinite(places)][0]
-        shoulder = complex(rig.size[0] + 2 * rig.length_px, landing.imag)
+        shoulder = complex(RIG.size[0] + 2 * RIG.length_px, landing.imag)
         for frame in self._simulation.frames():
             extension = 1 - abs(frame.time_s - self.lands_s) / HAND_TRAVEL_S
             if extension > 0:
                 hand = shoulder + extension * (landing - shoulder)
-                draw_hand(frame.image, shoulder, hand, 1.5 * rig.length_px, HAND_GREY, HAND_GREY)
+                draw_hand(frame.image, shoulder, hand, 1.5 * RIG.length_px, HAND_GREY, HAND_GREY)
             image = cv2.warpAffine(
-                frame.image, self._camera.matrix, rig.size, borderMode=cv2.BORDER_REPLICATE
+                frame.image, self._camera.matrix, RIG.size, borderMode=cv2.BORDER_REPLICATE
             )
             yield replace(frame, image=image)
 

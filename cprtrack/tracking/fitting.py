@@ -20,7 +20,7 @@ VIEW_FRAMES = 7  # their median leaves out the animal and a hand
 MAX_ASPECT_ERROR = 0.01  # of two pictures that differ only in resolution
 
 
-class Fit(Struct, frozen=True):
+class CameraFit(Struct, frozen=True):
     """As a result's record stores it."""
 
     drawn_on: str  # the name of that video
@@ -29,7 +29,7 @@ class Fit(Struct, frozen=True):
     move: CameraMove  # from its first frame to the first of this video's that was tracked
 
 
-def fit_to(drawn_on: Path, source: Source, name: str) -> Fit:
+def fit_to(drawn_on: Path, source: Source, name: str) -> CameraFit:
     """`name` is that of the source. A fit that the pictures do not prove is refused."""
     if not drawn_on.exists():
         raise InputError(f"{drawn_on}: no such video; it is needed as that on which the shapes were drawn")
@@ -42,12 +42,12 @@ def fit_to(drawn_on: Path, source: Source, name: str) -> Fit:
             "If the rig has changed, draw them again, and name that video in this row's column drawn_on"
         )
     height, width = reference.shape
-    return Fit(drawn_on.name, fingerprint, (width, height), move)
+    return CameraFit(drawn_on.name, fingerprint, (width, height), move)
 
 
 def view_of(source: Source) -> np.ndarray:
     """The rig without its animals, as the camera saw it in the first frame."""
-    first, *later = [np.array(frame.grey()) for frame in source.sample(VIEW_FRAMES)] or [first_image(source)]
+    first, *later = sampled_images(source, VIEW_FRAMES)
     images = [first]
     for image in later:
         knock = camera_motion(first, image)
@@ -58,6 +58,11 @@ def view_of(source: Source) -> np.ndarray:
             )
         images.append(image)
     return np.sort(images, axis=0)[len(images) // 2]
+
+
+def sampled_images(source: Source, count: int) -> list[np.ndarray]:
+    """In grey. A source that cannot be sampled gives its first frame."""
+    return [np.array(frame.grey()) for frame in source.sample(count)] or [first_image(source)]
 
 
 def first_image(source: Source) -> np.ndarray:

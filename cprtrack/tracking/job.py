@@ -25,7 +25,7 @@ from cprtrack.sources import Video, open_source
 from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.stages import Source
 from cprtrack.tracking.factories import find_factory, make_stage
-from cprtrack.tracking.fitting import Fit, fit_to
+from cprtrack.tracking.fitting import CameraFit, fit_to
 from cprtrack.tracking.hints import read_clicks, read_empty_arena
 from cprtrack.tracking.layout import Layout, keys_that_follow
 from cprtrack.tracking.measuring import DRAWN_KEYS
@@ -129,7 +129,7 @@ class Job:
         return wells_of(self.source, self.name, *plate) if plate else {}
 
     @cached_property
-    def camera_fit(self) -> Fit | None:
+    def camera_fit(self) -> CameraFit | None:
         """To the video on which the shapes were drawn, unless none is named or this one has all its own."""
         recipe = self.recipe
         has_own_shapes = bool(set(recipe.own_keys) & set(DRAWN_KEYS))

@@ -9,7 +9,7 @@ from cprtrack.imaging.arenas import Shape
 from cprtrack.imaging.well_walls import well_share
 from cprtrack.imaging.wells import find_wells
 from cprtrack.stages import Source
-from cprtrack.tracking.fitting import first_image
+from cprtrack.tracking.fitting import first_image, sampled_images
 from cprtrack.tracking.layout import Layout
 
 PLATE_FRAMES = 5  # their median leaves out a hand, and most of the animals
@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 def wells_of(source: Source, name: str, rows: int, columns: int) -> dict[str, Shape]:
     """`name` is that of the input, for messages."""
     try:
-        wells = find_wells(_picture_of(source), rows, columns)
+        picture = np.median(sampled_images(source, PLATE_FRAMES), axis=0).astype(np.uint8)
+        wells = find_wells(picture, rows, columns)
     except InputError as error:
         raise InputError(
             f"{name}: cannot find {rows}x{columns} wells: {error}. Check the rows and columns, or give the "
@@ -36,8 +37,3 @@ def well_share_in(source: Source, layout: Layout) -> float:
     floors = list(layout.floors.values())
     wells = floors[: len(floors) - len(layout.recipe.regions)]
     return well_share(first_image(source), wells)
-
-
-def _picture_of(source: Source) -> np.ndarray:
-    images = [np.array(frame.grey()) for frame in source.sample(PLATE_FRAMES)] or [first_image(source)]
-    return np.median(images, axis=0).astype(np.uint8)

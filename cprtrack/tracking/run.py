@@ -15,9 +15,7 @@ from cprtrack.passes.spool import Spool
 from cprtrack.pipeline import Pipeline
 from cprtrack.preview.client import Preview
 from cprtrack.records import Frame
-from cprtrack.results.files import (
-    has_own_check_picture,
-)
+from cprtrack.results.files import has_own_check_picture
 from cprtrack.results.pending import PendingResult
 from cprtrack.sources import Video
 from cprtrack.sources.ahead import read_ahead

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Measures:
     shoal: Shoal | None  # if the arena has several animals
     is_cut_short: bool  # whether the video ends before the trial's set time
 
-    @property
+    @cached_property
     def tracked_s(self) -> np.ndarray:
         """How long each frame lasts; 0 where the animal is absent."""
         return self.track.clock.durations_s[:, None] * np.isfinite(self.track.centres)

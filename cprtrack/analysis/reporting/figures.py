@@ -14,6 +14,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 
 from cprtrack.analysis.comparison import margins_of_error
 from cprtrack.analysis.reporting.groups import Groups
+from cprtrack.analysis.reporting.pictures import OCCUPANCY_TOP_QUANTILE
 from cprtrack.analysis.reporting.study import Study
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
@@ -37,7 +38,6 @@ DOT_SPREAD = 0.13  # in groups, to each side
 MEAN_OFFSET = 0.3
 BAND_OPACITY = 0.15
 MAX_LEVEL_LETTERS = 24  # in all the groups' names together; more are slanted
-OCCUPANCY_TOP_QUANTILE = 0.98  # the colours end here, so that one resting place does not hide all others
 MAX_SHOWN_SHARE = 1.02  # an interval may reach beyond what is possible
 SMALLEST_P = 0.001
 

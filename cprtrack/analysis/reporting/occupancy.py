@@ -9,7 +9,7 @@ import numpy as np
 from cprtrack.analysis.measures.trial import Measures
 from cprtrack.imaging.zones import Zone
 from cprtrack.pose.algebra import as_complex, as_points
-from cprtrack.tracking.fitting import Fit
+from cprtrack.tracking.fitting import CameraFit
 from cprtrack.tracking.layout import Layout
 
 CELLS = 32  # along each side
@@ -29,7 +29,7 @@ def occupancy_of(
     trial: Measures,
     zones: Mapping[str, Zone | None],
     layout: Layout,
-    fit: Fit | None,
+    fit: CameraFit | None,
     size: Sequence[int] | None,
 ) -> Occupancy | None:
     """None if no animal was seen, or if not even the picture's `size` is known."""
@@ -54,7 +54,9 @@ def occupancy_of(
     return Occupancy(seconds / seconds.sum(), height / width, outlines)
 
 
-def _box_of(arena: str, layout: Layout, fit: Fit | None, size: Sequence[int] | None) -> np.ndarray | None:
+def _box_of(
+    arena: str, layout: Layout, fit: CameraFit | None, size: Sequence[int] | None
+) -> np.ndarray | None:
     if arena in layout.floors:
         return layout.floors[arena].box
     if fit is not None:

@@ -12,10 +12,10 @@ from cprtrack.results.table import Results
 from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.sources.seeking import open_for_pictures
 from cprtrack.stages import Source
-from cprtrack.tracking.fitting import Fit, fit_to
+from cprtrack.tracking.fitting import CameraFit, fit_to
 from cprtrack.tracking.layout import ARENA_KEYS, Layout, keys_that_follow
 from cprtrack.tracking.measuring import MEASURING_KEYS
-from cprtrack.tracking.recipe import Recipe, given_settings, make_recipe, recipe_of
+from cprtrack.tracking.recipe import Recipe, given_settings, recipe_of
 
 REPORT_KEYS = (*(key for key in MEASURING_KEYS if key != "own_keys"), "start_s", "arena")
 _TRACKED_KEYS = (*MEASURING_KEYS, *ARENA_KEYS, "holes", "start_s", "species")
@@ -38,17 +38,17 @@ class Request:
         for key in options:
             if key not in REPORT_KEYS:
                 raise InputError(f"a report has no setting {key!r}; see docs/studies.md")
-        make_recipe(**options)
+        recipe_of(options)
         return cls(options, _to_measure(pipeline), **others)
 
-    def layout_of(self, results: Results, video: Path | None) -> tuple[Layout, Fit | None]:
+    def layout_of(self, results: Results, video: Path | None) -> tuple[Layout, CameraFit | None]:
         """The settings that hold for this result, placed in its video; and the fit that placed them."""
         tracked = _as_tracked(results)
         asked = self._asked_of(results, tracked)
         recipe = recipe_of(msgspec.to_builtins(tracked) | asked, str(results.path))
         _require_named_zones(recipe)
 
-        tracked_fit = msgspec.convert(results.record.get("camera_fit"), Fit | None)
+        tracked_fit = msgspec.convert(results.record.get("camera_fit"), CameraFit | None)
         moves = dict.fromkeys(keys_that_follow(tracked), tracked_fit.move) if tracked_fit else {}
         moving_keys = set(asked)
         if tracked_fit is None:  # then `drawn_on` also tells of the run's zones and scale
@@ -108,7 +108,7 @@ def _require_named_zones(recipe: Recipe) -> None:
             raise InputError(f"the settings name the zone {name!r}, but {known}; give --zone {name}=SHAPE")
 
 
-def _fit(drawn_on: Path, known: Fit | None, results: Results, video: Path | None) -> Fit:
+def _fit(drawn_on: Path, known: CameraFit | None, results: Results, video: Path | None) -> CameraFit:
     if not drawn_on.exists():
         raise InputError(f"{drawn_on}: no such video")
     if known is not None and known.fingerprint == fingerprint_of(drawn_on):

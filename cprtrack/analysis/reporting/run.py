@@ -21,7 +21,7 @@ from cprtrack.analysis.reporting.request import FitError, Request
 from cprtrack.analysis.reporting.section import MEASURE_TABLES, section_of
 from cprtrack.analysis.reporting.sheets import sheet_rows
 from cprtrack.analysis.reporting.study import Study, StudyTrial, as_csv
-from cprtrack.analysis.reporting.trials import Trial, trial_of, trials_in
+from cprtrack.analysis.reporting.trials import Trial, trials_in, trials_named
 from cprtrack.analysis.reporting.zone_sheet import zone_sheet
 from cprtrack.analysis.tables import MAX_ROWS
 from cprtrack.errors import InputError
@@ -100,15 +100,14 @@ def _trials(poses: str | Path | Iterable[str | Path]) -> list[Trial]:
         poses = [poses]
     given = [Path(path) for path in poses]
     folders = [path for path in given if path.is_dir()]
-    files = [path for path in given if not path.is_dir()]
+    files = [path.parent.resolve() / path.name for path in given if not path.is_dir()]
 
     by_path: dict[Path, Trial] = {}
     for folder in folders:
         for trial in trials_in(folder.resolve()):
             by_path[trial.path] = trial
-    for file in files:
-        path = file.parent.resolve() / file.name
-        by_path[path] = trial_of(path)
+    for trial in trials_named(files):
+        by_path[trial.path] = trial
 
     trials = list(by_path.values())
     if all(trial.left_out for trial in trials):
@@ -149,10 +148,9 @@ def _study(
             return StudyTrial(name, rows[trial.path], left_out=trial.left_out, is_missed=trial.should_count)
         named = StudyTrial(trial.path.relative_to(root).as_posix(), rows[trial.path])
         results = load(trial.path)
+        own_doubts_shown = doubts_shown if trial.path in detailed else 0
         try:
-            return replace(
-                named, section=section_of(results, request, doubts_shown * (trial.path in detailed))
-            )
+            return replace(named, section=section_of(results, request, own_doubts_shown))
         except FitError as error:
             return replace(named, left_out=str(error), is_missed=True)
         except InputError as error:

@@ -34,7 +34,8 @@ def sheet_rows(trials: Sequence[Trial]) -> tuple[dict[Path, SheetRow], list[str]
         changed = []
         for path, (_, name, entry) in listings.items():
             now = tasks.get(name)
-            rows[path] = SheetRow(sheet.name, (now or entry).row, (now or entry).columns)
+            latest = now or entry
+            rows[path] = SheetRow(sheet.name, latest.row, latest.columns)
             if tasks and (now is None or now.cells != entry.cells):
                 changed.append(name)
         if changed:

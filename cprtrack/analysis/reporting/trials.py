@@ -1,5 +1,6 @@
 """Decide which results of a folder are its trials, and say why each of the others is not counted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -88,9 +89,11 @@ def trials_in(folder: Path) -> list[Trial]:
     return [Trial(path, reason, listings.get(path)) for path, reason in reasons.items()]
 
 
-def trial_of(poses: Path) -> Trial:
-    """That of a pose CSV which is given by its name. It always counts."""
-    return Trial(poses, listing=_listings_of(list(reversed(poses.parents))).get(poses))
+def trials_named(files: Sequence[Path]) -> list[Trial]:
+    """Those of pose CSVs that are given by their names. They always count."""
+    folders = {folder for file in files for folder in file.parents}
+    listings = _listings_of(sorted(folders))
+    return [Trial(file, listing=listings.get(file)) for file in files]
 
 
 def _listed_by_batches(folder: Path) -> dict[Path, Listing]:
