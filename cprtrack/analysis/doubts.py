@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from cprtrack.records import Event, calibrated
 from cprtrack.results.edits import net_effect
@@ -26,6 +27,7 @@ class Doubt:
     worst: int  # the frame to show
     animals: tuple[int, ...]
     severity: float  # from 0 to 1
+    outlasts: bool = False  # whether an error here goes on after `last`, to the end of the video
 
 
 def doubts(results: Results, count: int) -> list[Doubt]:
@@ -100,6 +102,7 @@ def _from_events(results: Results) -> list[Doubt]:
     spans_s = np.array([(event.start_s, event.end_s) for event in events])
     spans = np.searchsorted(results.times_s, spans_s - TIME_PRECISION_S).clip(max=len(frames) - 1)
     source_animal = net_effect(results.edits, frames, results.animals).source_animal
+    places = results.column("x") + 1j * results.column("y")
 
     found = []
     for event, (start, end), severity in zip(events, spans, _severities(events).tolist(), strict=True):
@@ -107,9 +110,28 @@ def _from_events(results: Results) -> list[Doubt]:
         animals = np.flatnonzero(np.isin(source_animal[start], event.animals))
         first = int(frames[start])
         last = int(frames[end])
-        shown = (first + last) // 2 if event.frame is None else event.frame
-        found.append(Doubt(event.kind, first, last, shown, tuple(animals.tolist()), severity))
+        is_encounter = event.kind == "identity" and event.frame is None
+        if event.frame is not None:
+            shown = event.frame
+        elif is_encounter and len(animals) > 1:
+            shown = int(frames[_smoothest_swap(places[:, animals[:2]], start, end)])
+        else:
+            shown = (first + last) // 2
+        found.append(Doubt(event.kind, first, last, shown, tuple(animals.tolist()), severity, is_encounter))
     return found
+
+
+def _smoothest_swap(places: np.ndarray, start: int, end: int) -> int:
+    """The row, from `start` to `end`, from which a swap adds the least to two animals' paths.
+
+    `places` is (frames, 2) of x + iy. An animal that is absent counts as where it was last seen.
+    """
+    before = max(start - 1, 0)
+    paths = pd.DataFrame(places[before : end + 1]).ffill().to_numpy()
+    as_tracked = np.abs(paths[1:] - paths[:-1]).sum(axis=1)
+    swapped = np.abs(paths[1:, ::-1] - paths[:-1]).sum(axis=1)
+    added = swapped - as_tracked
+    return before + 1 + int(np.nanargmin(added)) if np.isfinite(added).any() else start
 
 
 def _severities(events: list[Event]) -> np.ndarray:

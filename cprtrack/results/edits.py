@@ -7,44 +7,59 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from cprtrack._util.files import write_whole
 from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
 from cprtrack.results.files import ResultFiles
 
-FORMAT_VERSION = 1
-ANIMALS_PER_EDIT = {"flip": 1, "swap": 2}
+FORMAT_VERSION = 2
 NAME_DIGEST_CHARACTERS = 8  # of its digest, in the name of an edits file that is set aside
+NO_EDIT = -1
 
 Index = Annotated[int, Meta(ge=0)]
+Place = tuple[float, float]
 
 
-class Edit(Struct, frozen=True, forbid_unknown_fields=True):
-    """A flip exchanges an animal's head and tail, and a swap exchanges two animals.
+class Edit(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """It covers the frames `first` to `last`, both included. Animals are as the earlier edits left them.
 
-    It covers the frames `first` to `last`, both included. Animals are as the earlier edits left them.
+    flip       exchanges an animal's head and tail
+    swap       exchanges two animals
+    wrong      takes these animals' rows out of every measure
+    pose       puts an animal where a person saw it, in one frame
+    checked    changes nothing, and says that a person has looked
     """
 
-    kind: Literal["flip", "swap"]
+    kind: Literal["flip", "swap", "wrong", "pose", "checked"]
     first: Index
     last: Index
     animals: tuple[Index, ...]
+    pose: tuple[float, ...] = ()  # the pose columns of the CSV, or only x and y
+    points: tuple[Place | None, ...] = ()  # each keypoint of the CSV; None where it is hidden
 
     def __post_init__(self) -> None:
         if self.last < self.first:
             raise ValueError("the range ends before it starts")
-        all_differ = len(set(self.animals)) == len(self.animals)
-        if not all_differ or len(self.animals) != ANIMALS_PER_EDIT[self.kind]:
-            raise ValueError("a flip takes one animal, and a swap two different ones")
+        if not self.animals or len(set(self.animals)) < len(self.animals):
+            raise ValueError("an edit takes different animals, and at least one")
+        if self.kind == "swap" and len(self.animals) != 2:
+            raise ValueError("a swap takes two animals")
+        if self.kind in ("flip", "pose") and len(self.animals) != 1:
+            raise ValueError(f"a {self.kind} takes one animal")
+        if self.kind == "pose" and (self.first != self.last or len(self.pose) < 2):
+            raise ValueError("a pose takes one frame, and at least x and y")
 
 
 class NetEffect(NamedTuple):
-    """What a list of edits does. Both arrays are (frames, animals)."""
+    """What a list of edits does. Each array is (frames, animals), for the animals as they end up."""
 
     source_animal: np.ndarray  # the animal of the unedited file whose row this one takes
-    flipped: np.ndarray  # whether that row's head and tail are exchanged
+    pose_edit: np.ndarray  # the index of the edit that gives that row a new pose, or `NO_EDIT`
+    flipped: np.ndarray  # whether its head and tail are then exchanged
+    wrong: np.ndarray
+    checked: np.ndarray
 
 
 class _EditsFile(Struct, forbid_unknown_fields=True):
@@ -94,19 +109,61 @@ def set_aside_stale_edits(poses: Path) -> None:
 
 def net_effect(edits: Sequence[Edit], frames: np.ndarray, animals: int) -> NetEffect:
     """Combine the edits, in their order, for a result with these frame numbers and this many animals."""
-    source_animal = np.tile(np.arange(animals), (len(frames), 1))
-    flipped = np.zeros((len(frames), animals), bool)
-    for edit in edits:
+    shape = (len(frames), animals)
+    effect = NetEffect(
+        source_animal=np.tile(np.arange(animals), (len(frames), 1)),
+        pose_edit=np.full(shape, NO_EDIT, np.int32),
+        flipped=np.zeros(shape, bool),
+        wrong=np.zeros(shape, bool),
+        checked=np.zeros(shape, bool),
+    )
+    for index, edit in enumerate(edits):
         if max(edit.animals) >= animals:
             raise InputError(
                 f"an edit names animal {max(edit.animals)}, but there are only 0 to {animals - 1}"
             )
-        start, stop = np.searchsorted(frames, [edit.first, edit.last + 1])
-        if edit.kind == "flip":
-            (animal,) = edit.animals
-            flipped[start:stop, animal] ^= True
-        else:
-            one, other = edit.animals
-            source_animal[start:stop, [one, other]] = source_animal[start:stop, [other, one]]
-            flipped[start:stop, [one, other]] = flipped[start:stop, [other, one]]
-    return NetEffect(source_animal, flipped)
+        rows = slice(*np.searchsorted(frames, [edit.first, edit.last + 1]))
+        cells = (rows, list(edit.animals))
+        match edit.kind:
+            case "flip":
+                effect.flipped[cells] ^= True
+            case "swap":
+                for array in effect:
+                    array[cells] = array[cells][:, ::-1]
+            case "wrong":
+                effect.wrong[cells] = True
+                effect.pose_edit[cells] = NO_EDIT
+            case "pose":
+                effect.pose_edit[cells] = index
+                effect.flipped[cells] = False
+                effect.wrong[cells] = False
+            case "checked":
+                effect.checked[cells] = True
+    return effect
+
+
+def without_edit(edits: Sequence[Edit], index: int) -> list[Edit]:
+    """The edits less one. Those that followed a swap are renumbered, so that each stays on its animal."""
+    removed = edits[index]
+    later = list(edits[index + 1 :])
+    if removed.kind == "swap":
+        later = [part for edit in later for part in _before_swap(edit, removed)]
+    return [*edits[:index], *later]
+
+
+def _before_swap(edit: Edit, swap: Edit) -> list[Edit]:
+    """The same edit in the numbers that held before the swap. It is cut where the swap begins and ends."""
+    one, other = swap.animals
+    animals = tuple({one: other, other: one}.get(animal, animal) for animal in edit.animals)
+    if set(animals) == set(edit.animals):
+        return [edit]
+    parts = (
+        (edit.first, min(edit.last, swap.first - 1), edit.animals),
+        (max(edit.first, swap.first), min(edit.last, swap.last), animals),
+        (max(edit.first, swap.last + 1), edit.last, edit.animals),
+    )
+    return [
+        structs.replace(edit, first=first, last=last, animals=own)
+        for first, last, own in parts
+        if first <= last
+    ]

@@ -94,9 +94,9 @@ class PoseCsv:
         else:
             table = pd.DataFrame({name: self.texts(name) for name in self.names})
 
-        float_columns = _float_columns(self.names)
+        measured = float_columns(self.names)
         for name in table.columns:
-            if name in float_columns and table[name].dtype.kind != "f":
+            if name in measured and table[name].dtype.kind != "f":
                 table[name] = self.numbers(name)
             elif name in COUNT_COLUMNS and table[name].dtype.kind != "i":
                 table[name] = self._whole_numbers(name)
@@ -150,7 +150,7 @@ def point_names_in(columns: list[str]) -> list[str]:
     return [name for name in candidates if f"{name}_x" in columns and f"{name}_y" in columns]
 
 
-def _float_columns(columns: list[str]) -> set[str]:
+def float_columns(columns: list[str]) -> set[str]:
     """The names that the format gives to measurements. Other columns are the user's own."""
     names = set(MEASURE_COLUMNS)
     for point in point_names_in(columns):

@@ -12,28 +12,23 @@ from cprtrack._util.claims import is_half_published
 from cprtrack._util.text import unguarded
 from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Shape, named_shapes
-from cprtrack.pose.algebra import X, Y, wrap
+from cprtrack.pose.algebra import X
 from cprtrack.pose.bodies import ELLIPSE, THREE_PART, Body
 from cprtrack.pose.columns import (
     BEND_COLUMNS,
-    HEAD_COLUMNS,
     POSE_COLUMNS,
     from_columns,
-    head_columns,
     stretched,
 )
-from cprtrack.pose.skeleton import opposite_points
+from cprtrack.pose.skeleton import Axis
 from cprtrack.records import Poses
-from cprtrack.results.edits import Edit, net_effect, read_edits
-from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record, scale_in
+from cprtrack.results.editing import edited_table
+from cprtrack.results.edits import NO_EDIT, Edit, net_effect, read_edits
+from cprtrack.results.files import FORMAT_VERSION, is_partial, read_record
 from cprtrack.results.reader import POINT_PARTS, STATUS_BY_NAME, PoseCsv, point_names_in, rough_length_px
 from cprtrack.results.videos import video_of
 
 TIME_PRECISION_S = 1e-6  # the file's times are rounded to this
-HALF_TURN_DEG = 180
-# As in the file.
-POSE_DECIMALS = 2
-CM_DECIMALS = 4
 # Indices into the last axis of `Results.points`.
 POINT_PLACE = slice(0, 2)
 POINT_CONFIDENCE = 2
@@ -51,6 +46,7 @@ class Results:
     record: dict[str, Any]
     animals: int
     edits: tuple[Edit, ...] = ()  # those that have been applied to the table
+    marked_wrong: np.ndarray | None = None  # (frames, animals): the rows that an edit has made absent
 
     @property
     def point_names(self) -> list[str]:
@@ -60,6 +56,11 @@ class Results:
     def body(self) -> Body:
         has_bends = any(name in self.table for name in BEND_COLUMNS)
         return THREE_PART if has_bends else ELLIPSE
+
+    @property
+    def axis(self) -> Axis | None:
+        """The keypoints at the ends of the body. Only a model knows them, and a run may have had none."""
+        return self.record.get("model", {}).get("axis")
 
     @property
     def pose_columns(self) -> list[str]:
@@ -180,66 +181,25 @@ class Results:
         if len(animals) == self.animals:
             return self
         rows = self.animals * np.arange(len(self.frames))[:, None] + animals
-        return replace(self, table=self.table.iloc[rows.ravel()], animals=len(animals))
+        wrong = None if self.marked_wrong is None else self.marked_wrong[:, animals]
+        return replace(self, table=self.table.iloc[rows.ravel()], animals=len(animals), marked_wrong=wrong)
 
     def edited(self, edits: Sequence[Edit]) -> Results:
-        """A copy with these swaps and flips applied."""
+        """A copy with these edits applied."""
         if not edits:
             return self
         effect = net_effect(edits, self.frames, self.animals)
-
-        first_row_of_frame = self.animals * np.arange(len(self.frames))
-        source_rows = first_row_of_frame[:, None] + effect.source_animal
-        table = self.table.iloc[source_rows.ravel()].reset_index(drop=True)
-        table = table.assign(animal=self.table["animal"].to_numpy())
-
-        flipped = self._flipped_cells(table[effect.flipped.ravel()])
-        table.loc[flipped.index, list(flipped.columns)] = flipped
-        if set(HEAD_COLUMNS) <= set(table):
-            self._move_heads(table, flipped.index)
-        return replace(self, table=table, edits=(*self.edits, *edits))
+        wrong = effect.wrong
+        if self.marked_wrong is not None:
+            was_wrong = np.take_along_axis(self.marked_wrong, effect.source_animal, axis=1)
+            wrong = wrong | (was_wrong & (effect.pose_edit == NO_EDIT))
+        table = edited_table(self, edits, effect)
+        return replace(self, table=table, edits=(*self.edits, *edits), marked_wrong=wrong)
 
     def _with_confidence(self, places: np.ndarray) -> np.ndarray:
         """From places (frames, animals, N, 2) to points, each with the confidence of its row."""
         confidences = np.where(np.isnan(places[..., X]), np.nan, self.column("confidence")[..., None])
         return np.concatenate([places, confidences[..., None]], axis=-1)
-
-    def _flipped_cells(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The columns that change when head and tail are exchanged in these rows.
-
-        A point that has no opposite was placed on the wrong end of the animal, so it becomes empty.
-        """
-        heading = wrap(np.radians(rows["heading_deg"] + HALF_TURN_DEG))
-        cells = {"heading_deg": np.degrees(heading).round(POSE_DECIMALS)}
-        if self.body is THREE_PART:
-            head_bend, tail_bend = BEND_COLUMNS
-            cells[head_bend] = rows[tail_bend]
-            cells[tail_bend] = rows[head_bend]
-
-        opposites = self._opposite_points()
-        for name in self.point_names:
-            for part in (*POINT_PARTS, "x_cm", "y_cm"):
-                column = f"{name}_{part}"
-                if column in rows:
-                    cells[column] = rows[f"{opposites[name]}_{part}"] if name in opposites else np.nan
-        return pd.DataFrame(cells)
-
-    def _move_heads(self, table: pd.DataFrame, rows: pd.Index) -> None:
-        """Put the heads of these rows where their poses now say."""
-        poses = replace(self, table=table.loc[rows], animals=1).poses()[:, 0]
-        heads = head_columns(np.ascontiguousarray(poses), float(self.pixel_aspect)).round(POSE_DECIMALS)
-        table.loc[rows, list(HEAD_COLUMNS)] = heads
-        px_per_cm = scale_in(self.record) or np.nan
-        for axis, stretch in ((X, self.pixel_aspect), (Y, 1)):
-            if (column := f"{HEAD_COLUMNS[axis]}_cm") in table:
-                table.loc[rows, column] = (heads[:, axis] * stretch / px_per_cm).round(CM_DECIMALS)
-
-    def _opposite_points(self) -> dict[str, str]:
-        """For each keypoint that has one, the keypoint whose place it takes in a flip."""
-        names = self.point_names
-        # Only a model knows which points are the ends of the body, and a run may have had no model.
-        opposites = opposite_points(names, self.record.get("model", {}).get("axis"))
-        return {name: names[other] for name, other in zip(names, opposites, strict=True) if other is not None}
 
 
 def load(path: str | Path, edits: bool = True) -> Results:

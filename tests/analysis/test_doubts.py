@@ -18,3 +18,16 @@ def test_doubts_come_worst_first_and_follow_earlier_swaps(tmp_path):
         ("absent", 200, 259, (2,)),
         ("absent", 100, 102, (1,)),
     ]
+
+
+def test_an_encounter_is_shown_where_a_swap_adds_no_distance(tmp_path):
+    poses = Simulation(Scenario(animals=2, seconds=4)).poses.copy()
+    poses[:, :, 0] = np.arange(120)[:, None]
+    poses[:, :, 1] = (50, 200)
+    poses[37:] = poses[37:, ::-1]
+    results = result_of(poses, tmp_path)
+    results.path.with_suffix(".events.csv").write_text(
+        "start_s,end_s,kind,animals,margin\n1,3,identity,0 1,0\n"
+    )
+    (doubt,) = doubts(results, 1)
+    assert (doubt.first, doubt.worst, doubt.last, doubt.outlasts) == (30, 37, 90, True)

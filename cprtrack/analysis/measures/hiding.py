@@ -44,4 +44,5 @@ def hiding_places(
     nearest_zones = least_depths_px.argmax(axis=0)
     for gap in np.flatnonzero(is_hidden):
         hiding[gaps.firsts[gap] : gaps.stops[gap], gaps.animals[gap]] = nearest_zones[gap]
+    hiding[track.is_marked_wrong] = NOT_HIDDEN
     return hiding

@@ -65,6 +65,7 @@ class Track:
     pixel_aspect: float
     points: dict[str, np.ndarray]  # the keypoints that were asked for
     is_measured: np.ndarray
+    is_marked_wrong: np.ndarray  # by a person; it is then neither seen nor hidden
     centres: np.ndarray
     path: np.ndarray  # as measured; a fish is at its neck, which does not swing with its tail
     noses: np.ndarray
@@ -116,6 +117,7 @@ def _track_of(
     path = np.where(results.lacks_pose, centres, joints[..., NECK]) if results.body.bends else centres
     head_bend, tail_bend = BEND_COLUMNS
     usual_lengths_px = results.usual_lengths_px
+    wrong = results.marked_wrong
     # These are the lengths that a live run sees, which differ from the file's if pixels are not square.
     lengths_px = np.exp(poses[..., LOG_LENGTH])
     return Track(
@@ -126,6 +128,7 @@ def _track_of(
         pixel_aspect=results.pixel_aspect,
         points={name: _point_places(results, name) for name in points},
         is_measured=results.has_status("tracked", "contact") & np.isfinite(centres),
+        is_marked_wrong=np.zeros(centres.shape, bool) if wrong is None else wrong,
         centres=centres,
         path=np.where(results.has_status("predicted"), np.nan, path),
         noses=joints[..., 0].copy(),

@@ -47,7 +47,7 @@ def quality_of(results: Results, trials: list[Measures]) -> Quality:
         mean_confidence=mean_confidence,
         high_confidence_percent=high_confidence_percent,
         identity_accuracy=results.record.get("identity_accuracy"),
-        edits=len(results.edits),
+        edits=sum(edit.kind != "checked" for edit in results.edits),
         finished=results.record.get("finished", True),
     )
 
