@@ -1,10 +1,8 @@
-"""Start the real command, and drive it in headless Chromium."""
+"""Start the real command, and call it as the page does."""
 
 import http.client
 import json
-import os
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -14,9 +12,19 @@ from urllib.error import HTTPError
 
 import pytest
 
-QUIET = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update")
-FITTED_SHARE = 0.98  # of the canvas that a frame fills, as in view.js
+from cprtrack._util.handoff import start
+
+TIMEOUT_S = 180  # the first run compiles
 TWO_POINT_PLAN = {"kind": "keypoints", "points": ["snout", "tailbase"]}
+
+
+def until(condition, timeout_s=TIMEOUT_S):
+    """Wait until it gives something true, and return that."""
+    deadline = time.monotonic() + timeout_s
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it never came about"
+        time.sleep(0.02)
+    return outcome
 
 
 class Server:
@@ -26,6 +34,8 @@ class Server:
         command = [sys.executable, "-m", "cprtrack", "gui", str(folder), "--no-browser"]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         line = self.process.stderr.readline()
+        self.log = []  # what it has printed since
+        self._reader = start(lambda: self.log.extend(self.process.stderr))
         match = re.search(r"http://127\.0\.0\.1:(?P<port>\d+)/(?P<token>\S+)/", line)
         assert match, line
         self.address = match.group()
@@ -44,13 +54,32 @@ class Server:
         return caught.value.read().decode()
 
     def run_task(self, name, **body):
-        """Start a task that must succeed, wait for it, and return its outcome."""
-        task = self.call(name, **body)
-        while task["running"]:
-            time.sleep(0.1)
-            task = self.call("task")
-        assert task["error"] is None
-        return task["outcome"]
+        """Start a task that must succeed, and wait for it."""
+        self.call(name, **body)
+        until(lambda: self.call("activity")["task"]["state"] != "running")
+        task = self.call("activity")["task"]
+        assert task["state"] == "done", task["error"]
+
+    def track(self, *videos):
+        """Track these videos, or all that need it. Return `standings` once the queue is empty."""
+        assert self.call("cohort/track", videos=list(videos) or None, confirmed=True) == {}
+        self.wait_for_queue()
+        return self.standings()
+
+    def wait_for_queue(self):
+        until(lambda: not any(self.queue()[key] for key in ("running", "waiting")))
+
+    def wait_for_phase(self, phase):
+        until(lambda: phase in [progress["phase"] for progress in self.queue()["running"]])
+
+    def queue(self):
+        return self.call("activity")["queue"]
+
+    def standings(self):
+        return {standing["video"]: standing for standing in self.call("cohort")["videos"]}
+
+    def set_plan(self, new_names=(), **plan):
+        self.call("labels/plan", plan=plan, new_names=dict(new_names))
 
     def status(self, path, method="GET", **headers):
         """The HTTP status of a request whose path and headers are sent exactly as given."""
@@ -60,68 +89,8 @@ class Server:
             return connection.getresponse().status
 
     def close(self):
+        """Its workers end with it. They share its log, which therefore ends only when they have."""
         self.process.kill()
-        self.process.communicate()
-
-
-def launch(playwright):
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    if path is None:
-        pytest.skip("needs chromium on PATH, or its path in CHROMIUM")
-    return playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-class Tab:
-    """A page, with the mouse in the frame's pixels. Set SCREENSHOTS to a folder to keep pictures."""
-
-    def __init__(self, browser, server, frame_size=(400, 300)):
-        self.page = browser.new_page(viewport={"width": 1280, "height": 800})
-        self.problems = []  # errors in the page's scripts, and requests to anywhere but the server
-        self._frame_size = frame_size
-
-        def note_foreign_request(request):
-            if not request.url.startswith((server.address, "data:")):
-                self.problems.append(request.url)
-
-        self.page.on("pageerror", lambda error: self.problems.append(error))
-        self.page.on("request", note_foreign_request)
-        self.page.goto(server.address)
-        self.page.wait_for_selector("#canvas[data-frame]")
-
-    def press(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
-
-    def go(self, frame):
-        self.page.locator("#frame").fill(str(frame))
-        self.page.keyboard.press("Enter")
-        self.wait_for_frame(frame)
-
-    def wait_for_frame(self, frame):
-        self.page.wait_for_selector(f"#canvas[data-frame='{frame}']")
-
-    @property
-    def frame(self):
-        return int(self.page.get_attribute("#canvas", "data-frame"))
-
-    def _on_screen(self, place):
-        x, y = map(float, place)
-        width, height = self._frame_size
-        box = self.page.locator("#canvas").bounding_box()
-        scale = FITTED_SHARE * min(box["width"] / width, box["height"] / height)
-        screen_x = box["x"] + box["width"] / 2 + (x - (width - 1) / 2) * scale
-        screen_y = box["y"] + box["height"] / 2 + (y - (height - 1) / 2) * scale
-        return screen_x, screen_y
-
-    def click(self, place):
-        self.page.mouse.click(*self._on_screen(place))
-
-    def drag(self, start, end):
-        self.page.mouse.move(*self._on_screen(start))
-        self.page.mouse.down()
-        self.page.mouse.move(*self._on_screen(end), steps=4)
-        self.page.mouse.up()
-
-    def screenshot(self, name):
-        folder = os.environ.get("SCREENSHOTS")
-        if folder:
-            self.page.screenshot(path=f"{folder}/{name}.png")
+        self.process.wait()
+        self._reader.join()
+        self.process.stderr.close()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from cprtrack.records import Event, calibrated
 from cprtrack.results.edits import net_effect
@@ -127,7 +126,10 @@ def _smoothest_swap(places: np.ndarray, start: int, end: int) -> int:
     `places` is (frames, 2) of x + iy. An animal that is absent counts as where it was last seen.
     """
     before = max(start - 1, 0)
-    paths = pd.DataFrame(places[before : end + 1]).ffill().to_numpy()
+    paths = places[before : end + 1]
+    rows = np.arange(len(paths))[:, None]
+    last_seen = np.maximum.accumulate(np.where(np.isnan(paths), 0, rows))
+    paths = np.take_along_axis(paths, last_seen, axis=0)
     as_tracked = np.abs(paths[1:] - paths[:-1]).sum(axis=1)
     swapped = np.abs(paths[1:, ::-1] - paths[:-1]).sum(axis=1)
     added = swapped - as_tracked

@@ -56,6 +56,7 @@ def export(poses: Path, to: str, output: Path, **settings: Any) -> None:
 @click.option(
     "--subject", metavar="COLUMN", help="The column that names each animal.  [default: animal, mouse, ...]"
 )
+@click.option("--sheet", type=PATH, help="A sheet with the groups of videos that no batch tracked.")
 @click.option("--bin", "bin_s", type=float, help="Seconds per row of a table.  [default: 60]")
 @zones
 @click.option("--point", help="What must be in a zone: a keypoint, or body for all of it.  [default: centre]")

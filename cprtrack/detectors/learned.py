@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from cprtrack.imaging.arenas import Arenas
 from cprtrack.imaging.grids import to_pixels
 from cprtrack.imaging.patches import FINDER_BODY_PX, shrink, shrink_factor
 from cprtrack.models.cpr.model import CprModel
@@ -20,17 +21,20 @@ SMOOTHING_SIGMA_WINDOWS = 0.6
 class LearnedDetector:
     """Slides the model's finder over a shrunken frame and reports its `count` best places."""
 
-    def __init__(self, model: CprModel, length_px: float, count: int):
+    def __init__(self, model: CprModel, length_px: float, count: int, arenas: Arenas | None = None):
         assert model.finder is not None
         self.finder = model.finder
         self.length_px = length_px
         self.count = count
+        self.arenas = arenas
 
     def detect(self, frame: Frame) -> Detections:
         windows = self._windows_over(frame)
         scores = self.finder.score(self._as_one_patch(frame), windows.reshape(1, -1, BASE_COLUMNS))
         scores = scores.reshape(windows.shape[:2])
         scores = cv2.GaussianBlur(scores, SMOOTHING_SIZE_WINDOWS, SMOOTHING_SIGMA_WINDOWS)
+        if self.arenas is not None:
+            scores[~self.arenas.contain(windows[..., X], windows[..., Y])] = -np.inf
         return Detections(self._best_positions(windows, scores))
 
     def _windows_over(self, frame: Frame) -> np.ndarray:

@@ -208,6 +208,15 @@ class Arenas:
         """The number of each animal's arena, when every arena holds `animals`."""
         return np.repeat(np.arange(1, self.count + 1), animals)
 
+    def contain(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Whether each place is in an arena, and in no hole."""
+        inside = np.full(np.shape(x), not self.shapes)
+        for shape in self.shapes:
+            inside |= shape.contains(x, y)
+        for hole in self.holes:
+            inside &= ~hole.contains(x, y)
+        return inside
+
     def grid(self, shape: tuple[int, ...], step: float, knock: CameraMove = NO_MOVE) -> np.ndarray:
         """The arena's number, or `OUTSIDE`, for each of (rows, columns) cells of `step` pixels.
 
@@ -304,7 +313,7 @@ def plate_to_find(wells: str | None) -> tuple[int, int] | None:
 
 def _well_regions(text: str) -> list[str]:
     """A plate's wells as NAME=SHAPE texts: rectangles that touch each other, named A1, A2 and so on."""
-    rows, columns, first_centre, last_centre = _parse_plate(text)
+    rows, columns, first_centre, last_centre = parse_plate(text)
     counts = np.array([columns, rows])
     pitch = (last_centre - first_centre) / np.maximum(counts - 1, 1)
     # A single row or column has no pitch across it, so its wells are taken to be square.
@@ -319,7 +328,7 @@ def _well_regions(text: str) -> list[str]:
     return regions
 
 
-def _parse_plate(text: str) -> tuple[int, int, np.ndarray, np.ndarray]:
+def parse_plate(text: str) -> tuple[int, int, np.ndarray, np.ndarray]:
     """The rows, the columns, and the centres (x, y) of the first well and the last."""
     match = _PLATE.fullmatch(text.lower())
     if match:

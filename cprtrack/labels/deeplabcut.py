@@ -10,16 +10,13 @@ and the image's path may fill one cell or several:
     labeled-data,day1,img007.png,10.5,20,40,20.25
 """
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from cprtrack._util.tables import Row
-from cprtrack._util.text import cell
 from cprtrack.errors import InputError
 from cprtrack.labels.model import Labels, Still
 from cprtrack.sources.images import read_image
@@ -36,7 +33,7 @@ class LabelledImage(NamedTuple):
     points: np.ndarray  # (animals, N, 2), NaN where unlabelled
 
 
-class _Coordinate(NamedTuple):
+class Coordinate(NamedTuple):
     """What one column holds."""
 
     animal: str
@@ -45,11 +42,12 @@ class _Coordinate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Header:
+class Header:
     last_row: Row  # the row `coords`
     first_number_column: int  # the image's path stands before it
     last_number_column: int
-    column_of: dict[_Coordinate, int]  # without the landmarks
+    column_of: dict[Coordinate, int]  # without the landmarks
+    landmark_column_of: dict[Coordinate, int]
     animals: tuple[str, ...]
     point_names: tuple[str, ...]
 
@@ -67,38 +65,9 @@ def read(rows: list[Row]) -> Labels:
     return Labels(tuple(stills), names)
 
 
-def as_text(
-    scorer: str,
-    individuals: Sequence[str],
-    names: Sequence[str],
-    points_by_path: Mapping[tuple[str, str, str], np.ndarray],
-) -> str:
-    """The content of a file, from the three parts of each image's path and its points (animals, N, 2).
-
-    With one animal, `individuals` may be empty.
-    """
-    columns = [_Coordinate(*parts) for parts in product(individuals or [""], names, AXES)]
-    header = {
-        "scorer": [scorer] * len(columns),
-        "individuals": [column.animal for column in columns],
-        "bodyparts": [column.point for column in columns],
-        "coords": [column.axis for column in columns],
-    }
-    if not individuals:
-        del header["individuals"]
-    lines = []
-    for heading, texts in header.items():
-        lines.append(",".join([heading, "", "", *map(cell, texts)]))
-    for path, points in points_by_path.items():
-        numbers = ["" if np.isnan(value) else f"{value:.2f}" for value in points.ravel()]
-        absent_animals = [""] * (len(columns) - len(numbers))
-        lines.append(",".join([*map(cell, path), *numbers, *absent_animals]))
-    return "\n".join(lines) + "\n"
-
-
 def parse(rows: list[Row]) -> tuple[tuple[str, ...], list[LabelledImage]]:
     """The points' names, and every row below the header, with every animal that the header names."""
-    header = _parse_header(rows)
+    header = parse_header(rows)
     images = []
     for row in rows[rows.index(header.last_row) + 1 :]:
         if len(row.cells) < header.first_number_column or any(row.cells[len(header.last_row.cells) :]):
@@ -112,7 +81,7 @@ def parse(rows: list[Row]) -> tuple[tuple[str, ...], list[LabelledImage]]:
     return header.point_names, images
 
 
-def _parse_header(rows: list[Row]) -> _Header:
+def parse_header(rows: list[Row]) -> Header:
     row_by_heading: dict[str, Row] = {}
     for row in rows[:MAX_HEADER_ROWS]:
         heading = next(text for text in row.cells if text)
@@ -128,31 +97,35 @@ def _parse_header(rows: list[Row]) -> _Header:
 
     individuals = row_by_heading.get("individuals")
     bodyparts = row_by_heading["bodyparts"]
-    column_of: dict[_Coordinate, int] = {}
+    column_of: dict[Coordinate, int] = {}
+    landmark_column_of: dict[Coordinate, int] = {}
     for column in number_columns:
         animal = individuals.text(column) if individuals else ""
-        coordinate = _Coordinate(animal, bodyparts.text(column), axis_of_column[column])
+        coordinate = Coordinate(animal, bodyparts.text(column), axis_of_column[column])
         if coordinate in column_of or not coordinate.point:
             raise InputError(f"{bodyparts.where}, column {column + 1}: a missing or repeated name")
-        if animal.casefold() != LANDMARKS_INDIVIDUAL:
+        if animal.casefold() == LANDMARKS_INDIVIDUAL:
+            landmark_column_of[coordinate] = column
+        else:
             column_of[coordinate] = column
     if not column_of:
         raise InputError(f"{coords.where}: no x and y columns of an animal")
-    return _Header(
+    return Header(
         last_row=coords,
         first_number_column=number_columns[0],
         last_number_column=number_columns[-1],
         column_of=column_of,
+        landmark_column_of=landmark_column_of,
         animals=tuple(dict.fromkeys(coordinate.animal for coordinate in column_of)),
         point_names=tuple(dict.fromkeys(coordinate.point for coordinate in column_of)),
     )
 
 
-def _is_short(row: Row, header: _Header) -> bool:
+def _is_short(row: Row, header: Header) -> bool:
     return len(row.cells) <= header.last_number_column
 
 
-def _read_points(row: Row, header: _Header) -> np.ndarray:
+def _read_points(row: Row, header: Header) -> np.ndarray:
     """(animals, N, 2), NaN where unlabelled."""
     points = np.full((len(header.animals), len(header.point_names), 2), np.nan)
     for coordinate, column in header.column_of.items():

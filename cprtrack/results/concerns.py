@@ -39,6 +39,26 @@ def concerns_of(coverage: Coverage, circumstances: Circumstances, dropped_frames
     return [matter for matter in matters if matter]
 
 
+def subject_of(names: list[str], animal_count: int) -> str:
+    """The start of a sentence about these animals, of so many."""
+    if animal_count == 1:
+        return "The animal was"
+    if len(names) == animal_count:
+        return f"All {animal_count} animals were"
+    return f"Animal {names[0]} was" if len(names) == 1 else f"Animals {listed(names)} were"
+
+
+def span_text(start_s: float, end_s: float) -> str:
+    return f"from {start_s:.1f} s to {end_s:.1f} s"
+
+
+def long_loss(subject: str, longest: str) -> str:
+    return (
+        f"{subject} {_LONG_LOSS} (longest: {longest}). "
+        "The measures leave that time out. Look in the video whether it was hidden or missed."
+    )
+
+
 def is_about_a_long_loss(concern: str) -> bool:
     return _LONG_LOSS in concern
 
@@ -91,12 +111,9 @@ class _Teller:
             return ""
         worst = max(lost, key=lambda number: self._animals[number].longest_loss_s)
         start_s = self._animals[worst].longest_loss_start_s
-        span = f"from {start_s:.1f} s to {start_s + self._animals[worst].longest_loss_s:.1f} s"
+        span = span_text(start_s, start_s + self._animals[worst].longest_loss_s)
         longest = span if len(lost) == 1 else f"animal {self._name(worst)}, {span}"
-        return (
-            f"{self._subject(lost)} {_LONG_LOSS} (longest: {longest}). "
-            "The measures leave that time out. Look in the video whether it was hidden or missed."
-        )
+        return long_loss(self._subject(lost), longest)
 
     def low_confidence(self) -> str:
         unsure = [
@@ -138,13 +155,7 @@ class _Teller:
         return f"If there are fewer than {len(self._animals)} animals, correct --animals. {_SHOW_THE_ANIMAL}"
 
     def _subject(self, numbers: list[int]) -> str:
-        """The start of a sentence about these animals."""
-        if len(self._animals) == 1:
-            return "The animal was"
-        if len(numbers) == len(self._animals):
-            return f"All {len(numbers)} animals were"
-        names = listed([self._name(number) for number in numbers])
-        return f"Animal {names} was" if len(numbers) == 1 else f"Animals {names} were"
+        return subject_of([self._name(number) for number in numbers], len(self._animals))
 
     def _name(self, number: int) -> str:
         return f"{number} in {self._arena_names[number]}" if self._arena_names else str(number)

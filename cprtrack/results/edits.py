@@ -91,6 +91,14 @@ def read_edits(poses: Path) -> list[Edit]:
     return stored.edits
 
 
+def has_edits(poses: Path) -> bool:
+    """This does not read the pose CSV, and so cannot tell whether they still fit it."""
+    try:
+        return bool(msgspec.json.decode(edits_path(poses).read_bytes(), type=_EditsFile).edits)
+    except OSError, msgspec.MsgspecError:
+        return False
+
+
 def write_edits(poses: Path, edits: Sequence[Edit]) -> None:
     stored = _EditsFile(FORMAT_VERSION, _sha256_of(poses), list(edits))
     content = msgspec.json.format(msgspec.json.encode(stored))

@@ -139,6 +139,11 @@ def scale_in(record: Record) -> float | None:
     return record.get("px_per_cm", record.get("settings", {}).get("px_per_cm"))
 
 
+def set_up_of(poses: Path, record: Record) -> Path | None:
+    """The recipe that says what the result's reports measure, if it has one."""
+    return poses.parent / record["set_up"] if "set_up" in record else None
+
+
 def is_live(record: Record) -> bool:
     return "started" in record
 

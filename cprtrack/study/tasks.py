@@ -47,7 +47,10 @@ def list_tasks(given: Path, output: Path) -> list[Task]:
     """From a folder tree or a sheet."""
     if not given.exists():
         raise InputError(f"{given}: no such folder or sheet")
-    tasks = _from_folder(given.resolve(), output.resolve()) if given.is_dir() else _from_sheet(given)
+    if given.is_dir():
+        tasks = _from_folder(given.resolve(), output.resolve())
+    else:
+        tasks = tasks_of_table(read_table(given, "video"))
     if not tasks:
         raise InputError(f"{given}: holds no videos")
 
@@ -117,8 +120,9 @@ def _from_folder(root: Path, output: Path) -> list[Task]:
     return tasks
 
 
-def _from_sheet(sheet: Path) -> list[Task]:
-    first, *rows = read_table(sheet, "video")
+def tasks_of_table(table: list[Row]) -> list[Task]:
+    """One for each row of a sheet, below its headings."""
+    first, *rows = table
     header = [cell.casefold() for cell in first.cells]
     for name in filter(None, header):
         if name not in OUR_COLUMNS and header.count(name) > 1:

@@ -19,18 +19,23 @@ from cprtrack.errors import InputError
 from cprtrack.models.storage import to_bytes
 from cprtrack.pipeline import Pipeline
 from cprtrack.records import Frame
+from cprtrack.results.files import Record
 from cprtrack.tracking.job import Job
 from cprtrack.tracking.measuring import MEASURING_KEYS
+from cprtrack.tracking.recipe import Recipe
 from cprtrack.tracking.settings import Settings
 
 INTERVAL_S = 10.0
 MAX_SHARE_OF_TIME = 0.02  # that goes to saving; a large state is saved less often
-SCENE = "learned background"  # as a message calls it
+# As a message calls them.
+SCENE = "learned background"
+CLICKS = "clicks"
+EMPTY_ARENA = "picture of the empty arena"
 _DAMAGED = (ValueError, KeyError, EOFError, FileNotFoundError, zipfile.BadZipFile, msgspec.DecodeError)
 
 
 class ChangedError(InputError):
-    """What is stored belongs to another run."""
+    """What is stored belongs to another run, or is damaged."""
 
 
 def fingerprint(job: Job, px_per_cm: float | None = None) -> dict[str, str]:
@@ -39,7 +44,7 @@ def fingerprint(job: Job, px_per_cm: float | None = None) -> dict[str, str]:
     if video is None:
         video = digest(b"".join(frame.image.tobytes() for frame in job.frames))
     model = digest(to_bytes(job.model)) if job.model_is_given else "learned"
-    parts = {"input": video, "model": model, "settings": _digest_of_settings(job, px_per_cm)}
+    parts = {"input": video, "model": model, "settings": _digest_of_settings(job.recipe, px_per_cm)}
     if job.camera_fit is not None and job.layout.moves_arenas:
         parts["video on which the arenas were drawn"] = job.camera_fit.fingerprint
     if job.pixel_aspect != 1:
@@ -47,25 +52,33 @@ def fingerprint(job: Job, px_per_cm: float | None = None) -> dict[str, str]:
     return parts | _digests_of_hints(job.settings)
 
 
+def has_other_settings(record: Record, settings: Settings) -> bool:
+    """Whether these settings would give other poses than the record's. The model is not looked at."""
+    stored = record["fingerprint"]
+    now = {"settings": _digest_of_settings(settings.recipe, record["settings"].get("px_per_cm"))}
+    now |= _digests_of_hints(settings)
+    return any(stored.get(key) != now.get(key) for key in ("settings", CLICKS, EMPTY_ARENA))
+
+
 def _digests_of_hints(settings: Settings) -> dict[str, str]:
     parts = {}
     if settings.clicks:
         rows = [(click.frame, click.x, click.y) for click in settings.clicks]
-        parts["clicks"] = digest(msgspec.json.encode(rows))
+        parts[CLICKS] = digest(msgspec.json.encode(rows))
     if settings.empty_arena is not None:
-        parts["picture of the empty arena"] = digest(settings.empty_arena.tobytes())
+        parts[EMPTY_ARENA] = digest(settings.empty_arena.tobytes())
     return parts
 
 
-def _digest_of_settings(job: Job, px_per_cm: float | None) -> str:
+def _digest_of_settings(recipe: Recipe, px_per_cm: float | None) -> str:
     """Files count by their content and not their names, and what is measured has no part in tracking."""
-    settings = msgspec.to_builtins(job.recipe)
+    settings = msgspec.to_builtins(recipe)
     for key in (*MEASURING_KEYS, "clicks", "empty_arena"):
         del settings[key]
     # The first release's digests have these keys.
-    settings |= {"model": None, "zones": [], "px_per_cm": px_per_cm, "start_s": job.recipe.tracks_from_s}
+    settings |= {"model": None, "zones": [], "px_per_cm": px_per_cm, "start_s": recipe.tracks_from_s}
     for key, default in (("passes", ()), ("whole_video", None)):
-        if getattr(job.recipe, key) == default:  # so that results from before the key are still recognised
+        if getattr(recipe, key) == default:  # so that results from before the key are still recognised
             del settings[key]
     return digest(msgspec.json.encode(settings, order="sorted"))
 
@@ -113,7 +126,7 @@ class Checkpoints:
             self._pipeline.restore(state)
             frames_done, last_index, last_time_s = state["position"].tolist()
         except _DAMAGED as error:
-            raise InputError(
+            raise ChangedError(
                 f"{self.path}: cannot be resumed ({error}); run again without --resume"
             ) from None
 

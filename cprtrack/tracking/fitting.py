@@ -79,6 +79,8 @@ def _view_of_file(path: Path, fingerprint: str) -> np.ndarray:
 
 
 def _move_between(reference: np.ndarray, view: np.ndarray) -> CameraMove | None:
+    if np.array_equal(reference, view):  # the same video, which may be too plain to be matched
+        return NO_MOVE
     resizing = NO_MOVE
     if reference.shape != view.shape:
         down, across = np.divide(view.shape, reference.shape).tolist()

@@ -4,6 +4,7 @@ import inspect
 import logging
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -27,8 +28,7 @@ from cprtrack.stages import Source
 from cprtrack.tracking.factories import find_factory, make_stage
 from cprtrack.tracking.fitting import CameraFit, fit_to
 from cprtrack.tracking.hints import read_clicks, read_empty_arena
-from cprtrack.tracking.layout import Layout, keys_that_follow
-from cprtrack.tracking.measuring import DRAWN_KEYS
+from cprtrack.tracking.layout import Layout, keys_that_follow, needs_camera_fit
 from cprtrack.tracking.plates import wells_of
 from cprtrack.tracking.recipe import DEFAULT_STAGES, MAX_ANIMALS, Recipe
 from cprtrack.tracking.settings import Settings, read_settings
@@ -81,6 +81,7 @@ class Job:
     estimator_body: Body | None = None  # if the estimator has a body of its own
     model_was_asked_for: bool = False
     can_wait_for_end: bool = False  # false where a program takes the poses as they come
+    announce: Callable[[str], object] = str  # is told each slow phase as it begins
 
     @property
     def recipe(self) -> Recipe:
@@ -131,11 +132,9 @@ class Job:
     @cached_property
     def camera_fit(self) -> CameraFit | None:
         """To the video on which the shapes were drawn, unless none is named or this one has all its own."""
-        recipe = self.recipe
-        has_own_shapes = bool(set(recipe.own_keys) & set(DRAWN_KEYS))
-        if not recipe.drawn_on or (has_own_shapes and not keys_that_follow(recipe)):
+        if self.recipe.drawn_on is None or not needs_camera_fit(self.recipe):
             return None
-        return fit_to(Path(recipe.drawn_on), self.source, self.name)
+        return fit_to(Path(self.recipe.drawn_on), self.source, self.name)
 
     @cached_property
     def layout(self) -> Layout:
@@ -179,6 +178,7 @@ class Job:
 
     @cached_property
     def survey(self) -> Survey:
+        self.announce("Looking for the animal")
         hints = Hints(
             species=self.species,
             animals=None if self.recipe.animals == "auto" else self.animals,
@@ -275,6 +275,7 @@ class Job:
         from cprtrack.training.from_video.self_training import self_train
 
         scene = self.required_scene
+        self.announce("Learning the animal")
         log.info(f"Learning a {self.species.name} model from {self.name}.")
         try:
             model = Model(

@@ -71,7 +71,19 @@ class Layout:
 def keys_that_follow(recipe: Recipe) -> list[str]:
     """Those that hold pixels of the video on which the shapes were drawn."""
     keys = [key for key in DRAWN_KEYS if getattr(recipe, key) and recipe.follows_camera(key)]
-    return [key for key in keys if not (key == "wells" and plate_to_find(recipe.wells))]
+    return [key for key in keys if _is_in_pixels(recipe, key)]
+
+
+def _is_in_pixels(recipe: Recipe, key: str) -> bool:
+    if key in ZONE_KEYS:
+        return bool(in_pixels(getattr(recipe, key)))
+    return not (key == "wells" and plate_to_find(recipe.wells))
+
+
+def needs_camera_fit(recipe: Recipe) -> bool:
+    """It does if it names a video on which the shapes were drawn, unless all of them are its own."""
+    has_own_shapes = bool(set(recipe.own_keys) & set(DRAWN_KEYS))
+    return bool(recipe.drawn_on) and (not has_own_shapes or bool(keys_that_follow(recipe)))
 
 
 def off_the_picture(zone_name: str, size: Sequence[int]) -> str:

@@ -1,7 +1,7 @@
 """Track a video: `track` does it all, and `prepare` gives the parts to those who drive the loop."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,8 @@ from cprtrack.tracking.result import (
 from cprtrack.tracking.settings import lists_settings
 from cprtrack.writers.result import ResultWriter
 
+type Progress = Callable[[str, float | None], object]
+
 log = logging.getLogger(__name__)
 
 
@@ -45,7 +47,7 @@ def track(
     output: str | Path,
     *,
     resume: bool = False,
-    progress: bool = False,
+    progress: bool | Progress = False,
     preview: bool = False,
     set_up: Path | None = None,
     **settings: Any,
@@ -55,12 +57,14 @@ def track(
     Arguments:
         video: a video file, a TIFF stack, a folder of images, an array of frames, or a source.
         resume: continue an unfinished run, and leave a finished one alone unless `overwrite` is set.
-        progress: show a progress bar.
+        progress: show a progress bar. A function gets each phase's name, and the share of it done or None.
         preview: show the poses in a window.
-        set_up: a recipe whose zones and scale, as they then are, the result's reports will use.
+        set_up: a recipe that, as it then is, says what the result's reports measure.
     """
     job = open_job(video, output, **settings)
     job.can_wait_for_end = True
+    if callable(progress):
+        job.announce = lambda phase: progress(phase, None)
     against_picture = _reason_against_check_picture(job)
     with _result_of(job, resume, with_picture=not against_picture) as result, ExitStack() as cleanup:
         if job.recipe.zone_names():
@@ -139,15 +143,20 @@ def _write_result(job: Job, pipeline: Pipeline, result: PendingResult) -> Result
     return writer
 
 
-def _run(job: Job, pipeline: Pipeline, checkpoints: Checkpoints, resume: bool, progress: bool) -> None:
+def _run(
+    job: Job, pipeline: Pipeline, checkpoints: Checkpoints, resume: bool, progress: bool | Progress
+) -> None:
     frames_done, frames = _frames_to_track(job, checkpoints, resume)
+    frames = read_ahead(frames)
+    if callable(progress):
+        frames = _telling(progress, frames, frames_done, job.source.frame_count)
     bar = tqdm(
-        read_ahead(frames),
+        frames,
         total=job.source.frame_count,
         initial=frames_done,
         unit=" frames",
         leave=False,
-        disable=None if progress else True,  # None hides it unless the output is a terminal
+        disable=None if progress is True else True,  # None hides it unless the output is a terminal
     )
     try:
         with bar:
@@ -156,6 +165,13 @@ def _run(job: Job, pipeline: Pipeline, checkpoints: Checkpoints, resume: bool, p
         raise InputError(
             f"{job.output}: stopped ({error.strerror or error}); mend that, and run it again with --resume"
         ) from error
+
+
+def _telling(progress: Progress, frames: Iterator[Frame], done: int, total: int | None) -> Iterator[Frame]:
+    for count, frame in enumerate(frames, done):
+        progress("Tracking", min(count / total, 1) if total else None)
+        yield frame
+    progress("Finishing", None)
 
 
 def _frames_to_track(job: Job, checkpoints: Checkpoints, resume: bool) -> tuple[int, Iterator[Frame]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cprtrack.detectors.learned import LearnedDetector
+from cprtrack.imaging.arenas import Arenas
 from cprtrack.imaging.patches import cut
 from cprtrack.models.cpr import search
 from cprtrack.models.cpr.model import CprModel
@@ -43,12 +44,14 @@ class _Found(NamedTuple):
     points: np.ndarray | None = None  # (n, N, 3 or more), if they come with the poses
 
 
-def find_poses(model: Model, frame: Frame, animals: int, length_px: float | None = None) -> Poses:
+def find_poses(
+    model: Model, frame: Frame, animals: int, length_px: float | None = None, arenas: Arenas | None = None
+) -> Poses:
     """The best `animals` poses that can all be true together, best first. The rest are absent."""
     length_px = length_px or model.length_px
-    found, chosen = _search_and_choose(model, frame, animals, length_px)
+    found, chosen = _search_and_choose(model, frame, animals, length_px, arenas)
     if model.cpr is not None and np.count_nonzero(found.scores[chosen] > MIN_SURE_SCORE) < animals:
-        found, chosen = _with_other_sizes(model, frame, animals, length_px, found)
+        found, chosen = _with_other_sizes(model, frame, animals, length_px, arenas, found)
     scores = _padded(found.scores[chosen], animals, -np.inf)
     calibration = model.cpr.still_calibration if model.cpr else model.calibration
     result = Poses(
@@ -74,24 +77,26 @@ def likely_poses(model: Model, frame: Frame, most: int, length_px: float) -> tup
 
 
 def _search_and_choose(
-    model: Model, frame: Frame, animals: int, length_px: float
+    model: Model, frame: Frame, animals: int, length_px: float, arenas: Arenas | None = None
 ) -> tuple[_Found, list[int]]:
-    found = _search(model, frame, animals, length_px)
+    found = _search(model, frame, animals, length_px, arenas)
 
     # Beyond the frame a patch holds only streaks, which can look like anything.
     height, width = frame.image.shape
     places = found.poses[:, :2]
     outside = ((places < 0) | (places > (width, height))).any(axis=1)
+    if arenas is not None:
+        outside |= ~arenas.contain(*places.T)
     found.scores[outside] = -np.inf
     return found, _best_compatible(spines(found.poses), found.scores, animals)
 
 
 def _with_other_sizes(
-    model: Model, frame: Frame, animals: int, length_px: float, usual: _Found
+    model: Model, frame: Frame, animals: int, length_px: float, arenas: Arenas | None, usual: _Found
 ) -> tuple[_Found, list[int]]:
     searches = [
         usual,
-        *(_search_and_choose(model, frame, animals, size * length_px)[0] for size in OTHER_SIZES),
+        *(_search_and_choose(model, frame, animals, size * length_px, arenas)[0] for size in OTHER_SIZES),
     ]
     poses = np.concatenate([found.poses for found in searches])
     scores = np.concatenate([found.scores for found in searches])
@@ -111,13 +116,13 @@ def _status(bodies: np.ndarray, animals: int) -> np.ndarray:
     return status
 
 
-def _search(model: Model, frame: Frame, animals: int, length_px: float) -> _Found:
+def _search(model: Model, frame: Frame, animals: int, length_px: float, arenas: Arenas | None) -> _Found:
     cpr = model.cpr
     if cpr is None:
         assert model.voter is not None
         return _Found(*model.voter.find(frame, length_px, animals))
 
-    detector = LearnedDetector(cpr, length_px, PLACES_PER_ANIMAL * animals + SPARE_PLACES)
+    detector = LearnedDetector(cpr, length_px, PLACES_PER_ANIMAL * animals + SPARE_PLACES, arenas)
     places = detector.detect(frame).positions
     poses, scores = search.regress(cpr, cut(frame, places, length_px), model.all_headings(places, length_px))
     poses = poses.reshape(-1, cpr.body.columns).astype(float)

@@ -1,13 +1,19 @@
-"""The browser app: set up, label, train, track, review and report.
+"""The browser app: a study from a folder of videos to its comparison.
 
 Start with `routes.py`, which lists every request that the page in `static/` makes, and who answers it.
 
-    run, guard, routes             the server
-    project, frames                the opened folder and its videos, for every screen
-    setup                          the screen "Set up"
-    labelling, suggestions         the screen "Label"
-    plan, label_store              what is labelled, and the labels on the disk
-    handles, guesses, merging      poses as points to drag, the model's guess, and two tabs on one frame
-    review                         the screen "Track and review"
-    tasks                          training, tracking and the report, which run in the background
+    run, guard, routes, wording       the server, and its messages
+    project, catalogue, following     the opened folder, its videos, and what follows one that has moved
+    frames, steps, uploads, models    pictures, undoing, imported tables, and the choice of a model
+    cohort, states                    the screen "Videos"
+    setup, assays, sights             the screen "Set up"
+    drawing, shapes                   its shapes, for all videos or for one
+    labelling, suggestions            the screen "Label"
+    label_folder, label_config        where the labels lie, and DeepLabCut's settings for them
+    plan, label_store                 what is labelled, and the labels themselves
+    handles, guesses, merging         poses as points to drag, the model's guess, and two tabs on one frame
+    review, corrections, placing      the screen "Review"
+    outputs                           the screen "Results"
+    tracking_queue, tasks             slow work: the videos that wait, and all else
+    workers, jobs                     the processes that do it, and what runs in them
 """

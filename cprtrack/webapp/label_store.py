@@ -1,44 +1,48 @@
-"""The project's labels on disk: keypoints as a DeepLabCut project, and poses as our own CSV.
-
-Each video has a folder in `labeled-data`, with its labelled frames as images and one label file.
-"""
+"""The labels on the disk: keypoints as a DeepLabCut project, and poses as our own CSV."""
 
 import re
-from datetime import date
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from cprtrack._util.files import digest, write_whole
+from cprtrack._util.files import write_whole
 from cprtrack._util.tables import read_table
 from cprtrack.errors import InputError
 from cprtrack.imaging.drawing import png
-from cprtrack.labels import deeplabcut, poses
+from cprtrack.labels import poses
+from cprtrack.labels.deeplabcut_table import LabelTable, can_write_hdf5
 from cprtrack.pose.skeleton import Skeleton
 from cprtrack.webapp import handles
-from cprtrack.webapp.plan import Plan, read_config, read_plan, write_config, write_plan
-from cprtrack.webapp.project import APP_FOLDER, Project
+from cprtrack.webapp.frames import picture_at, pictures_of
+from cprtrack.webapp.label_config import LabelConfig
+from cprtrack.webapp.label_folder import label_folder_of
+from cprtrack.webapp.plan import Plan, read_plan, write_plan
+from cprtrack.webapp.project import Project
 
-SCORER = "cprtrack"  # DeepLabCut's word for who made the labels
-TRAINING_FRACTION = 0.95  # a setting for DeepLabCut, which cprtrack does not read
-LABELS_FOLDER = "labeled-data"
-# Two files in each video's folder say which video it belongs to.
-NAME_FILE = ".video"  # holds the video's name in the project
-FINGERPRINT_FILE = ".fingerprint"  # holds the fingerprint of its content
-SUFFIX_LENGTH = 8  # the characters of a digest that tell apart folders of the same name
-
-# By the image's name: (animals, points or handles, 2), NaN where hidden.
-PointsByImage = dict[str, np.ndarray]
+POSES_FILE = "poses.csv"
+KEYPOINTS_PREFIX = "CollectedData_"
 
 
 class LabelStore:
-    """Each change rewrites one video's label file whole, so a crash leaves the old file or the new one."""
+    """A frame's labels are (animals, points or handles, 2), NaN where hidden.
+
+    Each change rewrites one label file whole, so a crash leaves the old file or the new one.
+    """
 
     def __init__(self, project: Project):
         self.project = project
-        self.plan = read_plan(project)
-        self._config = read_config(project)
+        self.folder = label_folder_of(project)
+        self._config = LabelConfig(self.folder)
+        self.plan = read_plan(self.folder)
+        if not self.folder.is_ours:
+            self.plan = self._plan_of_others()
+
+    def _plan_of_others(self) -> Plan | None:
+        """The project's own files say which points it has, as DeepLabCut may have changed them."""
+        files = self._keypoint_files()
+        points = self._config.points or (self._table(files[0]).point_names if files else [])
+        axis = self.plan.axis if self.plan and set(self.plan.axis or ()) <= set(points) else None
+        return Plan("keypoints", tuple(points), axis) if points else None
 
     def require_plan(self) -> Plan:
         if self.plan is None:
@@ -47,166 +51,143 @@ class LabelStore:
 
     def files(self) -> list[Path]:
         """The label files of all videos."""
-        found = self.project.app_path(LABELS_FOLDER).glob(f"*/{self._file_name}")
-        return [self.project.require_inside(file) for file in sorted(found)]
+        return [file for folder in self.folder.sets() if (file := self._file_in(folder)).exists()]
+
+    @property
+    def needs_converting(self) -> bool:
+        """Whether DeepLabCut has to make its HDF5 files again, as this Python cannot."""
+        return not self.folder.is_ours and not can_write_hdf5()
+
+    @property
+    def max_animals(self) -> int | None:
+        """In a frame. Only someone else's project has a limit, which is for DeepLabCut to raise."""
+        if self.folder.is_ours:
+            return None
+        files = self._keypoint_files()
+        return len(self._config.individuals) or (len(self._table(files[0]).animals) if files else 1)
+
+    # One video, or one set of pictures
 
     def labelled_frames(self, video: str) -> list[int]:
-        """Their numbers, in order. Images that the app did not name are left out."""
+        """Their numbers, in order."""
         if self.plan is None:
             return []
-        frames = [_frame_of(name) for name in self._read(self._file_of(video))]
+        if pictures := pictures_of(self.project, video):
+            labelled = set(self._labelled_images(self._file_in(pictures[0].parent)))
+            return [frame for frame, path in enumerate(pictures) if path.name in labelled]
+        frames = map(_frame_of, self._labelled_images(self._file_in(self.folder.set_of(video))))
         return sorted(frame for frame in frames if frame is not None)
 
     def get(self, video: str, frame: int) -> np.ndarray | None:
-        """One frame's labels (animals, points or handles, 2), or None if it has none."""
-        return self._read(self._file_of(video)).get(_image_name(frame))
+        """None if the frame has no labels."""
+        if self.plan is None:
+            return None
+        image = self._image_path(video, frame)
+        file = self._file_in(image.parent)
+        if self.plan.body is None:
+            return self._table(file).points_of(image.name, self.plan.names)
+        found = _read_poses(file).get(image.name)
+        return None if found is None else handles.handles_of(self.plan.body, found)
 
-    def put(self, video: str, frame: int, points: np.ndarray | None) -> None:
-        """Replace one frame's labels, or with None remove them."""
-        file = self._file_of(video)
-        name = _image_name(frame)
-        points_by_image = self._read(file)
-        if points is None:
-            points_by_image.pop(name, None)
+    def put(self, video: str, frame: int, points: np.ndarray) -> None:
+        """Replace one frame's labels. If it is left with none, its picture still stays."""
+        plan = self.require_plan()
+        image = self._image_path(video, frame)
+        file = self._file_in(image.parent)
+        if not file.exists() and any(image.parent.glob(f"{KEYPOINTS_PREFIX}*.h5")):
+            raise InputError(f"{image.parent}: has its labels only as HDF5. Save them again in DeepLabCut")
+        if plan.body is None:
+            self._make_room_for(len(points))
+        if not image.exists():
+            self._save_image(video, frame, image)
+        if plan.body is None:
+            table = self._table(file)
+            self._arrange(table)
+            table.put(image.name, plan.names, points)
+            table.save(with_hdf5=not self.folder.is_ours)
         else:
-            points_by_image[name] = points
-            image = self.project.reader(video).image(frame)
-            self._save_image(video, image, file.parent / name)
-            height, width = image.shape
-            video_entry = {str(self.project.video_path(video)): {"crop": f"0, {width}, 0, {height}"}}
-            self._update_config(min_animals=len(points), new_videos=video_entry)
-        self._write(file, points_by_image)
+            poses_by_image = _read_poses(file) | {image.name: handles.poses_of(plan.body, points)}
+            text = poses.as_text(plan.body, dict(sorted(poses_by_image.items())))
+            write_whole(file, text.encode(errors="surrogateescape"))
 
-    def set_plan(self, plan: Plan) -> None:
-        """Points may be added or reordered at any time, and removed while no frame has them."""
+    def _image_path(self, video: str, frame: int) -> Path:
+        if pictures := pictures_of(self.project, video):
+            return picture_at(pictures, frame)
+        return self.folder.set_of(video) / f"img{frame:07d}.png"
+
+    def _save_image(self, video: str, frame: int, path: Path) -> None:
+        image = self.project.reader(video).image(frame)
+        self.folder.mark(path.parent, video)
+        write_whole(path, png(image))
+        height, width = image.shape
+        self._config.add_video(self.project.video_path(video).with_stem(path.parent.name), width, height)
+
+    # The points and the animals of all files
+
+    def set_plan(self, plan: Plan, new_names: dict[str, str]) -> None:
+        """Points may be added, reordered or given `new_names` at any time, and removed while unused."""
         if plan.body is None:
             _check_skeleton(plan)
-        self._check_no_label_is_lost(plan)
+        old = self.plan
+        is_labelled = any(map(self._labelled_images, self.files()))
+        if old is not None and plan.kind != old.kind and (is_labelled or not self.folder.is_ours):
+            raise InputError(f"that would lose the labels of {', '.join(old.names)}")
+        tables = [self._table(file) for file in self._keypoint_files()] if plan.body is None else []
+        _check_no_point_is_lost(tables, old.names if old else (), plan.names, new_names)
+
         self.plan = plan
-        write_plan(self.project, plan)
-        self._update_config()
-        self._rewrite_all()
+        for table in tables:
+            table.rename_points(new_names)
+        self._rewrite(tables)
+        self._config.set_points(plan.names, new_names)
+        write_plan(self.folder, plan)
 
-    def _check_no_label_is_lost(self, new_plan: Plan) -> None:
-        labelled: list[np.ndarray] = []
-        for file in self.files():
-            labelled += self._read(file).values()
-        if not labelled or self.plan is None:
-            return
-        is_used = np.isfinite(np.concatenate(labelled)).any(axis=(0, 2))
-        used_names = [name for name, used in zip(self.plan.names, is_used, strict=True) if used]
-        lost_names = [name for name in used_names if name not in new_plan.names]
-        if lost_names or new_plan.kind != self.plan.kind:
-            raise InputError(f"that would lose the labels of {', '.join(lost_names or self.plan.names)}")
+    def _make_room_for(self, animal_count: int) -> None:
+        limit = self.max_animals
+        if limit is not None and animal_count > limit:
+            raise InputError(f"this DeepLabCut project has room for {limit} animal(s) in a frame")
+        if limit is None and animal_count > max(1, len(self._config.individuals)):
+            self._config.set_animal_count(animal_count)
+            self._rewrite([self._table(file) for file in self._keypoint_files()])
 
-    # A video's folder
+    def _rewrite(self, tables: list[LabelTable]) -> None:
+        """DeepLabCut wants the same columns in every label file."""
+        for table in tables:
+            self._arrange(table)
+            table.save(with_hdf5=not self.folder.is_ours)
 
-    @property
-    def _file_name(self) -> str:
-        if self.plan is None or self.plan.body is None:
-            return f"CollectedData_{SCORER}.csv"
-        return "poses.csv"
-
-    def _file_of(self, video: str) -> Path:
-        return self.project.app_path(LABELS_FOLDER, self._folder_name(video), self._file_name)
-
-    def _folder_name(self, video: str) -> str:
-        """DeepLabCut wants the video's stem. If another video has taken that name, a suffix is added.
-
-        The first suffix tells apart videos of one stem. The second tells apart videos that have had the
-        very same name, one after another.
-        """
-        stem = self.project.video_path(video).stem
-        fingerprint = self.project.fingerprint(video)
-        name_digest = digest(video.encode(errors="surrogateescape"))
-        with_suffix = f"{stem}~{name_digest[:SUFFIX_LENGTH]}"
-        for name in (stem, with_suffix):
-            folder = self.project.app_path(LABELS_FOLDER, name)
-            name_fits = _is_missing_or_holds(folder / NAME_FILE, video)
-            if name_fits and _is_missing_or_holds(folder / FINGERPRINT_FILE, fingerprint):
-                return name
-        return f"{with_suffix}~{fingerprint[:SUFFIX_LENGTH]}"
-
-    def _save_image(self, video: str, image: np.ndarray, path: Path) -> None:
-        """Save a frame, unless it is there already, and mark its folder as this video's."""
-        if path.exists():
-            return
-        write_whole(path.parent / NAME_FILE, video.encode(errors="surrogateescape"))
-        write_whole(path.parent / FINGERPRINT_FILE, self.project.fingerprint(video).encode())
-        write_whole(path, png(image))
+    def _arrange(self, table: LabelTable) -> None:
+        table.arrange(self._config.individuals or table.animals or [""], self.require_plan().names)
 
     # Label files
 
-    def _read(self, file: Path) -> PointsByImage:
-        if not file.exists():
-            return {}
-        plan = self.require_plan()
-        if plan.body is None:
-            return _read_keypoints(file, plan.names)
-        body, images = poses.parse(read_table(file, *poses.HEADINGS))
-        return {image.path.name: handles.handles_of(body, image.poses) for image in images}
+    def _file_in(self, folder: Path) -> Path:
+        if self.plan is not None and self.plan.body is not None:
+            return self.project.require_inside(folder / POSES_FILE)
+        return self._keypoint_file_in(folder)
 
-    def _write(self, file: Path, points_by_image: PointsByImage) -> None:
-        plan = self.require_plan()
-        names = sorted(points_by_image)
-        if plan.body is None:
-            by_path = {(LABELS_FOLDER, file.parent.name, name): points_by_image[name] for name in names}
-            text = deeplabcut.as_text(SCORER, self._individuals, plan.names, by_path)
-        else:
-            poses_by_image = {name: handles.poses_of(plan.body, points_by_image[name]) for name in names}
-            text = poses.as_text(plan.body, poses_by_image)
-        write_whole(file, text.encode(errors="surrogateescape"))
+    def _keypoint_file_in(self, folder: Path) -> Path:
+        """That of the project's scorer, or else anyone's."""
+        usual = folder / f"{KEYPOINTS_PREFIX}{self._config.scorer}.csv"
+        others = [] if usual.exists() else sorted(folder.glob(f"{KEYPOINTS_PREFIX}*.csv"))
+        return self.project.require_inside(others[0] if others else usual)
 
-    def _rewrite_all(self) -> None:
-        """DeepLabCut wants the same columns in every label file."""
-        for file in self.files():
-            self._write(file, self._read(file))
+    def _keypoint_files(self) -> list[Path]:
+        return list(filter(Path.exists, map(self._keypoint_file_in, self.folder.sets())))
 
-    # DeepLabCut's config.yaml
+    def _table(self, file: Path) -> LabelTable:
+        return LabelTable.read(file, scorer=file.stem.removeprefix(KEYPOINTS_PREFIX))
 
-    @property
-    def _individuals(self) -> list[str]:
-        """The animals' names. A project of one animal has none."""
-        return self._config.get("individuals", [])
-
-    def _update_config(self, min_animals: int = 1, new_videos: dict[str, Any] | None = None) -> None:
-        """Set DeepLabCut's keys, as far as labelling needs them. Other keys in the file are kept."""
-        old_count = max(1, len(self._individuals))
-        new_count = max(min_animals, old_count)
-        config = _default_config() | self._config
-        config["project_path"] = str(self.project.root / APP_FOLDER)
-        config["video_sets"] = self._config.get("video_sets", {}) | (new_videos or {})
-        config |= _animal_config(new_count, self.require_plan().names)
-        if config == self._config:
-            return
-        self._config = config
-        write_config(self.project, config)
-        if new_count > old_count:
-            self._rewrite_all()
+    def _labelled_images(self, file: Path) -> list[str]:
+        return list(_read_poses(file)) if file.name == POSES_FILE else self._table(file).labelled_images()
 
 
-def _default_config() -> dict[str, Any]:
-    return {
-        "Task": "cprtrack",
-        "scorer": SCORER,
-        "date": f"{date.today():%b%d}",
-        "iteration": 0,
-        "TrainingFraction": [TRAINING_FRACTION],
-        "skeleton": [],
-    }
-
-
-def _animal_config(animal_count: int, point_names: tuple[str, ...]) -> dict[str, Any]:
-    """DeepLabCut lists the points under one key for one animal, and under another for several."""
-    if animal_count == 1:
-        return {"multianimalproject": False, "bodyparts": list(point_names)}
-    return {
-        "multianimalproject": True,
-        "bodyparts": "MULTI!",
-        "individuals": [f"individual{index + 1}" for index in range(animal_count)],
-        "multianimalbodyparts": list(point_names),
-        "uniquebodyparts": [],
-    }
+def _read_poses(file: Path) -> dict[str, np.ndarray]:
+    """By the image's name."""
+    if not file.exists():
+        return {}
+    _, images = poses.parse(read_table(file, *poses.HEADINGS))
+    return {image.path.name: image.poses for image in images}
 
 
 def _check_skeleton(plan: Plan) -> None:
@@ -216,30 +197,19 @@ def _check_skeleton(plan: Plan) -> None:
     Skeleton.named(plan.points, plan.axis)  # raises if the axis does not fit the points
 
 
-def _read_keypoints(file: Path, plan_names: tuple[str, ...]) -> PointsByImage:
-    """The points in the plan's order, which may have changed since the file was written."""
-    file_names, images = deeplabcut.parse(read_table(file, *deeplabcut.HEADINGS))
-    points_by_image = {}
-    for image in images:
-        points = np.full((len(image.points), len(plan_names), 2), np.nan)
-        for index, name in enumerate(file_names):
-            if name in plan_names:
-                points[:, plan_names.index(name)] = image.points[:, index]
-            elif np.isfinite(image.points[:, index]).any():
-                raise InputError(f"{image.row.where}: {name} is not among the project's points")
-        points_by_image[Path(image.path).name] = points
-    return points_by_image
-
-
-def _is_missing_or_holds(path: Path, text: str) -> bool:
-    return not path.exists() or path.read_text(encoding="utf-8", errors="surrogateescape") == text
-
-
-def _image_name(frame: int) -> str:
-    return f"img{frame:07d}.png"
+def _check_no_point_is_lost(
+    tables: list[LabelTable], old_names: tuple[str, ...], names: tuple[str, ...], new_names: dict[str, str]
+) -> None:
+    """Two points would also be lost in each other if they got one name."""
+    used = {name for table in tables for name in table.labelled_points()}
+    renamed = {name: new_names.get(name, name) for name in sorted(used)}
+    lost = [name for name, new in renamed.items() if name in old_names and new not in names]
+    lost += [name for name, new in renamed.items() if list(renamed.values()).count(new) > 1]
+    if lost:
+        raise InputError(f"that would lose the labels of {', '.join(lost)}")
 
 
 def _frame_of(image_name: str) -> int | None:
-    """The inverse of `_image_name`; None for a name of another form."""
+    """None for a name that the app did not give."""
     match = re.fullmatch(r"img(\d{7,})\.png", image_name)
     return int(match[1]) if match else None

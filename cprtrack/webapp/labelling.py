@@ -6,23 +6,24 @@ The page knows a frame's labels as a list of animals. Each is a list of points, 
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from cprtrack.errors import InputError
 from cprtrack.pose.algebra import LOG_LENGTH
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.species import DEFAULT_SPECIES
 from cprtrack.tracking.recipe import MAX_ANIMALS
-from cprtrack.webapp import guesses, handles, merging
-from cprtrack.webapp.frames import FrameRequest, VideoRequest
+from cprtrack.webapp import guesses, handles, merging, models
+from cprtrack.webapp.frames import FrameRequest, VideoRequest, image_of
+from cprtrack.webapp.label_folder import label_folders_in
 from cprtrack.webapp.label_store import LabelStore
 from cprtrack.webapp.plan import Plan, choices_of_kind
 from cprtrack.webapp.project import Project
+from cprtrack.webapp.shapes import Coordinate
+from cprtrack.webapp.tasks import Tasks
 
-MAX_COORDINATE_PX = 1e5  # far outside any frame
 DECIMALS = 2  # of the coordinates that the page gets, as in DeepLabCut's label files
 
-Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE_PX, le=MAX_COORDINATE_PX)]
 Point = tuple[Coordinate, Coordinate] | None  # None where hidden
 Animals = Annotated[list[list[Point]], Meta(max_length=MAX_ANIMALS)]
 
@@ -39,13 +40,22 @@ class UpdateRequest(FrameRequest):
     touched: tuple[tuple[int, int], ...] = ()  # the (animal, point) pairs that the user placed
 
 
+class PlanRequest(Struct):
+    plan: Plan
+    new_names: dict[str, str] = {}  # of the points that are renamed, by their old names
+
+
+class FolderRequest(Struct):
+    folder: str
+
+
 def overview(project: Project, request: VideoRequest) -> dict[str, Any]:
     """The plan and what a new one may choose, the video's labelled frames, and how good the model is."""
     store = LabelStore(project)
-    model = project.model
+    model = models.chosen_model(project)
     model_summary = None
-    if model is not None:
-        model_summary = {"animals": model.notes["animals"], "held_out": model.notes.get("held_out")}
+    if model is not None:  # one that was learned from a video has neither note
+        model_summary = {"animals": model.notes.get("animals"), "held_out": model.notes.get("held_out")}
     return {
         "plan": store.plan,
         "kinds": choices_of_kind(),
@@ -53,12 +63,37 @@ def overview(project: Project, request: VideoRequest) -> dict[str, Any]:
         "names": store.plan.names if store.plan else (),
         "frames": store.labelled_frames(request.video),
         "model": model_summary,
+        "expected_animals": guesses.expected_animals(project.recipe),
+        "max_animals": store.max_animals,
+        "folders": [project.name_of(folder.path) for folder in label_folders_in(project)],
+        "folder": project.name_of(store.folder.path),
+        "needs_converting": store.needs_converting,
     }
 
 
-def set_plan(project: Project, request: Plan) -> None:
+def choose_folder(project: Project, request: FolderRequest) -> None:
+    project.choose(labels=request.folder)
+
+
+def set_plan(project: Project, request: PlanRequest) -> None:
     with project.locked():
-        LabelStore(project).set_plan(request)
+        LabelStore(project).set_plan(request.plan, request.new_names)
+
+
+def train(project: Project, tasks: Tasks) -> None:
+    """The new model then serves the cohort."""
+    store = LabelStore(project)
+    if store.plan is None or not store.files():
+        raise InputError("label some frames first")
+    output = project.app_path(models.TRAINED_FILE)
+    tasks.begin(
+        "Training",
+        "train",
+        then=lambda: project.choose(model=project.name_of(output)),
+        labels=store.files(),
+        output=output,
+        axis=store.plan.axis,
+    )
 
 
 def labels_of_frame(project: Project, request: LabelsRequest) -> dict[str, Any]:
@@ -66,17 +101,16 @@ def labels_of_frame(project: Project, request: LabelsRequest) -> dict[str, Any]:
     store = LabelStore(project)
     saved = store.get(request.video, request.frame)
     if saved is not None:
-        return {"saved": _as_lists(saved), "guess": None}
+        return {"saved": as_lists(saved), "guess": None}
     return {"saved": None, "guess": _guess(project, store, request) if request.guess else None}
 
 
 def _guess(project: Project, store: LabelStore, request: FrameRequest) -> Animals | None:
-    image = project.reader(request.video).image(request.frame)
-    model = project.model
-    if model is None:
+    model = models.chosen_model(project)
+    if model is None or store.plan is None:
         return None
-    found = guesses.guess_poses(model, project.recipe, image)
-    return _as_lists(guesses.as_labels(found, model, store.require_plan()))
+    found = guesses.Guesser(project, request.video, model).guess(image_of(project, request))
+    return as_lists(guesses.as_labels(found, model.body, model.point_names, store.plan)[: store.max_animals])
 
 
 def update(project: Project, request: UpdateRequest) -> dict[str, Any]:
@@ -91,10 +125,10 @@ def update(project: Project, request: UpdateRequest) -> dict[str, Any]:
             points = _updated_keypoints(saved, before, after, request.touched)
         else:
             points = _updated_handles(plan.body, saved, before, after)
-        has_labels = np.isfinite(points).any()
-        store.put(request.video, request.frame, points if has_labels else None)
+        if saved is not None or np.isfinite(points).any():
+            store.put(request.video, request.frame, points)
         saved = store.get(request.video, request.frame)
-    return {"saved": None if saved is None else _as_lists(saved)}
+    return {"saved": None if saved is None else as_lists(saved)}
 
 
 def _updated_keypoints(
@@ -135,7 +169,7 @@ def _as_array(animals: Animals | None, point_count: int) -> np.ndarray:
     """The page's lists as (animals, points, 2), NaN where hidden."""
     animals = animals or []
     if any(len(points) != point_count for points in animals):
-        raise InputError("the points have changed in another tab; reload this page")
+        raise InputError("the points have been changed meanwhile; reload this page")
     array = np.full((len(animals), point_count, 2), np.nan)
     for animal, points in enumerate(animals):
         for index, point in enumerate(points):
@@ -144,7 +178,7 @@ def _as_array(animals: Animals | None, point_count: int) -> np.ndarray:
     return array
 
 
-def _as_lists(array: np.ndarray) -> Animals:
+def as_lists(array: np.ndarray) -> Animals:
     """The inverse of `_as_array`, without any animals at the end that have no point."""
     animals: Animals = []
     for points in array.round(DECIMALS).tolist():

@@ -4,10 +4,9 @@ It has a file of its own, because DeepLabCut allows no keys but its own in confi
 """
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
-import yaml
 from msgspec import Meta, Struct
 
 from cprtrack._util.files import write_whole
@@ -16,11 +15,10 @@ from cprtrack.errors import InputError
 from cprtrack.pose.bodies import BODIES, ELLIPSE, THREE_PART, Body
 from cprtrack.pose.species import SPECIES
 from cprtrack.webapp import handles
+from cprtrack.webapp.label_folder import CONFIG_FILE, PLAN_FILE, LabelFolder
 from cprtrack.webapp.project import Project
 
 FORMAT_VERSION = 2
-PLAN_FILE = "labelling.json"
-CONFIG_FILE = "config.yaml"
 VERSION_1_KEY = "cprtrack"  # under which format version 1 has the plan in config.yaml
 MAX_POINTS = 200
 _BODY_TITLES = {ELLIPSE.name: "Ellipse", THREE_PART.name: "Three parts"}
@@ -54,57 +52,43 @@ def choices_of_kind() -> dict[str, str]:
     return choices
 
 
-def read_plan(project: Project) -> Plan | None:
+def read_plan(folder: LabelFolder) -> Plan | None:
     """None until the user has chosen what to label."""
-    path = project.app_path(PLAN_FILE)
+    path = folder.inside(PLAN_FILE)
     if not path.exists():
-        return _read_version_1_plan(project)
+        return _read_version_1_plan(folder)
     try:
         return msgspec.json.decode(read_text(path), type=Plan)
     except msgspec.MsgspecError as error:
         raise _damaged(path, error) from None
 
 
-def _read_version_1_plan(project: Project) -> Plan | None:
+def _read_version_1_plan(folder: LabelFolder) -> Plan | None:
     try:
-        return msgspec.convert(read_config(project).get(VERSION_1_KEY), Plan | None)
-    except msgspec.MsgspecError as error:
-        raise _damaged(project.app_path(CONFIG_FILE), error) from None
+        return msgspec.convert(msgspec.to_builtins(folder.read_config().get(VERSION_1_KEY)), Plan | None)
+    except (msgspec.MsgspecError, TypeError) as error:
+        raise _damaged(folder.inside(CONFIG_FILE), error) from None
 
 
-def write_plan(project: Project, plan: Plan) -> None:
+def write_plan(folder: LabelFolder, plan: Plan) -> None:
     current = msgspec.structs.replace(plan, format_version=FORMAT_VERSION)
     content = msgspec.json.format(msgspec.json.encode(current))
-    write_whole(project.app_path(PLAN_FILE), content + b"\n")
-
-
-def read_config(project: Project) -> dict[str, Any]:
-    """The content of DeepLabCut's config.yaml; empty if there is no such file."""
-    path = project.app_path(CONFIG_FILE)
-    if not path.exists():
-        return {}
-    try:
-        return dict(yaml.safe_load(read_text(path)))
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise _damaged(path, error) from None
-
-
-def write_config(project: Project, config: dict[str, Any]) -> None:
-    write_whole(project.app_path(CONFIG_FILE), yaml.safe_dump(config, sort_keys=False).encode())
+    write_whole(folder.inside(PLAN_FILE), content + b"\n")
 
 
 def migrate(project: Project) -> None:
     """Move the plan of a version 1 project from config.yaml to its own file."""
-    if VERSION_1_KEY not in read_config(project):
+    folder = LabelFolder(project, project.app_path())
+    if VERSION_1_KEY not in folder.read_config():
         return
     with project.locked():
         # The new file is written first, so that a crash between the two steps cannot lose the plan.
-        plan = read_plan(project)
+        plan = read_plan(folder)
         if plan is not None:
-            write_plan(project, plan)
-        config = read_config(project)
+            write_plan(folder, plan)
+        config = folder.read_config()
         config.pop(VERSION_1_KEY, None)
-        write_config(project, config)
+        folder.write_config(config)
 
 
 def _damaged(path: Path, error: Exception) -> InputError:

@@ -1,41 +1,39 @@
-"""The opened folder: its videos, and the recipe and model that the app keeps for them."""
+"""The opened folder: its videos, and the files that the app keeps for them."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
+import msgspec
 import tomlkit
 from filelock import FileLock
+from msgspec import Meta, Struct, structs
 
 from cprtrack._util.files import write_whole
 from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
-from cprtrack.models.model import Model
-from cprtrack.models.storage import load_model
-from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.sources.listing import videos_in
 from cprtrack.sources.seeking import FrameReader
+from cprtrack.study.sheet import SHEET_FILE, Sheet
 from cprtrack.tracking.recipe import FORMAT_VERSION, Recipe, make_recipe
+from cprtrack.webapp.catalogue import Catalogue, FileVersion
 
-APP_FOLDER = "cprtrack-project"  # in the opened folder; it holds the recipe, the labels and the model
+APP_FOLDER = "cprtrack-project"  # in the opened folder
 RECIPE_FILE = "recipe.toml"
-MODEL_FILE = "model.npz"
+CHOICES_FILE = "choices.json"
+CATALOGUE_FILE = ".videos.json"
 MAX_OPEN_VIDEOS = 2
 LOCK_TIMEOUT_S = 30
 
 
-class FileVersion(NamedTuple):
-    """Part of a cache's key, so that a file that is replaced while the app runs is read again."""
+class Choices(Struct, frozen=True):
+    """Each is a path from the opened folder, or None where the user has left the choice to the app."""
 
-    size: int
-    modified_ns: int
-    status_changed_ns: int
-
-    @classmethod
-    def of(cls, path: Path) -> FileVersion:
-        status = path.stat()
-        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    format_version: Annotated[int, Meta(ge=1, le=1)] = 1
+    model: str | None = None
+    labels: str | None = None  # the folder that holds labeled-data
 
 
 class Project:
@@ -50,14 +48,11 @@ class Project:
         else:
             self.root = folder_or_video.absolute().parent.resolve()
             self.first_video = folder_or_video.name
-        self._videos: dict[str, Path] = {}
-        if not self.list_videos():
-            raise InputError(
-                f"{folder_or_video}: holds no videos, links to others aside; "
-                "for a folder of frames, open its parent"
-            )
+        self.videos: dict[str, Path] = {}
+        self.list_videos()
+        self.catalogue = Catalogue(self.app_path(CATALOGUE_FILE))
+        self._lock = FileLock(self.app_path(".lock"), timeout=LOCK_TIMEOUT_S)
         self._cached_reader = lru_cache(MAX_OPEN_VIDEOS)(lambda path, version: FrameReader(path))
-        self._cached_fingerprint = lru_cache(MAX_OPEN_VIDEOS)(lambda path, version: fingerprint_of(path))
 
     # Paths
 
@@ -91,33 +86,59 @@ class Project:
         """A path in the app's own folder."""
         return self.require_inside(self.root.joinpath(APP_FOLDER, *parts))
 
-    def locked(self) -> FileLock:
+    @contextmanager
+    def locked(self) -> Iterator[None]:
         """Hold this while a file is read, changed and written, to keep out other tabs and other servers."""
         self.app_path().mkdir(exist_ok=True)
-        return FileLock(self.app_path(".lock"), timeout=LOCK_TIMEOUT_S)
+        with self._lock:
+            self.catalogue.save()
+            yield
+
+    def read_json[Content](self, name: str, kind: type[Content]) -> Content:
+        """One of the app's own files. One that does not exist reads as `kind()`."""
+        path = self.app_path(name)
+        try:
+            return msgspec.json.decode(read_text(path), type=kind) if path.exists() else kind()
+        except msgspec.MsgspecError as error:
+            raise InputError(f"{path}: not a file of this cprtrack ({error}); mend or move it") from None
+
+    def write_json(self, name: str, content: object) -> None:
+        write_whole(self.app_path(name), msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+    @property
+    def choices(self) -> Choices:
+        return self.read_json(CHOICES_FILE, Choices)
+
+    def choose(self, **changes: str | None) -> None:
+        with self.locked():
+            self.write_json(CHOICES_FILE, structs.replace(self.choices, **changes))
 
     # Videos
 
-    def list_videos(self) -> list[str]:
+    def list_videos(self) -> None:
         """Look for videos again. Only those that the latest look found can be opened."""
         paths = [path for path in videos_in(self.root) if self.contains(path) and path != self.root]
-        self._videos = {self.name_of(path): path for path in paths}
-        return list(self._videos)
+        self.videos = {self.name_of(path): path for path in paths}
 
     def video_path(self, name: str) -> Path:
-        if name not in self._videos:
-            raise InputError(f"{name}: no such video in the opened folder")
-        return self.require_inside(self._videos[name])
+        if name not in self.videos or not self.videos[name].exists():
+            raise InputError(f"{name} is not in the opened folder. If it was moved, open it from Videos")
+        return self.require_inside(self.videos[name])
 
     def reader(self, name: str) -> FrameReader:
         path = self.video_path(name)
         return self._cached_reader(path, FileVersion.of(path))
 
     def fingerprint(self, name: str) -> str:
-        path = self.video_path(name)
-        return self._cached_fingerprint(path, FileVersion.of(path))
+        return self.catalogue.fingerprint(name, self.video_path(name))
 
-    # The recipe and the model
+    # The sheet and the recipe
+
+    def sheet(self) -> Sheet:
+        """It has a row for every video."""
+        sheet = Sheet(self.app_path(SHEET_FILE), self.root)
+        sheet.add(self.videos)
+        return sheet
 
     @property
     def recipe_path(self) -> Path | None:
@@ -129,30 +150,27 @@ class Project:
     def recipe(self) -> Recipe:
         return make_recipe(self.recipe_path)
 
-    def change_recipe(self, change: Callable[[dict[str, Any]], None]) -> None:
-        """Let `change` alter the recipe's TOML document, and save the result if it is a valid recipe.
+    def change_recipe(self, values: dict[str, Any]) -> None:
+        """Set these keys, and save the result if it is a valid recipe. None or an empty list removes a key.
 
-        Comments, and keys that the app does not know, stay as the user wrote them.
+        Comments, and the other keys, stay as the user wrote them.
         """
         with self.locked():
             path = self.recipe_path
             make_recipe(path)  # raises if the file is damaged, which is then left alone
             text = read_text(path) if path else f"format_version = {FORMAT_VERSION}\n"
             document = tomlkit.parse(text)
-            change(document)
+            for key, value in values.items():
+                _set_or_remove(document, key, value)
             settings = {key.lower(): value for key, value in document.unwrap().items()}
             make_recipe(**settings)  # raises if the change is wrong
             write_whole(self.app_path(RECIPE_FILE), tomlkit.dumps(document).encode())
 
-    @property
-    def model(self) -> Model | None:
-        """The model that was trained from this project's labels, if there is one."""
-        path = self.app_path(MODEL_FILE)
-        if not path.exists():
-            return None
-        return _cached_model(path, FileVersion.of(path))
 
-
-@lru_cache(1)
-def _cached_model(path: Path, version: FileVersion) -> Model:
-    return load_model(path)
+def _set_or_remove(document: dict[str, Any], key: str, value: Any) -> None:
+    """The file may have the key in another case, which is then kept."""
+    key_in_file = next((written for written in document if written.lower() == key), key)
+    if value in (None, [], {}):
+        document.pop(key_in_file, None)
+    else:
+        document[key_in_file] = value

@@ -1,160 +1,240 @@
-"""The set-up screen's requests: the recipe, its shapes, and what the detector sees."""
+"""The set-up screen's requests. Each change is one step, and is answered with the new overview."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal
 
-import cv2
-import msgspec
-import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from cprtrack.detectors.background import BackgroundDetector
-from cprtrack.detectors.scene import Scene
+from cprtrack._util.files import digest, write_whole
+from cprtrack.analysis.epochs import read_epochs
+from cprtrack.analysis.plate_maps import read_plate_map
 from cprtrack.errors import InputError
-from cprtrack.imaging.arenas import Arenas, Shape, named_shapes
-from cprtrack.imaging.grids import to_pixels
-from cprtrack.imaging.zones import in_pixels, place_zones
 from cprtrack.pose.species import SPECIES
-from cprtrack.records import Foreground, Frame
-from cprtrack.sources.common import pick, with_own_memory
-from cprtrack.sources.seeking import FrameReader
-from cprtrack.tracking.job import Job
-from cprtrack.tracking.layout import Layout
-from cprtrack.tracking.recipe import Recipe
-from cprtrack.tracking.settings import read_settings
-from cprtrack.webapp.frames import FrameRequest
-from cprtrack.webapp.project import MAX_OPEN_VIDEOS, Project
+from cprtrack.study.sheet import Cell
+from cprtrack.tracking.clicks import clicks_from_rows, load_clicks
+from cprtrack.tracking.layout import ARENA_KEYS
+from cprtrack.tracking.measuring import DRAWN_KEYS, ZONE_KEYS
+from cprtrack.webapp import assays, models
+from cprtrack.webapp.drawing import SCALE_BARS_FILE, SCALE_KEY, Drawing, drawn_on_text
+from cprtrack.webapp.frames import VideoRequest
+from cprtrack.webapp.project import Project
+from cprtrack.webapp.shapes import LIST_KEYS, Coordinate, Drawn
+from cprtrack.webapp.steps import one_step
+from cprtrack.webapp.uploads import Upload
 
-# The recipe's keys that the page may change: those that hold one value, and those that list shapes.
-ValueKey = Literal["species", "animals", "fps", "px_per_cm", "wells"]
-ShapeKey = Literal["arena", "holes", "regions", "zones"]
+CLICKS_FOLDER = "clicks"
+TABLE_READERS = {"epochs": read_epochs, "plate_map": read_plate_map}
 
-
-class ChangeRequest(Struct, forbid_unknown_fields=True):
-    """It holds only what changes, so that two tabs do not undo each other's changes."""
-
-    set: dict[ValueKey, str | float | int | None] = {}  # None removes a setting
-    add: tuple[ShapeKey, str] | None = None  # a key, and a shape as the recipe writes it
-    remove: tuple[ShapeKey, str] | None = None
+# The recipe's keys that the page may set to a value.
+SettingKey = Literal["species", "animals", "fps", "px_per_cm", "start_s", "duration_s", "bin_s", "point"]
 
 
-def overview(project: Project) -> dict[str, Any]:
-    """The recipe, each of its shapes with the outlines to draw, and the species to choose from."""
-    recipe = project.recipe
-    shapes = []
-    for key in get_args(ShapeKey):
-        for text in getattr(recipe, key):
-            shapes.append(_describe_shapes(key, text, _shapes_of(key, text, recipe)))
-    if recipe.wells:
-        # Wells with no coordinates are found in each video, and come with its detections.
-        plate = Arenas.parse(arena=(), holes=(), regions=(), wells=recipe.wells) or Arenas()
-        wells = dict(zip(plate.names, plate.shapes, strict=True))
-        shapes.append(_describe_shapes("wells", recipe.wells, wells))
-    return {"recipe": recipe, "shapes": shapes, "species": list(SPECIES)}
+class SettingsRequest(VideoRequest):
+    values: dict[SettingKey, str | float | int | None]  # None removes a setting
+    alone: bool = False  # whether the scale is this video's own
 
 
-def _shapes_of(key: str, text: str, recipe: Recipe) -> dict[str, Shape]:
-    """A zone in percent is shown in the first arena, if there is one."""
-    if key != "zones":
-        return named_shapes([text]) if key == "regions" else {"": Shape.parse(text)}
-    floor = next(iter(Layout(recipe).floors.values()), None)
-    zones = place_zones([text] if floor else in_pixels([text]), floor)
-    return {name: zone.borders[-1] for name, zone in zones.items()}
+class Existing(Struct):
+    """A shape as the page last saw it."""
+
+    key: str
+    index: int
+    text: str
 
 
-def _describe_shapes(key: str, text: str | None, by_name: Mapping[str, Shape]) -> dict[str, Any]:
-    return {"key": key, "text": text, "outlines": _outlines_by_name(by_name)}
+class ShapeRequest(VideoRequest):
+    old: Existing | None = None  # None adds a shape
+    new: Drawn | None = None  # None removes one
+    alone: bool = False
 
 
-def _outlines_by_name(by_name: Mapping[str, Shape]) -> dict[str, np.ndarray]:
-    return {name: shape.outline() for name, shape in by_name.items()}
+class AssayRequest(VideoRequest):
+    assay: str | None
 
 
-def change(project: Project, request: ChangeRequest) -> dict[str, Any]:
-    """Change the recipe's file, and return the new overview."""
-
-    def apply(document: dict[str, Any]) -> None:
-        for key, value in _new_values(project.recipe, request).items():
-            _set_or_remove(document, key, value)
-
-    project.change_recipe(apply)
-    return overview(project)
+class TemplateRequest(VideoRequest):
+    shapes: list[Drawn]  # where the template was laid on the picture
+    alone: bool = False
 
 
-def _new_values(recipe: Recipe, request: ChangeRequest) -> dict[str, Any]:
-    values = dict[str, Any](request.set.items())
-    if request.add:
-        key, added = request.add
-        values[key] = [*getattr(recipe, key), added]
-    if request.remove:
-        key, removed = request.remove
-        values[key] = [text for text in getattr(recipe, key) if text != removed]
-    return values
+class SwitchRequest(VideoRequest):
+    is_on: bool
 
 
-def _set_or_remove(document: dict[str, Any], key: str, value: Any) -> None:
-    """The file may have the key in another case, which is then kept."""
-    key_in_file = next((written for written in document if written.lower() == key), key)
-    if value is None or value == []:
-        document.pop(key_in_file, None)
-    else:
-        document[key_in_file] = value
+class ClicksRequest(VideoRequest):
+    clicks: list[tuple[Annotated[int, Meta(ge=0)], Coordinate, Coordinate]]  # frame, x and y
 
 
-class _Sight(NamedTuple):
-    """What was learned of a video."""
-
-    scene: Scene | None
-    arenas: Arenas | None
-    found_wells: dict[str, Shape]
-    doubt: str  # why there is no scene
+class TableRequest(VideoRequest):
+    key: Literal["epochs", "plate_map"]
+    table: Upload | None  # None removes it
 
 
-def detections(project: Project, request: FrameRequest) -> dict[str, Any]:
-    """The outlines of a frame's blobs and of the wells that were found.
-
-    If the video does not tell what the animal is, the blobs' outlines are None, and `doubt` says why.
-    """
-    # Zones and the scale do not affect the scene, so a change to them must not cost a new survey.
-    recipe = msgspec.structs.replace(project.recipe, zones=(), px_per_cm=None)
-    reader = project.reader(request.video)
-    sight = _cached_sight(reader, request.video, project.recipe_path, msgspec.json.encode(recipe))
-    outlines = None
-    if sight.scene is not None:
-        frame = _frame_for(sight.scene, reader, request.frame)
-        foreground = BackgroundDetector(sight.scene, sight.arenas).detect(frame).foreground
-        assert foreground is not None
-        outlines = _outlines(foreground)
-    return {"outlines": outlines, "wells": _outlines_by_name(sight.found_wells), "doubt": sight.doubt}
-
-
-@lru_cache(MAX_OPEN_VIDEOS)
-def _cached_sight(reader: FrameReader, video: str, recipe_path: Path | None, recipe_json: bytes) -> _Sight:
-    """The recipe comes as JSON because it holds dictionaries, which a cache's key may not."""
-    recipe = msgspec.json.decode(recipe_json, type=Recipe)
-    settings = read_settings(pipeline=recipe_path)  # with the clicks and the empty arena that it names
-    job = Job(name=video, source=reader.source, settings=replace(settings, recipe=recipe))
-    try:
-        found_wells = job.found_wells
-    except InputError:
-        return _Sight(None, None, {}, f"{recipe.wells} wells are not found in this video, so draw them")
-    return _Sight(job.scene, job.arenas, found_wells, job.survey.doubt)
+def overview(project: Project, request: VideoRequest) -> dict[str, Any]:
+    drawing = Drawing(project, request.video)
+    recipe = drawing.recipe
+    assay = assays.assay_of(recipe)
+    clicks = load_clicks(Path(recipe.clicks)) if recipe.clicks and Path(recipe.clicks).exists() else ()
+    return {
+        "recipe": project.recipe,
+        "shapes": drawing.described(),
+        "px_per_cm": drawing.layout.px_per_cm,
+        "own_keys": drawing.own_keys,
+        "drawn_on": Path(recipe.drawn_on).name if recipe.drawn_on else None,
+        "problem": drawing.problem,
+        "clicks": [(click.frame, click.x, click.y) for click in clicks],
+        "assay": assay,
+        "missing_zones": [name for name in assays.zones_needed(assay) if name not in recipe.zone_names()],
+        "templates": assays.templates(),
+        "species": list(SPECIES),
+        "points": model.point_names if (model := models.chosen_model(project)) else (),
+    }
 
 
-def _frame_for(scene: Scene, reader: FrameReader, index: int) -> Frame:
-    """The reader has the latest frames at hand, but only in grey."""
-    grey = Frame(index, time_s=0.0, image=reader.image(index))
-    if not scene.in_colour:
-        return grey
-    frames = reader.source.frames_from(index, float(reader.times_s[index]))
-    return with_own_memory(next(pick(frames, [index])))
+@contextmanager
+def _changing(project: Project, request: VideoRequest, *files: Path) -> Iterator[dict[str, Any]]:
+    """It gives the answer, which is filled in after the block. One that cannot be given undoes the change."""
+    answer: dict[str, Any] = {}
+    with one_step(project, project.app_path(SCALE_BARS_FILE), *files) as step:
+        yield answer
+        answer |= {"step": step.name, "overview": overview(project, request)}
 
 
-def _outlines(foreground: Foreground) -> list[np.ndarray]:
-    """Each blob's corners (corners, 2), in the frame's pixels."""
-    mask = (foreground.labels > 0).astype(np.uint8)
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return [to_pixels(contour.reshape(-1, 2), foreground.step) for contour in contours]
+def change_settings(project: Project, request: SettingsRequest) -> dict[str, Any]:
+    values = dict[str, Any](request.values.items())
+    with _changing(project, request, *_lost_with_species(project, values)) as answer:
+        if SCALE_KEY in values:
+            Drawing(project, request.video, request.alone).put_scale(_scale_in(values.pop(SCALE_KEY)))
+        _change_recipe(project, values)
+    return answer
+
+
+def _scale_in(value: object) -> float | None:
+    if value is not None and not (isinstance(value, int | float) and value > 0):
+        raise InputError("the pixels per cm must be a number above 0")
+    return value
+
+
+def _lost_with_species(project: Project, values: dict[str, Any]) -> list[Path]:
+    """A model that was learned from the videos is of the species that was set then."""
+    changes_species = values.get("species", project.recipe.species) != project.recipe.species
+    return [project.app_path(models.LEARNED_FILE)] if changes_species else []
+
+
+def _change_recipe(project: Project, values: dict[str, Any]) -> None:
+    for path in _lost_with_species(project, values):
+        path.unlink(missing_ok=True)
+    project.change_recipe(values)
+
+
+def change_shape(project: Project, request: ShapeRequest) -> dict[str, Any]:
+    with _changing(project, request) as answer:
+        drawing = Drawing(project, request.video, request.alone)
+        old, new = request.old, request.new
+        described = drawing.described()
+        keys = [shape.key for shape in (old, new) if shape is not None]
+        items = {key: _present(described, key) for key in keys}
+        if old is not None:
+            seen = [(shape["drawn"].key, shape["index"], shape["text"]) for shape in described]
+            if (old.key, old.index, old.text) not in seen:
+                raise InputError("another tab has changed that shape. Look at it again first")
+            del items[old.key][old.index]
+        if new is not None and new.key not in LIST_KEYS:
+            items[new.key] = [new]
+        elif new is not None:
+            place = old.index if old and old.key == new.key else len(items[new.key])
+            items[new.key].insert(place, new)
+        drawing.put(items)
+    return answer
+
+
+def _present(described: list[dict[str, Any]], key: str) -> list[Drawn | int]:
+    return [shape["index"] for shape in described if shape["drawn"].key == key]
+
+
+def choose_assay(project: Project, request: AssayRequest) -> dict[str, Any]:
+    changes = assays.changes_for(request.assay, project.recipe)
+    with _changing(project, request, *_lost_with_species(project, changes)) as answer:
+        _change_recipe(project, changes)
+    return answer
+
+
+def lay_template(project: Project, request: TemplateRequest) -> dict[str, Any]:
+    with _changing(project, request) as answer:
+        _lay_template(Drawing(project, request.video, request.alone), request.shapes)
+    return answer
+
+
+def _lay_template(drawing: Drawing, template: list[Drawn]) -> None:
+    """It takes the place of the arena, if it has one, and of the zones that have its names."""
+    names = {shape.name for shape in template}
+    has_arena = any(shape.key == "arena" for shape in template)
+    items: dict[str, list[Drawn | int]] = {shape.key: [] for shape in template}
+    present = drawing.described()
+    for shape in present:
+        drawn = shape["drawn"]
+        if (drawn.key in ZONE_KEYS and drawn.name in names) or (drawn.key in ARENA_KEYS and has_arena):
+            items[drawn.key] = []
+    for shape in present:
+        drawn = shape["drawn"]
+        if drawn.key in items and drawn.key in ZONE_KEYS and drawn.name not in names:
+            items[drawn.key].append(shape["index"])
+    for drawn in template:
+        items[drawn.key].append(drawn)
+    drawing.put(items)
+
+
+def set_alone(project: Project, request: SwitchRequest) -> dict[str, Any]:
+    """Make all shapes and the scale this video's own, where they now lie; or give up those that are."""
+    with _changing(project, request) as answer:
+        if request.is_on:
+            drawing = Drawing(project, request.video, alone=True)
+            described = drawing.described()
+            drawing.put({shape["drawn"].key: _present(described, shape["drawn"].key) for shape in described})
+            drawing.put_scale(drawing.layout.px_per_cm)
+        else:
+            sheet = project.sheet()
+            for key in (*DRAWN_KEYS, "drawn_on"):
+                sheet.set(Cell(request.video, key), "")
+            sheet.save()
+    return answer
+
+
+def set_following(project: Project, request: SwitchRequest) -> dict[str, Any]:
+    """Whether the shared shapes follow the camera. When they begin to, it is from where they lie here."""
+    with _changing(project, request) as answer:
+        project.change_recipe({"drawn_on": drawn_on_text(project, request.video) if request.is_on else None})
+    return answer
+
+
+def set_clicks(project: Project, request: ClicksRequest) -> dict[str, Any]:
+    stem = project.video_path(request.video).stem
+    mark = digest(f"{request.video} {project.fingerprint(request.video)}".encode())
+    path = project.app_path(CLICKS_FOLDER, f"{stem}~{mark}.csv")
+    with _changing(project, request, path) as answer:
+        sheet = project.sheet()
+        if request.clicks:
+            lines = [
+                f"{click.frame},{click.x:.1f},{click.y:.1f}\n" for click in clicks_from_rows(request.clicks)
+            ]
+            write_whole(path, "".join(["frame,x,y\n", *lines]).encode())
+        else:
+            path.unlink(missing_ok=True)
+        sheet.set(
+            Cell(request.video, "clicks"), sheet.as_written(project.name_of(path)) if request.clicks else ""
+        )
+        sheet.save()
+    return answer
+
+
+def set_table(project: Project, request: TableRequest) -> dict[str, Any]:
+    path = project.app_path(f"{request.key}.csv")
+    with _changing(project, request, path) as answer:
+        if request.table is not None:
+            with request.table.as_file() as file:
+                TABLE_READERS[request.key](file)  # raises if it is wrong
+            write_whole(path, request.table.content)
+        project.change_recipe({request.key: request.table and path.name})
+    return answer

@@ -9,8 +9,9 @@ from msgspec import Meta, Struct
 from cprtrack.errors import InputError
 from cprtrack.records import Poses
 from cprtrack.sources.common import spread
-from cprtrack.webapp.guesses import guess_poses
+from cprtrack.webapp.guesses import Guesser
 from cprtrack.webapp.label_store import LabelStore
+from cprtrack.webapp.models import chosen_model
 from cprtrack.webapp.project import Project
 
 MAX_SUGGESTIONS = 50
@@ -35,11 +36,12 @@ def suggest(project: Project, request: SuggestionRequest) -> list[int]:
     """Frames that are unlike the labelled ones and each other, or that the model is least sure of."""
     reader = project.reader(request.video)
     labelled = LabelStore(project).labelled_frames(request.video)
-    model = None
+    guesser = None
     if request.kind == "doubtful":
-        model = project.model
+        model = chosen_model(project)
         if model is None:
             raise InputError("train a model first; until then, label varied frames")
+        guesser = Guesser(project, request.video, model)
 
     candidates = []
     thumbnails = []
@@ -48,8 +50,8 @@ def suggest(project: Project, request: SuggestionRequest) -> list[int]:
         image = frame.grey()
         candidates.append(reader.index_at(frame.time_s))
         thumbnails.append(_thumbnail(image))
-        if model is not None:
-            doubts.append(_doubt(guess_poses(model, project.recipe, image)))
+        if guesser is not None:
+            doubts.append(_doubt(guesser.guess(image)))
 
     to_compare = [labelled[index] for index in spread(len(labelled), MAX_LABELLED_TO_COMPARE, 1)]
     labelled_thumbnails = [_thumbnail(reader.image(frame)) for frame in to_compare]

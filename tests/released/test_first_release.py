@@ -110,10 +110,10 @@ def test_an_app_project_is_migrated_with_all_that_it_held(lab, name, video, fram
         assert [labels["plan"][key] for key in ("kind", "points", "axis")] == plan
         assert labels["frames"] == [frame]
         assert len(server.call("labels/frame", video=video, frame=frame)["saved"]) == 2
-        assert server.call("results", video=video) == results
+        assert server.standings()[video]["results"] == results
         del before["cprtrack"]  # DeepLabCut refuses a key that it does not know
         assert yaml.safe_load(config.read_text()) == before
-        server.call("labels/plan", **labels["plan"])
+        server.set_plan(**labels["plan"])
         assert yaml.safe_load(config.read_text()).keys() == before.keys()
     finally:
         server.close()

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 from support import SAMPLES
 from webapp_support import TWO_POINT_PLAN
 
@@ -11,7 +12,7 @@ from cprtrack.webapp.project import Project
 
 def test_a_stale_tab_neither_overwrites_labels_with_its_guess_nor_removes_them(serve):
     server, _ = serve("mouse.mp4")
-    server.call("labels/plan", **TWO_POINT_PLAN)
+    server.set_plan(**TWO_POINT_PLAN)
     at = {"video": "mouse.mp4", "frame": 5}
     first = [[[1, 1], [50, 50]]]
     server.call("labels/update", **at, after=first)
@@ -27,3 +28,18 @@ def test_a_new_plan_is_offered_the_usual_points_and_the_body_of_each_species(mon
     assert overview["default_points"] == DEFAULT_SPECIES.label_names
     assert overview["kinds"]["ellipse"].startswith("Ellipse (mouse, ")
     assert overview["kinds"]["ellipse"].endswith("rat)")
+
+
+def test_guesses_keep_to_the_arena(serve, with_model):
+    server, _ = serve("two_mice.mp4")
+    server.set_plan(**TWO_POINT_PLAN)
+    at = {"video": "two_mice.mp4"}
+    server.call("setup/settings", **at, values={"animals": 2})
+    both = np.mean(server.call("labels/frame", **at)["guess"], axis=1)
+    server.call("setup/settings", **at, values={"animals": 1})
+    for x, y in both:
+        circle = {"key": "arena", "kind": "circle", "points": [[x, y], [x + 25, y]]}
+        step = server.call("setup/shape", **at, new=circle)["step"]
+        (guess,) = server.call("labels/frame", **at)["guess"]
+        assert np.allclose(np.mean(guess, axis=0), (x, y), atol=5)
+        server.call("reverse", step=step)

@@ -22,9 +22,10 @@ def test_it_listens_on_loopback_only(serve):
 @pytest.mark.slow
 def test_ctrl_c_while_it_learns_ends_the_app_cleanly(serve):
     server, folder = serve("mouse.mp4")
-    server.call("task/track", video="mouse.mp4")
-    assert "Learning" in server.process.stderr.readline()
+    server.call("cohort/track")
+    server.wait_for_phase("Learning the animal")
     server.process.send_signal(signal.SIGINT)
-    assert "Traceback" not in server.process.stderr.read()
     assert server.process.wait() == 0
+    server.close()
+    assert server.log == []
     assert not (folder / "mouse.poses.csv").exists()

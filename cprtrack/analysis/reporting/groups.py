@@ -147,9 +147,14 @@ def _lab_column(study: Study, heading: str, option: str) -> str:
     )
 
 
+def names_subjects(heading: str) -> bool:
+    """Whether a column with this heading is taken to name the animals, or the tanks."""
+    return bool(_SUBJECT_HEADING.fullmatch(heading.casefold()))
+
+
 def _subject_column(study: Study, given: str | None, by: str) -> str | None:
     if given is not None:
         return None if given.casefold() == EACH_TRIAL else _lab_column(study, given, "--subject")
-    likely = [name for name in study.headings if _SUBJECT_HEADING.fullmatch(name.casefold()) and name != by]
+    likely = [name for name in study.headings if names_subjects(name) and name != by]
     # Beside a column of animals, one of tanks only says where they are kept.
     return min(likely, key=lambda name: name.casefold().startswith(("tank", "shoal")), default=None)

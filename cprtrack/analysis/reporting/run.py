@@ -19,7 +19,7 @@ from cprtrack.analysis.reporting.groups import Groups
 from cprtrack.analysis.reporting.page import render_page
 from cprtrack.analysis.reporting.request import FitError, Request
 from cprtrack.analysis.reporting.section import MEASURE_TABLES, section_of
-from cprtrack.analysis.reporting.sheets import sheet_rows
+from cprtrack.analysis.reporting.sheets import SheetRow, sheet_rows
 from cprtrack.analysis.reporting.study import Study, StudyTrial, as_csv
 from cprtrack.analysis.reporting.trials import Trial, trials_in, trials_named
 from cprtrack.analysis.reporting.zone_sheet import zone_sheet
@@ -48,7 +48,7 @@ def report(
     by: str | None = None,
     subject: str | None = None,
     pipeline: str | Path | None = None,
-    set_up: Path | None = None,
+    sheet: str | Path | None = None,
     video: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = False,
@@ -61,11 +61,11 @@ def report(
         subject: the column that names each animal, if it is not called animal, mouse or the like.
         settings: what to measure, such as zones, px_per_cm, point, bin_s, drawn_on, start_s or thresholds.
             They override those of the recipe `pipeline`, and those the tracking run's.
-        set_up: a recipe that takes the place of the tracking run's, even where it has no zones or no scale.
+        sheet: it gives each video its columns, and any zones and scale of its own. A batch needs none.
     """
     trials = _trials(poses)
     counted = [trial.path for trial in trials if not trial.left_out]
-    request = Request.of(pipeline, settings, set_up=set_up, video=_checked_video(video, len(counted)))
+    request = Request.of(pipeline, settings, video=_checked_video(video, len(counted)))
 
     with ExitStack() as closing:
         # Arrow's strings, which pandas prefers, cannot hold a file name that is not UTF-8.
@@ -76,7 +76,13 @@ def report(
             claim = claimed(page, ".html", overwrite, beside=list(files.values()), inputs=counted)
             staged = closing.enter_context(claim)
 
-        study, warnings = _study(trials, request, with_details=output is not None, progress=progress)
+        study, warnings = _study(
+            trials,
+            request,
+            Path(sheet) if sheet else None,
+            with_details=output is not None,
+            progress=progress,
+        )
         groups = None
         if by is not None:
             groups = Groups(study, by, subject)
@@ -127,10 +133,10 @@ def _checked_video(video: str | Path | None, result_count: int) -> Path | None:
 
 
 def _study(
-    trials: list[Trial], request: Request, with_details: bool, progress: bool
+    trials: list[Trial], request: Request, sheet: Path | None, with_details: bool, progress: bool
 ) -> tuple[Study, list[str]]:
     """Measure each trial that counts. They come in the order of their sheet."""
-    rows, warnings = sheet_rows(trials)
+    rows, warnings = sheet_rows(trials, sheet)
 
     def place(trial: Trial) -> tuple[bool, str, int, bool]:
         row = rows[trial.path]
@@ -146,11 +152,12 @@ def _study(
         if trial.left_out:
             name = relative_path(trial.path, root)
             return StudyTrial(name, rows[trial.path], left_out=trial.left_out, is_missed=trial.should_count)
-        named = StudyTrial(trial.path.relative_to(root).as_posix(), rows[trial.path])
+        named = StudyTrial(_name_of(trial, root, rows[trial.path]), rows[trial.path])
         results = load(trial.path)
         own_doubts_shown = doubts_shown if trial.path in detailed else 0
         try:
-            return replace(named, section=section_of(results, request, own_doubts_shown))
+            section = section_of(results, request.with_row(named.row), own_doubts_shown, with_details)
+            return replace(named, section=section)
         except FitError as error:
             return replace(named, left_out=str(error), is_missed=True)
         except InputError as error:
@@ -172,6 +179,14 @@ def _study(
     if not any(trial.section for trial in measured):
         raise InputError(next(f"{trial.label}: {trial.left_out}" for trial in measured if trial.is_missed))
     return Study(measured), _warnings(measured) + warnings
+
+
+def _name_of(trial: Trial, root: Path, row: SheetRow) -> str:
+    """A result keeps its name when its video is renamed. If a sheet lists that video, both are given."""
+    name = trial.path.relative_to(root).as_posix()
+    if row.settings is None or trial.video is None or trial.path.name.startswith(f"{trial.video.stem}."):
+        return name
+    return f"{name} of {trial.video.name}"
 
 
 def _trust_in(poses: Path) -> tuple[bool, float]:

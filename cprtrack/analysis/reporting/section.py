@@ -12,7 +12,7 @@ from cprtrack.analysis.measures.track import tracks_of
 from cprtrack.analysis.measures.trial import Measures, measure_trial
 from cprtrack.analysis.measures.zones import keypoints_needed
 from cprtrack.analysis.plate_maps import read_plate_map
-from cprtrack.analysis.reporting.concerns import concerns_about
+from cprtrack.analysis.reporting.concerns import concerns_of_trials
 from cprtrack.analysis.reporting.footage import close_ups, footage_of
 from cprtrack.analysis.reporting.occupancy import Occupancy, occupancy_of
 from cprtrack.analysis.reporting.pictures import overview
@@ -22,7 +22,6 @@ from cprtrack.analysis.reporting.request import Request
 from cprtrack.analysis.reporting.zone_sheet import zone_tile
 from cprtrack.analysis.tables import MAX_ROWS, ArenaTables
 from cprtrack.errors import InputError
-from cprtrack.results.concerns import is_about_a_long_loss
 from cprtrack.results.events import read_events
 from cprtrack.results.table import Results
 from cprtrack.tracking.measuring import ZONE_KEYS
@@ -78,8 +77,8 @@ class Section:
         return bool(self.concerns or self.warnings)
 
 
-def section_of(results: Results, request: Request, doubts_shown: int) -> Section:
-    """With no `doubts_shown`, it has no details."""
+def section_of(results: Results, request: Request, doubts_shown: int = 0, for_page: bool = False) -> Section:
+    """With no `doubts_shown`, it has no details. Unless it is `for_page`, it has no pictures."""
     footage = footage_of(results, request.video)
     layout, fit = request.layout_of(results, footage.video)
     recipe = layout.recipe
@@ -104,7 +103,11 @@ def section_of(results: Results, request: Request, doubts_shown: int) -> Section
         picture = overview(results, begun, zones.borders, footage.backdrop, _unit(layout.px_per_cm))
         details = Details(worst, picture)
 
-    concerns = _concerns(results, recipe)
+    tile = None
+    if for_page and footage.backdrop is not None:
+        tile = zone_tile(footage.backdrop, zones.borders, layout, begun)
+
+    concerns = concerns_of_trials(results, recipe, [t for t in begun if t.track.arena not in empty_arenas])
     warnings = zones.warnings + footage.warnings
     if not results.record.get("finished", True):
         warnings.append("its run did not finish, so it covers only a part of its video")
@@ -123,10 +126,11 @@ def section_of(results: Results, request: Request, doubts_shown: int) -> Section
         occupancy={
             trial.track.arena: occupancy
             for trial in begun
-            if (occupancy := occupancy_of(trial, zones.by_arena[trial.track.arena], layout, fit, size))
+            if for_page
+            and (occupancy := occupancy_of(trial, zones.by_arena[trial.track.arena], layout, fit, size))
         },
         has_video=footage.backdrop is not None,
-        tile=None if footage.backdrop is None else zone_tile(footage.backdrop, zones.borders, layout, begun),
+        tile=tile,
         details=details,
     )
 
@@ -142,14 +146,6 @@ def _plate_map_of(recipe: Recipe, results: Results) -> tuple[dict[str, dict[str,
     plate_map.require_only(results.arenas, results.path.name)
     cells = {arena: plate_map.cells_of(arena) for arena in results.arenas}
     return cells, set(filter(plate_map.is_empty, results.arenas))
-
-
-def _concerns(results: Results, recipe: Recipe) -> list[str]:
-    """The run knew nothing of these settings, so the trial itself has the last word on losses."""
-    concerns = concerns_about(results)
-    if recipe.start_s == "auto" or recipe.hidden_zones or recipe.duration_s or recipe.until_zone:
-        return [concern for concern in concerns if not is_about_a_long_loss(concern)]
-    return concerns
 
 
 def _tables(

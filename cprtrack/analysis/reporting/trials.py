@@ -10,7 +10,15 @@ import numpy as np
 from cprtrack.errors import InputError
 from cprtrack.imaging.arenas import Arenas, named_shapes
 from cprtrack.results import roster
-from cprtrack.results.files import Record, ResultFiles, is_partial, pose_files_in, read_record
+from cprtrack.results.files import (
+    Record,
+    ResultFiles,
+    is_partial,
+    pose_files_in,
+    read_record,
+    record_if_ours,
+    set_up_of,
+)
 from cprtrack.results.videos import stored_fingerprint, video_of, video_places, video_was_replaced
 from cprtrack.sources.listing import videos_in
 
@@ -23,6 +31,8 @@ class Trial:
     path: Path  # its pose CSV, whether or not that exists; or a video that has no result
     left_out: str = ""  # why it is not counted
     listing: Listing | None = None  # by a batch
+    video: Path | None = None  # where it is, or was
+    set_up: Path | None = None  # the recipe that its reports follow
 
     @property
     def should_count(self) -> bool:
@@ -83,17 +93,41 @@ def trials_in(folder: Path) -> list[Trial]:
             continue
         results.append(_Result(path, record, _last_known_place(video, path, record), batch))
 
-    reasons |= _repeats(_following_renames(results))
+    results = _following_renames(results)
+    reasons |= _repeats(results)
+    trials = {path: Trial(path, reason, listings.get(path)) for path, reason in reasons.items()}
+    for result in results:
+        set_up = set_up_of(result.path, result.record)
+        trials[result.path] = replace(trials[result.path], video=result.video, set_up=set_up)
     for untracked in _videos_without_result(folder, known_videos):
-        reasons[untracked] = "this video has no result in the folder"
-    return [Trial(path, reason, listings.get(path)) for path, reason in reasons.items()]
+        trials[untracked] = Trial(
+            untracked, "this video has no result in the folder", video=untracked.resolve()
+        )
+    return list(trials.values())
+
+
+def finished_results_in(folder: Path) -> dict[Path, Record]:
+    """The records by their pose CSVs. Of two results of one trial, the first is the one that counts."""
+    listings = _listed_by_batches(folder)
+    results = []
+    for path in pose_files_in(folder):
+        record = record_if_ours(ResultFiles(path).record)
+        batch, _, entry = listings.get(path, (None, "", None))
+        if record.get("finished") and not is_partial(path) and not _reason_against(path, record, entry):
+            results.append(_Result(path, record, None, batch))
+    return {result.path: result.record for result in sorted(results, key=_precedence)}
 
 
 def trials_named(files: Sequence[Path]) -> list[Trial]:
     """Those of pose CSVs that are given by their names. They always count."""
     folders = {folder for file in files for folder in file.parents}
     listings = _listings_of(sorted(folders))
-    return [Trial(file, listing=listings.get(file)) for file in files]
+    trials = []
+    for file in files:
+        record = read_record(file)
+        video = _last_known_place(video_of(file, record), file, record)
+        trials.append(Trial(file, listing=listings.get(file), video=video, set_up=set_up_of(file, record)))
+    return trials
 
 
 def _listed_by_batches(folder: Path) -> dict[Path, Listing]:
@@ -184,8 +218,8 @@ def _repeats(results: list[_Result]) -> dict[Path, str]:
 
 
 def _precedence(result: _Result) -> tuple[bool, float]:
-    """A key that sorts the results of batches first, and then the newest first."""
-    return result.batch is None, -result.path.stat().st_mtime
+    """A key that sorts the results of batches and of set-ups first, and then the newest first."""
+    return result.batch is None and "set_up" not in result.record, -result.path.stat().st_mtime
 
 
 def _was_relisted(result: _Result, counted: _Result) -> bool:

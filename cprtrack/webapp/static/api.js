@@ -1,58 +1,57 @@
 // Requests to the server, whose side of them is listed in routes.py.
 // Addresses are relative, so that they carry the page's token.
 
-import { byId } from "./dom.js";
-
-const TASK_POLL_INTERVAL_MS = 250;
+const MAX_UPLOAD_MB = 20;
+const BYTES_PER_MB = 1e6;
 const SERVER_STOPPED =
-  "cprtrack gui has stopped, so this was not saved. Start it again, and open the new address.";
+  "cprtrack has stopped, so this was not done. Start it again, and use the page that opens.";
 
+/**
+ * @param {string} address
+ * @param {RequestInit} [options]
+ */
 async function fetchOrThrow(address, options) {
-  let response;
-  try {
-    response = await fetch(address, options);
-  } catch {
-    throw new Error(SERVER_STOPPED);
-  }
+  const response = await fetch(address, options).catch(() => null);
+  if (!response) throw new Error(SERVER_STOPPED);
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
-export async function call(name, body = {}) {
-  const response = await fetchOrThrow(`api/${name}`, { method: "POST", body: JSON.stringify(body) });
+/**
+ * @template {keyof Answers} Name
+ * @param {Name} name
+ * @param {object} request
+ * @returns {Promise<Answers[Name]>}
+ */
+export async function call(name, request = {}) {
+  const response = await fetchOrThrow(`api/${name}`, { method: "POST", body: JSON.stringify(request) });
   return response.json();
 }
 
-// The frame's image, and its time in seconds, which is null if the video records none.
+/**
+ * The frame's image, and its time in seconds, which is null if the video records none.
+ * @param {string} video
+ * @param {number} frame
+ */
 export async function fetchFrame(video, frame) {
-  const response = await fetchOrThrow(`frame?${new URLSearchParams({ video, frame })}`);
+  const response = await fetchOrThrow(`frame?${new URLSearchParams({ video, frame: String(frame) })}`);
   const image = await createImageBitmap(await response.blob());
   const time = response.headers.get("x-time-s");
   return { image, timeS: time === null ? null : Number(time) };
 }
 
-// Show a slow job in the header until it ends, and return its outcome.
-export async function followTask(task) {
-  try {
-    while (task.running) {
-      showTask(task);
-      await new Promise((resolve) => setTimeout(resolve, TASK_POLL_INTERVAL_MS));
-      task = await call("task");
-    }
-  } finally {
-    byId("task").hidden = true;
-  }
-  if (task.error) throw new Error(`${task.name}: ${task.error}`);
-  return task.outcome;
+/** @param {string} name a file's path from the opened folder */
+export function addressOf(name) {
+  return `files/${name.split("/").map(encodeURIComponent).join("/")}`;
 }
 
-function showTask(task) {
-  byId("task").hidden = false;
-  byId("task-name").textContent = `${task.name}…`;
-  byId("task-stop").hidden = task.name !== "Tracking"; // the other tasks cannot be stopped
-  if (task.share === null) {
-    byId("task-progress").removeAttribute("value"); // the bar then shows only that work is going on
-  } else {
-    byId("task-progress").value = task.share;
+/**
+ * As uploads.py takes it.
+ * @param {File} file
+ */
+export async function asUpload(file) {
+  if (file.size > MAX_UPLOAD_MB * BYTES_PER_MB) {
+    throw new Error(`${file.name} is over ${MAX_UPLOAD_MB} MB, and so is not the table that is asked for.`);
   }
+  return { name: file.name, content: (await file.bytes()).toBase64() };
 }

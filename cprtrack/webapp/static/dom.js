@@ -1,101 +1,134 @@
-// Building the page. Text only ever becomes text nodes, never markup.
+// Building the page. A screen describes what it should look like, and `update` changes only what differs.
+// Elements therefore stay in place under the user, with their focus, their typing and their clicks.
+// Text only ever becomes text nodes, never markup.
 
-const MESSAGE_DURATION_MS = 4000;
+import { act } from "./actions.js";
 
+/** @type {WeakMap<Node, Markup>} What each element was last made to be. */
+const markupOf = new WeakMap();
+/** @type {WeakSet<EventTarget>} Fields whose content the user has changed, and which is not yet saved. */
+const unsavedFields = new WeakSet();
+/** @type {WeakSet<EventTarget>} */
+const fieldsBeingSaved = new WeakSet();
+
+addEventListener("input", (event) => unsavedFields.add(event.target ?? window), { capture: true });
+addEventListener("focusout", (event) => unsavedFields.delete(event.target ?? window));
+
+/** @param {string} id */
 export function byId(id) {
-  return document.getElementById(id);
+  return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-// A child may be a node, a text or a list of them. One that is false, null or empty is left out, so
-// `condition && child` shows a child only under that condition.
+/**
+ * An element with another `key` than before is made anew, as it stands for another thing.
+ * @param {string} tag
+ * @param {Record<string, unknown>} properties
+ * @param {Child[]} children
+ * @returns {Markup}
+ */
 export function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat().filter((child) => child || child === 0));
-  return node;
+  return { tag, properties, children: flatten(children) };
 }
 
-export function button(text, onclick, properties = {}) {
-  return element("button", { onclick, ...properties }, text);
+/**
+ * A child that shows nothing becomes an empty text, so that those after it keep their places.
+ * @param {Child} child
+ * @returns {(Markup | string)[]}
+ */
+function flatten(child) {
+  if (Array.isArray(child)) return child.flatMap(flatten);
+  if (child === false || child === null || child === undefined) return [""];
+  return [typeof child === "number" ? String(child) : child];
 }
 
-export function field(text, input) {
-  return element("label", {}, element("span", {}, text), input);
+/**
+ * Make an element's children be as described.
+ * @param {Element} parent
+ * @param {Child} children
+ */
+export function update(parent, children) {
+  const wanted = flatten(children);
+  const nodes = [...parent.childNodes];
+  for (const [index, markup] of wanted.entries()) {
+    const old = nodes.at(index);
+    const node = old && canBecome(old, markup) ? old : create(markup);
+    fill(node, markup);
+    if (!old) parent.append(node);
+    else if (node !== old) old.replaceWith(node);
+  }
+  for (const surplus of nodes.slice(wanted.length)) surplus.remove();
 }
 
-export function heading(...children) {
-  return element("h2", {}, ...children);
+/**
+ * @param {Node} node
+ * @param {Markup | string} markup
+ */
+function canBecome(node, markup) {
+  if (typeof markup === "string") return node instanceof Text;
+  const old = markupOf.get(node);
+  return old?.tag === markup.tag && old.properties.key === markup.properties.key;
 }
 
-export function row(...children) {
-  return element("div", { className: "row" }, ...children);
+/** @param {Markup | string} markup */
+function create(markup) {
+  return typeof markup === "string" ? new Text() : document.createElement(markup.tag);
 }
 
-export function hint(...children) {
-  return element("p", { className: "hint" }, ...children);
+/**
+ * @param {Node} node
+ * @param {Markup | string} markup
+ */
+function fill(node, markup) {
+  if (typeof markup === "string") {
+    if (node.nodeValue !== markup) node.nodeValue = markup;
+    return;
+  }
+  const target = /** @type {HTMLElement} */ (node);
+  const old = markupOf.get(target)?.properties ?? {};
+  markupOf.set(target, markup);
+  update(target, markup.children); // first, since a menu's value has to be among its options
+  for (const name of Object.keys({ ...old, ...markup.properties })) {
+    setProperty(target, name, markup.properties[name], old[name]);
+  }
 }
 
-export function inlineHint(text) {
-  return element("span", { className: "hint" }, text);
+/**
+ * @param {HTMLElement} target
+ * @param {string} name of an attribute, or of a handler such as "onclick"
+ * @param {unknown} value
+ * @param {unknown} oldValue
+ */
+function setProperty(target, name, value, oldValue) {
+  if (name.startsWith("on")) {
+    Reflect.set(target, name, typeof value === "function" ? handlerFor(target, value) : null);
+  } else if (name === "checked" || (name === "value" && target.matches("input, select"))) {
+    const isUsers = unsavedFields.has(target) || fieldsBeingSaved.has(target);
+    if (!isUsers && Reflect.get(target, name) !== value) Reflect.set(target, name, value ?? "");
+  } else if (name === "key" || value === oldValue) {
+    return;
+  } else if (name === "style") {
+    target.style.cssText = String(value ?? ""); // the page's policy forbids the attribute
+  } else if (value === false || value === null || value === undefined) {
+    target.removeAttribute(name);
+  } else {
+    target.setAttribute(name, value === true ? "" : String(value));
+  }
 }
 
-export function keyName(name) {
-  return element("kbd", {}, name);
-}
-
-export function colourDot(colour) {
-  const dot = element("span", { className: "dot" });
-  dot.style.background = colour;
-  return dot;
-}
-
-export function list(id, items) {
-  return element("ul", { className: "list", id }, items);
-}
-
-// An item of a list that can be chosen by a click.
-export function choiceItem(isChosen, onclick, ...children) {
-  return element("li", { className: isChosen ? "choice chosen" : "choice", onclick }, ...children);
-}
-
-// Each option is a pair [value, text], or one text that is both.
-export function dropDown(options, chosenValue, onChange = null) {
-  const items = options.map((option) => {
-    const [value, text] = Array.isArray(option) ? option : [option, option];
-    return element("option", { value, selected: value === chosenValue }, text);
-  });
-  return element("select", { onchange: (event) => onChange?.(event.target.value) }, items);
-}
-
-// `onChange` gets a number, or null if the field was emptied.
-export function numberInput(value, onChange, properties = {}) {
-  const onchange = (event) => {
-    const text = event.target.value;
-    onChange(text === "" ? null : Number(text));
-  };
-  return element("input", { type: "number", value: value ?? "", onchange, ...properties });
-}
-
-let messageTimer;
-
-// A message goes away by itself.
-export function showMessage(text) {
-  setMessage(text, "");
-  messageTimer = setTimeout(clearMessage, MESSAGE_DURATION_MS);
-}
-
-// An error stays until it is cleared or replaced.
-export function showError(text) {
-  setMessage(text, "error");
-}
-
-export function clearMessage() {
-  setMessage("", "");
-}
-
-function setMessage(text, className) {
-  clearTimeout(messageTimer);
-  const message = byId("message");
-  message.textContent = text;
-  message.className = className;
-  message.hidden = !text;
+/**
+ * @param {HTMLElement} target
+ * @param {Function} handler
+ */
+function handlerFor(target, handler) {
+  /** @param {Event} event */
+  async function save(event) {
+    unsavedFields.delete(target);
+    fieldsBeingSaved.add(target);
+    try {
+      await handler(event);
+    } finally {
+      fieldsBeingSaved.delete(target);
+    }
+  }
+  return (/** @type {Event} */ event) => act(() => (event.type === "change" ? save(event) : handler(event)));
 }

@@ -13,6 +13,7 @@ const LINE_EDGE_WIDTH_PX = 3.2;
 const DASH_AND_GAP_PX = [5, 4];
 const DOT_RADIUS_PX = 4;
 const TEXT_EDGE_WIDTH_PX = 3;
+/** @type {Place} */
 const TEXT_OFFSET_PX = [8, -7];
 
 const LINE_EDGE_COLOUR = "#0008";
@@ -22,19 +23,30 @@ const FILL_OPACITY = 0.25;
 const ARROWHEAD_BODY_LENGTHS = 0.14;
 const ARROWHEAD_ANGLE_RAD = 2.6; // between the heading and each side of the arrowhead
 
-// The colour of an animal or a point, by its number.
+/**
+ * The colour of an animal or a point, by its number.
+ * @param {number} index
+ */
 export function colourOf(index) {
   const hue = (FIRST_HUE_DEG + HUE_STEP_DEG * index) % FULL_TURN_DEG;
   return `hsl(${hue} 95% 64%)`;
 }
 
 export class Pen {
-  // `scale` is the number of screen pixels in one pixel of the frame.
+  /**
+   * `scale` is the number of screen pixels in one pixel of the frame.
+   * @param {CanvasRenderingContext2D} context
+   * @param {number} scale
+   */
   constructor(context, scale) {
     this.context = context;
     this.screenPixel = 1 / scale; // its size in the frame
   }
 
+  /**
+   * @param {Place[]} places
+   * @param {string} colour
+   */
   line(places, colour, { closed = false, dashed = false, filled = false } = {}) {
     const { context } = this;
     context.beginPath();
@@ -49,14 +61,23 @@ export class Pen {
     this.#stroke(colour, dashed);
   }
 
-  // The radius is in pixels of the frame.
+  /**
+   * The radius is in pixels of the frame.
+   * @param {Place} centre
+   * @param {number} radius
+   * @param {string} colour
+   */
   circle([x, y], radius, colour, { dashed = false } = {}) {
     this.context.beginPath();
     this.context.arc(x, y, radius, 0, 2 * Math.PI);
     this.#stroke(colour, dashed);
   }
 
-  // The radius is in pixels of the screen.
+  /**
+   * The radius is in pixels of the screen.
+   * @param {Place} place
+   * @param {string} colour
+   */
   dot(place, colour, { radius = DOT_RADIUS_PX, hollow = false } = {}) {
     this.circle(place, radius * this.screenPixel, colour);
     if (hollow) return;
@@ -64,6 +85,11 @@ export class Pen {
     this.context.fill();
   }
 
+  /**
+   * @param {string} words
+   * @param {Place} place
+   * @param {string} colour
+   */
   text(words, [x, y], colour) {
     const { context } = this;
     context.save();
@@ -79,13 +105,19 @@ export class Pen {
     context.restore();
   }
 
-  // A midline from head to tail, with an arrowhead. A body of one part also gets its ellipse.
+  /**
+   * A midline from head to tail, with an arrowhead. A body of one part also gets its ellipse.
+   * @param {Place[]} midline
+   * @param {number} width
+   * @param {string} colour
+   */
   body(midline, width, colour, { dashed = false } = {}) {
     const [head, behindHead] = midline;
     const partCount = midline.length - 1;
     const heading = direction(behindHead, head);
     const length = distance(head, behindHead) * partCount;
-    const arrowheadEnd = (turn) => moveBy(head, ARROWHEAD_BODY_LENGTHS * length, heading + turn);
+    const arrowheadEnd = (/** @type {number} */ turn) =>
+      moveBy(head, ARROWHEAD_BODY_LENGTHS * length, heading + turn);
     this.line(midline, colour, { dashed });
     this.line([arrowheadEnd(ARROWHEAD_ANGLE_RAD), head, arrowheadEnd(-ARROWHEAD_ANGLE_RAD)], colour);
     if (partCount === 1) {
@@ -96,6 +128,10 @@ export class Pen {
     }
   }
 
+  /**
+   * @param {string} colour
+   * @param {boolean} dashed
+   */
   #stroke(colour, dashed) {
     const dashes = dashed ? DASH_AND_GAP_PX : [];
     this.context.setLineDash(dashes.map((lengthPx) => lengthPx * this.screenPixel));
@@ -104,6 +140,10 @@ export class Pen {
     this.#strokeOnce(colour, LINE_WIDTH_PX);
   }
 
+  /**
+   * @param {string} colour
+   * @param {number} widthPx
+   */
   #strokeOnce(colour, widthPx) {
     this.context.strokeStyle = colour;
     this.context.lineWidth = widthPx * this.screenPixel;

@@ -1,13 +1,6 @@
-// The frame, with its controls: seeking, playback, zoom and pan.
-//
-// The open screen adds what belongs on the frame through these members, all of which are optional:
-//   load(frame)      fetches the screen's data for a frame
-//   shown(data)      gets that data, at the moment when the frame's picture appears
-//   draw(pen)        paints on the frame
-//   press(place)     returns true to claim a drag, and then gets drag(place) and release(moved)
-//   click(place)     gets a press that was not claimed and did not move
-//   focus            the place to zoom in on when the pointer is not over the frame
+// The frame on the canvas: seeking, playback, zoom and pan. The open screen draws on it, and takes drags.
 
+import { act } from "./actions.js";
 import { call, fetchFrame } from "./api.js";
 import { byId } from "./dom.js";
 import { clamp, distance } from "./geometry.js";
@@ -25,11 +18,18 @@ const LEFT_BUTTON = 0;
 const MIDDLE_BUTTON = 1;
 
 export class Viewer {
-  screen = {};
-  video; // its name
-  info; // about the video, from frames.describe_video
+  /** @type {AppScreen | null} */
+  screen = null;
+  video = "";
+  /** @type {VideoInfo} */
+  info = { frames: 1, fps: null, picture_names: null };
   frame = 0; // the one that is shown
-  pointer = null; // its place in the frame, or null if it is not over the canvas
+  /** @type {number | null} Its time, if the video records it. */
+  timeS = null;
+  wantedFrame = 0;
+  /** @type {Place | null} Its place in the frame, or null if it is not over the canvas. */
+  pointer = null;
+  /** @type {Record<string, () => unknown>} */
   keys = {
     ArrowLeft: () => this.step(-1),
     ArrowRight: () => this.step(1),
@@ -41,25 +41,19 @@ export class Viewer {
     "-": () => this.zoom(1 / KEY_ZOOM_FACTOR),
     0: () => this.fit(),
   };
-  #canvas = byId("canvas");
+  #canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
   #view = new View(this.#canvas);
-  #wantedFrame = 0;
+  /** @type {ImageBitmap | null} */
   #image = null;
-  #loading = null; // a promise, while frames are being fetched
-  #playback = null; // while playing, a token by which the loop sees that it has been stopped or replaced
+  /** @type {Promise<void> | null} While frames are being fetched. */
+  #loading = null;
+  #requestCount = 0;
+  /** @type {{ frame: number, timeMs: number } | null} While playing, from where and when. */
+  #playingSince = null;
 
   constructor() {
-    this.#listenToCanvas();
-    this.#listenToControls();
-  }
-
-  #listenToCanvas() {
     const canvas = this.#canvas;
-    const onResize = () => {
-      if (this.#view.isFitted) this.fit();
-      else this.draw();
-    };
-    new ResizeObserver(onResize).observe(canvas);
+    new ResizeObserver(() => this.draw()).observe(canvas);
     canvas.onwheel = (event) => {
       event.preventDefault();
       const delta = clamp(event.deltaY, -MAX_WHEEL_DELTA, MAX_WHEEL_DELTA);
@@ -71,165 +65,176 @@ export class Viewer {
     canvas.onpointerleave = () => {
       this.pointer = null;
     };
-    canvas.onpointerdown = (event) => this.#press(event);
-  }
-
-  #listenToControls() {
-    byId("slider").oninput = (event) => this.goTo(Number(event.target.value));
-    byId("frame").onchange = (event) => {
-      event.target.blur(); // so that the next keys are shortcuts again
-      this.goTo(Number(event.target.value));
-    };
-    byId("back").onclick = () => this.step(-1);
-    byId("forward").onclick = () => this.step(1);
-    byId("play").onclick = () => this.togglePlaying();
+    canvas.onpointerdown = (event) => act(() => this.#press(event));
   }
 
   get isPlaying() {
-    return this.#playback !== null;
+    return this.#playingSince !== null;
   }
 
-  get #lastFrame() {
+  get lastFrame() {
     return this.info.frames - 1;
   }
 
-  // The distance between two places of the frame, in pixels of the screen.
-  distanceOnScreen(first, second) {
-    return distance(first, second) * this.#view.scale;
+  /** Whether the frame that is shown is the one that the user has asked for. */
+  get isSettled() {
+    return this.#image !== null && this.frame === this.wantedFrame;
   }
 
+  /** The size of a pixel of the screen, in those of the frame. */
+  get screenPixel() {
+    return 1 / this.#view.scale;
+  }
+
+  /** @param {Place} place */
+  isInPicture([x, y]) {
+    const { width, height } = this.#image ?? { width: 0, height: 0 };
+    return x >= 0 && y >= 0 && x <= width - 1 && y <= height - 1;
+  }
+
+  /** @param {string} video */
   async open(video) {
     this.pause();
     await this.#loading?.catch(() => {}); // whoever asked for that frame reports its error
-    this.info = await call("video", { video });
+    if (video !== this.video) {
+      this.#image = null;
+      this.frame = 0;
+      this.wantedFrame = 0;
+      this.#view.isFitted = true;
+      delete this.#canvas.dataset.frame;
+    }
     this.video = video;
-    this.frame = 0;
-    this.#wantedFrame = 0;
-    byId("slider").max = this.#lastFrame;
-    byId("frame").max = this.#lastFrame;
-    this.fit();
+    this.info = await call("video", { video });
   }
 
-  // Only the frame that was asked for last is fetched, so that dragging the slider builds up no queue.
-  goTo(frame = this.#wantedFrame) {
-    this.#wantedFrame = clamp(Math.round(frame), 0, this.#lastFrame);
+  /**
+   * Only the frame that was asked for last is fetched, so that dragging the slider builds up no queue.
+   * Playing goes on from there.
+   * @param {number} frame
+   */
+  goTo(frame) {
+    if (this.#playingSince) this.#playingSince = { frame: Math.round(frame), timeMs: performance.now() };
+    return this.#show(frame);
+  }
+
+  /** Fetch the frame, and the screen's data for it, again. */
+  reload() {
+    return this.#show(this.wantedFrame);
+  }
+
+  /** @param {number} frames */
+  step(frames) {
+    this.pause();
+    return this.#show(this.wantedFrame + frames);
+  }
+
+  /** @param {number} frame */
+  #show(frame) {
+    this.wantedFrame = clamp(Math.round(frame), 0, this.lastFrame);
+    this.#requestCount += 1;
     this.#loading ??= this.#loadUntilCurrent().finally(() => {
       this.#loading = null;
     });
     return this.#loading;
   }
 
-  // Fetch the frame and the screen's data for it again.
-  reload() {
-    return this.goTo(this.#wantedFrame);
-  }
-
-  step(frames) {
-    this.pause();
-    return this.goTo(this.#wantedFrame + frames);
-  }
-
   async #loadUntilCurrent() {
-    let isCurrent = false;
-    while (!isCurrent) {
-      const frame = this.#wantedFrame;
-      const screen = this.screen;
-      const [picture, data] = await Promise.all([fetchFrame(this.video, frame), screen.load?.(frame)]);
+    let request;
+    do {
+      request = this.#requestCount;
+      const { wantedFrame: frame, screen } = this;
+      const [picture, showData] = await Promise.all([fetchFrame(this.video, frame), screen?.load?.(frame)]);
       this.#image?.close();
       this.#image = picture.image;
       this.frame = frame;
-      if (screen === this.screen) screen.shown?.(data);
-      const time = picture.timeS === null ? "" : `, ${picture.timeS.toFixed(2)} s`;
-      byId("time").textContent = `of ${this.#lastFrame}${time}`;
-      this.#canvas.dataset.frame = frame; // tests and benchmarks wait for this
-      this.draw();
-      isCurrent = frame === this.#wantedFrame && screen === this.screen;
-    }
-    byId("slider").value = this.frame;
-    byId("frame").value = this.frame;
+      this.timeS = picture.timeS;
+      await act(() => screen === this.screen && showData?.());
+      this.#canvas.dataset.frame = String(frame); // tests and benchmarks wait for this
+    } while (request !== this.#requestCount);
   }
 
   togglePlaying() {
-    if (this.isPlaying) this.pause();
-    else this.play();
+    if (!this.isPlaying) return this.#play();
+    this.pause();
+    return this.reload(); // a screen may show more of a still frame
   }
 
   pause() {
-    this.#playback = null;
-    byId("play").textContent = "Play";
+    this.#playingSince = null;
   }
 
-  // Play in real time, skipping frames that cannot be fetched fast enough.
-  async play() {
-    const playback = Symbol("playback");
-    const isActive = () => this.#playback === playback;
-    this.#playback = playback;
-    byId("play").textContent = "Pause";
-    const fps = this.info.fps ?? FALLBACK_FPS;
-    const firstFrame = this.frame === this.#lastFrame ? 0 : this.frame;
-    const startMs = performance.now();
+  /** Play in real time, skipping frames that cannot be fetched fast enough. */
+  async #play() {
+    const firstFrame = this.frame === this.lastFrame ? 0 : this.frame;
+    this.#playingSince = { frame: firstFrame, timeMs: performance.now() };
     try {
-      do {
+      while (this.#playingSince) {
+        const elapsedS = (performance.now() - this.#playingSince.timeMs) / MS_PER_S;
+        const dueFrame = this.#playingSince.frame + Math.floor(elapsedS * (this.info.fps ?? FALLBACK_FPS));
+        if (dueFrame !== this.frame) await this.#show(dueFrame);
+        if (this.frame === this.lastFrame) break;
         await new Promise(requestAnimationFrame);
-        const elapsedS = (performance.now() - startMs) / MS_PER_S;
-        const dueFrame = firstFrame + Math.floor(elapsedS * fps);
-        if (dueFrame !== this.frame && isActive()) await this.goTo(dueFrame);
-      } while (isActive() && this.frame < this.#lastFrame);
+      }
     } finally {
-      if (isActive()) this.pause();
+      this.pause();
     }
   }
 
   fit() {
-    this.#view.fit(this.info ?? { width: 1, height: 1 });
+    this.#view.isFitted = true;
     this.draw();
   }
 
+  /** @param {number} factor */
   zoom(factor) {
-    this.#view.zoom(factor, this.pointer ?? this.screen.focus ?? this.#view.centre);
+    this.#view.zoom(factor, this.pointer ?? this.screen?.focus ?? this.#view.centre);
     this.draw();
   }
 
-  // While zoomed in, bring a place to the middle.
+  /**
+   * While zoomed in, bring a place to the middle.
+   * @param {Place} place
+   */
   lookAt([x, y]) {
     if (!this.#view.isFitted) this.#view.centre = [x, y];
   }
 
   draw() {
+    if (this.#image && this.#view.isFitted) this.#view.fit(this.#image);
     const context = this.#view.clearedContext();
     if (!this.#image) return;
     context.drawImage(this.#image, -0.5, -0.5); // (0, 0) is the centre of the first pixel
-    this.screen.draw?.(new Pen(context, this.#view.scale));
+    this.screen?.draw?.(new Pen(context, this.#view.scale));
   }
 
+  /** @param {PointerEvent} event */
   #press(event) {
     this.pause();
-    document.activeElement.blur();
-    if (this.#loading) return; // the press would land on a frame that is about to be replaced
-    if (event.button > MIDDLE_BUTTON) return;
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur(); // this saves what was typed
+    if (!this.isSettled || event.button > MIDDLE_BUTTON) return;
     const isLeftButton = event.button === LEFT_BUTTON;
+    const { screen, frame } = this;
     const start = this.#view.placeOf(event);
-    const isClaimed = isLeftButton && this.screen.press?.(start);
+    const drag = isLeftButton ? screen?.press?.(start) : null;
     const listening = new AbortController();
     let hasMoved = false;
 
-    const onMove = (moveEvent) => {
+    const onMove = (/** @type {PointerEvent} */ moveEvent) => {
       const place = this.#view.placeOf(moveEvent);
-      if (this.distanceOnScreen(place, start) > MIN_DRAG_PX) hasMoved = true;
+      hasMoved ||= distance(place, start) > MIN_DRAG_PX * this.screenPixel;
       if (!hasMoved) return;
-      if (isClaimed) this.screen.drag(place);
+      if (drag) drag.move(place);
       else this.#view.pan(start, place);
       this.draw();
     };
     const onRelease = () => {
       listening.abort();
-      if (isClaimed) this.screen.release(hasMoved);
-      else if (isLeftButton && !hasMoved) this.screen.click?.(start);
-      this.draw();
+      const isOnSameFrame = frame === this.frame && screen === this.screen;
+      if (drag) return drag.release(hasMoved && isOnSameFrame);
+      return isLeftButton && !hasMoved && isOnSameFrame && screen?.click?.(start);
     };
     this.#canvas.setPointerCapture(event.pointerId);
     this.#canvas.addEventListener("pointermove", onMove, { signal: listening.signal });
-    this.#canvas.addEventListener("lostpointercapture", onRelease, { signal: listening.signal });
-    this.draw();
+    this.#canvas.addEventListener("lostpointercapture", () => act(onRelease), { signal: listening.signal });
   }
 }
