@@ -1,6 +1,7 @@
 """Change one of DeepLabCut's label files, and keep all else that it holds."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -173,7 +174,10 @@ class LabelTable:
                 index=pd.MultiIndex.from_tuples(paths) if paths else pd.Index([], dtype=object),
                 columns=pd.MultiIndex.from_arrays(list(header.values()), names=list(header)),
             )
-            table.to_hdf(unfinished, key=HDF5_KEY, mode="w")
+            with warnings.catch_warnings():
+                # pandas pickles the names of the levels, in DeepLabCut's own files too. We never read them.
+                warnings.filterwarnings("ignore", "serializing objects with pickle")
+                table.to_hdf(unfinished, key=HDF5_KEY, mode="w")
 
 
 def can_write_hdf5() -> bool:

@@ -36,7 +36,7 @@ class Trial:
 
     def __init__(self, script: Script, camera: CameraMove):
         self.script = script
-        self._camera = camera
+        self.camera = camera
         self._movement = script.movement()
         self._simulation = Simulation(replace(RIG, seconds=script.seconds, fps=script.fps), self._movement)
 
@@ -53,9 +53,7 @@ class Trial:
             if extension > 0:
                 hand = shoulder + extension * (landing - shoulder)
                 draw_hand(frame.image, shoulder, hand, 1.5 * RIG.length_px, HAND_GREY, HAND_GREY)
-            image = cv2.warpAffine(
-                frame.image, self._camera.matrix, RIG.size, borderMode=cv2.BORDER_REPLICATE
-            )
+            image = cv2.warpAffine(frame.image, self.camera.matrix, RIG.size, borderMode=cv2.BORDER_REPLICATE)
             yield replace(frame, image=image)
 
     def save(self, path: Path) -> Path:

@@ -67,10 +67,11 @@ class Catalogue:
             self._names_by_fingerprint.setdefault(entry.fingerprint, []).append(name)
 
         known = {name: entry.fingerprint for name, entry in self._entries.items()}
-        taken = {name for name, entry in present.items() if known.get(name) == entry.fingerprint}
+        unmoved = {name for name, entry in present.items() if known.get(name) == entry.fingerprint}
+        taken = set(unmoved)
         moves = {}
         for name, fingerprint in known.items():
-            if name not in taken and (new_name := self.find(name, fingerprint, taken)):
+            if name not in unmoved and (new_name := self.find(name, fingerprint, taken)):
                 moves[name] = new_name
                 taken.add(new_name)
         follow(moves)

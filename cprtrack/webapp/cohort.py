@@ -16,7 +16,7 @@ from cprtrack.study.tasks import OUR_COLUMNS
 from cprtrack.webapp import models, outputs
 from cprtrack.webapp.label_folder import label_folder_of
 from cprtrack.webapp.project import Project
-from cprtrack.webapp.states import Standing, output_of, standings
+from cprtrack.webapp.states import Standing, outputs_of, standings
 from cprtrack.webapp.steps import one_step
 from cprtrack.webapp.tasks import Tasks
 from cprtrack.webapp.uploads import Upload
@@ -91,13 +91,15 @@ def track(project: Project, tasks: Tasks, request: TrackRequest) -> dict[str, st
     if not videos:
         raise InputError("there is no video to track")
     videos = _best_to_learn_from_first(project, videos)
-    outputs_by_video = {one.video: output_of(project, one.video, one.results) for one in videos}
+    outputs_by_video = outputs_of(project, videos, tasks.queue.read().waiting)
 
     warnings = _warnings_before_tracking(project, outputs_by_video)
     if warnings and not request.confirmed:
         return {"question": " ".join(warnings)}
     with project.locked():
-        project.sheet().save()
+        project.sheet().save()  # so that `cprtrack batch` can be given both files
+        if project.recipe_path is None:
+            project.change_recipe({})
     tasks.queue.add({video: project.name_of(output) for video, output in outputs_by_video.items()})
     return {}
 

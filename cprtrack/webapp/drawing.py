@@ -1,19 +1,23 @@
 """The set-up as one video has it. A change goes to the recipe, or to the video's row if it is its own."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from cprtrack._util.files import relative_path
+from cprtrack._util.files import write_whole
 from cprtrack.errors import InputError
+from cprtrack.imaging.drawing import png
 from cprtrack.imaging.moves import NO_MOVE, CameraMove
 from cprtrack.pose.algebra import as_complex, as_points
 from cprtrack.study.sheet import Cell
+from cprtrack.tracking.fitting import view_of
 from cprtrack.tracking.layout import Layout, keys_that_follow, needs_camera_fit
 from cprtrack.tracking.measuring import DRAWN_KEYS
+from cprtrack.tracking.plates import well_share_in
 from cprtrack.tracking.recipe import Recipe, make_recipe
 from cprtrack.tracking.settings import read_settings
 from cprtrack.webapp import shapes, sights
@@ -22,6 +26,7 @@ from cprtrack.webapp.shapes import LIST_KEYS, Drawn
 from cprtrack.webapp.states import settings_of
 
 SCALE_BARS_FILE = "scale_bars.json"
+DRAWN_ON_FILE = "drawn_on.png"
 SCALE_KEY = "px_per_cm"
 SCALE_DIGITS = 5
 SHARED = "shared"
@@ -70,7 +75,10 @@ class Drawing:
     @cached_property
     def layout(self) -> Layout:
         moves = dict.fromkeys(keys_that_follow(self.recipe), self._fit.move)
-        return Layout(self.recipe, moves, sights.found_wells(self._project, self._video, self.recipe))
+        layout = Layout(self.recipe, moves, sights.found_wells(self._project, self._video, self.recipe))
+        if not (self.recipe.wells and self.recipe.zone_names() and layout.floors):
+            return layout
+        return replace(layout, well_share=well_share_in(self._project.reader(self._video).source, layout))
 
     def described(self) -> list[dict[str, Any]]:
         found = list(shapes.shapes_in(self.layout))
@@ -165,11 +173,13 @@ class Drawing:
         if not keys_that_follow(project.recipe):
             project.change_recipe({"drawn_on": None})
         elif was_blank and not project.recipe.drawn_on:
-            project.change_recipe({"drawn_on": drawn_on_text(project, self._video)})
+            follow_from(project, self._video)
 
 
-def drawn_on_text(project: Project, video: str) -> str:
-    return relative_path(project.video_path(video), project.app_path())
+def follow_from(project: Project, video: str) -> None:
+    """The shapes are tied to a picture of the video's rig, so that they do not need the video itself."""
+    write_whole(project.app_path(DRAWN_ON_FILE), png(view_of(project.reader(video).source)))
+    project.change_recipe({"drawn_on": DRAWN_ON_FILE})
 
 
 def _rounded(scale: float) -> float:

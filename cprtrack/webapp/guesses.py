@@ -32,9 +32,9 @@ class Guesser:
                 self._recipe = layout.recipe
                 self._arenas = layout.arenas
 
-    def guess(self, image: np.ndarray) -> Poses:
+    def guess(self, image: np.ndarray, animals: int | None = None) -> Poses:
         frame = Frame(index=0, time_s=0, image=image)
-        return find_poses(self._model, frame, expected_animals(self._recipe), arenas=self._arenas)
+        return find_poses(self._model, frame, animals or expected_animals(self._recipe), arenas=self._arenas)
 
 
 def expected_animals(recipe: Recipe) -> int:

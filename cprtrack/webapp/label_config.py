@@ -73,8 +73,22 @@ class LabelConfig:
             return
         changes = {key: value for key, value in values.items() if self._config.get(key) != value}
         if changes:
-            self._config.update(changes)
+            for key, value in changes.items():
+                self._config[key] = _in_place_of(self._config.get(key), value)
             self._folder.write_config(self._config)
+
+
+def _in_place_of(old: Any, new: Any) -> Any:
+    """A list is changed from its start, since the comment that follows it belongs to its last item."""
+    if not (isinstance(old, list) and isinstance(new, list) and old and new):
+        return new
+    while len(old) > len(new):
+        del old[0]
+    while len(old) < len(new):
+        old.insert(0, None)
+    for index, item in enumerate(new):
+        old[index] = item
+    return old
 
 
 def _default_config() -> dict[str, Any]:

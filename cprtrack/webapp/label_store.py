@@ -68,6 +68,13 @@ class LabelStore:
 
     # One video, or one set of pictures
 
+    def animal_names(self, video: str) -> list[str]:
+        """Those that someone else's project has given its animals, in the order of this video's labels."""
+        if self.folder.is_ours:
+            return []
+        named = self._table(self._file_in(self._image_path(video, 0).parent)).animals
+        return [name for name in dict.fromkeys([*named, *self._config.individuals]) if name]
+
     def labelled_frames(self, video: str) -> list[int]:
         """Their numbers, in order."""
         if self.plan is None:

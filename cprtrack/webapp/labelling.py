@@ -63,7 +63,8 @@ def overview(project: Project, request: VideoRequest) -> dict[str, Any]:
         "names": store.plan.names if store.plan else (),
         "frames": store.labelled_frames(request.video),
         "model": model_summary,
-        "expected_animals": guesses.expected_animals(project.recipe),
+        "expected_animals": store.max_animals or guesses.expected_animals(project.recipe),
+        "animal_names": store.animal_names(request.video),
         "max_animals": store.max_animals,
         "folders": [project.name_of(folder.path) for folder in label_folders_in(project)],
         "folder": project.name_of(store.folder.path),
@@ -109,8 +110,10 @@ def _guess(project: Project, store: LabelStore, request: FrameRequest) -> Animal
     model = models.chosen_model(project)
     if model is None or store.plan is None:
         return None
-    found = guesses.Guesser(project, request.video, model).guess(image_of(project, request))
-    return as_lists(guesses.as_labels(found, model.body, model.point_names, store.plan)[: store.max_animals])
+    found = guesses.Guesser(project, request.video, model).guess(
+        image_of(project, request), store.max_animals
+    )
+    return as_lists(guesses.as_labels(found, model.body, model.point_names, store.plan))
 
 
 def update(project: Project, request: UpdateRequest) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from cprtrack._util.files import digest
 from cprtrack.errors import InputError
 from cprtrack.models.model import Model
 from cprtrack.models.storage import load_model, to_bytes
-from cprtrack.results.files import PARTIAL, Record, ResultFiles
+from cprtrack.results.files import PARTIAL, Record, ResultFiles, default_output
 from cprtrack.webapp.catalogue import FileVersion
 from cprtrack.webapp.project import Project
 
@@ -62,8 +62,7 @@ def was_tracked_with(model: Path | None, poses: Path, record: Record) -> bool:
     if model is None or not model.exists():
         return stored == "learned" or model is not None
     if stored == "learned":
-        own = ResultFiles(poses).model
-        return own.exists() and filecmp.cmp(own, model, shallow=False)
+        return _are_same(ResultFiles(poses).model, model)
     return stored == _digest(model, FileVersion.of(model))
 
 
@@ -95,6 +94,15 @@ def choose(project: Project, request: ModelRequest) -> None:
     if path.exists():
         _loaded(path, FileVersion.of(path))  # raises if it is damaged
     project.choose(model=request.model)
+
+
+def was_learned_from(project: Project, video: str) -> bool:
+    own = ResultFiles(default_output(project.video_path(video))).model
+    return _are_same(own, project.app_path(LEARNED_FILE))
+
+
+def _are_same(file: Path, other: Path) -> bool:
+    return file.exists() and other.exists() and filecmp.cmp(file, other, shallow=False)
 
 
 def forget_learned(project: Project) -> None:

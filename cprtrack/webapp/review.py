@@ -19,6 +19,7 @@ from cprtrack.errors import InputError
 from cprtrack.records import Status
 from cprtrack.results.edits import NetEffect, edits_path, net_effect, read_edits
 from cprtrack.results.files import ResultFiles
+from cprtrack.results.reader import rough_length_px
 from cprtrack.results.table import TIME_PRECISION_S, Results, load
 from cprtrack.study.sheet import SHEET_FILE
 from cprtrack.webapp import handles
@@ -63,11 +64,12 @@ def overview(project: Project, request: ResultRequest) -> dict[str, Any]:
         "last": results.frames[-1],
         "arenas": results.arenas,  # of each animal
         "points": [unguarded(name) for name in results.point_names],
+        "length_px": rough_length_px(results.record),  # NaN is sent as null
         "handle_count": len(handles.NAMES[results.body.name]),
         "points_follow_pose": has_midline_points(results),
         "has_headings": bool(results.table["heading_deg"].notna().any()),
         "wells": {name: well.outline() for name, well in results.found_wells.items()},
-        "timeline": _timeline(results),
+        "timelines": {arena: _timeline(results, arena) for arena in dict.fromkeys(results.arenas)},
         "doubts": [_after_edits(doubt, effect, results.frames[0]) for doubt in episodes],
         "edits": results.edits,
     }
@@ -89,11 +91,12 @@ def _after_edits(doubt: Doubt, effect: NetEffect, first_frame: int) -> dict[str,
     return vars(replace(doubt, animals=tuple(animals.tolist()))) | {"is_checked": is_checked}
 
 
-def _timeline(results: Results) -> np.ndarray:
-    """The lowest confidence of any animal in each of the timeline's columns."""
-    # An animal that is never seen, as in an empty well, would otherwise make every frame look doubtful.
-    is_ever_seen = ~results.has_status("absent").all(axis=0)
-    confidence = results.array("confidence")[:, is_ever_seen, 0]  # (frames, animals)
+def _timeline(results: Results, arena: str) -> np.ndarray:
+    """The lowest confidence of the arena's animals in each of the timeline's columns."""
+    confidence = results.column("confidence")[:, np.array(results.arenas) == arena]
+    # An animal that is never seen would otherwise make every frame look doubtful.
+    is_ever_seen = confidence.any(axis=0)
+    confidence = confidence[:, is_ever_seen]
     frame_count = len(confidence)
     lowest = confidence.min(axis=1, initial=1) if is_ever_seen.any() else np.zeros(frame_count)
     column_count = min(MAX_TIMELINE_COLUMNS, frame_count)

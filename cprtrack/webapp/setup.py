@@ -17,7 +17,7 @@ from cprtrack.tracking.clicks import clicks_from_rows, load_clicks
 from cprtrack.tracking.layout import ARENA_KEYS
 from cprtrack.tracking.measuring import DRAWN_KEYS, ZONE_KEYS
 from cprtrack.webapp import assays, models
-from cprtrack.webapp.drawing import SCALE_BARS_FILE, SCALE_KEY, Drawing, drawn_on_text
+from cprtrack.webapp.drawing import DRAWN_ON_FILE, SCALE_BARS_FILE, SCALE_KEY, Drawing, follow_from
 from cprtrack.webapp.frames import VideoRequest
 from cprtrack.webapp.project import Project
 from cprtrack.webapp.shapes import LIST_KEYS, Coordinate, Drawn
@@ -25,6 +25,7 @@ from cprtrack.webapp.steps import one_step
 from cprtrack.webapp.uploads import Upload
 
 CLICKS_FOLDER = "clicks"
+KEYS_THAT_TEACH = ("species", "animals", *ARENA_KEYS, "holes")  # with others, a model is learned anew
 TABLE_READERS = {"epochs": read_epochs, "plate_map": read_plate_map}
 
 # The recipe's keys that the page may set to a value.
@@ -82,7 +83,7 @@ def overview(project: Project, request: VideoRequest) -> dict[str, Any]:
         "shapes": drawing.described(),
         "px_per_cm": drawing.layout.px_per_cm,
         "own_keys": drawing.own_keys,
-        "drawn_on": Path(recipe.drawn_on).name if recipe.drawn_on else None,
+        "follows_camera": bool(project.recipe.drawn_on),
         "problem": drawing.problem,
         "clicks": [(click.frame, click.x, click.y) for click in clicks],
         "assay": assay,
@@ -97,17 +98,22 @@ def overview(project: Project, request: VideoRequest) -> dict[str, Any]:
 def _changing(project: Project, request: VideoRequest, *files: Path) -> Iterator[dict[str, Any]]:
     """It gives the answer, which is filled in after the block. One that cannot be given undoes the change."""
     answer: dict[str, Any] = {}
-    with one_step(project, project.app_path(SCALE_BARS_FILE), *files) as step:
+    own_files = map(project.app_path, (SCALE_BARS_FILE, DRAWN_ON_FILE, models.LEARNED_FILE))
+    with one_step(project, *own_files, *files) as step:
+        before = project.recipe
         yield answer
+        after = project.recipe
+        if any(getattr(before, key) != getattr(after, key) for key in KEYS_THAT_TEACH):
+            models.forget_learned(project)
         answer |= {"step": step.name, "overview": overview(project, request)}
 
 
 def change_settings(project: Project, request: SettingsRequest) -> dict[str, Any]:
     values = dict[str, Any](request.values.items())
-    with _changing(project, request, *_lost_with_species(project, values)) as answer:
+    with _changing(project, request) as answer:
         if SCALE_KEY in values:
             Drawing(project, request.video, request.alone).put_scale(_scale_in(values.pop(SCALE_KEY)))
-        _change_recipe(project, values)
+        project.change_recipe(values)
     return answer
 
 
@@ -115,18 +121,6 @@ def _scale_in(value: object) -> float | None:
     if value is not None and not (isinstance(value, int | float) and value > 0):
         raise InputError("the pixels per cm must be a number above 0")
     return value
-
-
-def _lost_with_species(project: Project, values: dict[str, Any]) -> list[Path]:
-    """A model that was learned from the videos is of the species that was set then."""
-    changes_species = values.get("species", project.recipe.species) != project.recipe.species
-    return [project.app_path(models.LEARNED_FILE)] if changes_species else []
-
-
-def _change_recipe(project: Project, values: dict[str, Any]) -> None:
-    for path in _lost_with_species(project, values):
-        path.unlink(missing_ok=True)
-    project.change_recipe(values)
 
 
 def change_shape(project: Project, request: ShapeRequest) -> dict[str, Any]:
@@ -156,8 +150,8 @@ def _present(described: list[dict[str, Any]], key: str) -> list[Drawn | int]:
 
 def choose_assay(project: Project, request: AssayRequest) -> dict[str, Any]:
     changes = assays.changes_for(request.assay, project.recipe)
-    with _changing(project, request, *_lost_with_species(project, changes)) as answer:
-        _change_recipe(project, changes)
+    with _changing(project, request) as answer:
+        project.change_recipe(changes)
     return answer
 
 
@@ -205,7 +199,10 @@ def set_alone(project: Project, request: SwitchRequest) -> dict[str, Any]:
 def set_following(project: Project, request: SwitchRequest) -> dict[str, Any]:
     """Whether the shared shapes follow the camera. When they begin to, it is from where they lie here."""
     with _changing(project, request) as answer:
-        project.change_recipe({"drawn_on": drawn_on_text(project, request.video) if request.is_on else None})
+        if request.is_on:
+            follow_from(project, request.video)
+        else:
+            project.change_recipe({"drawn_on": None})
     return answer
 
 
@@ -214,6 +211,8 @@ def set_clicks(project: Project, request: ClicksRequest) -> dict[str, Any]:
     mark = digest(f"{request.video} {project.fingerprint(request.video)}".encode())
     path = project.app_path(CLICKS_FOLDER, f"{stem}~{mark}.csv")
     with _changing(project, request, path) as answer:
+        if models.was_learned_from(project, request.video):  # it may have taken something else for the animal
+            models.forget_learned(project)
         sheet = project.sheet()
         if request.clicks:
             lines = [

@@ -56,9 +56,7 @@ def _cached_fit(reader: FrameReader, drawn_on: Path, version: FileVersion) -> Ca
     try:
         return CameraFit(fit_to(drawn_on, reader.source, "").move)
     except InputError:
-        return CameraFit(
-            problem=f"This picture does not match {drawn_on.name}, on which the shapes were drawn."
-        )
+        return CameraFit(problem="This video does not match the one on which the shapes were drawn.")
 
 
 def layout_of(project: Project, video: str) -> Layout:
@@ -112,7 +110,8 @@ def detections(project: Project, request: FrameRequest) -> dict[str, Any]:
     frame = _frame_for(sight.scene, reader, request.frame)
     foreground = BackgroundDetector(sight.scene, sight.arenas).detect(frame).foreground
     assert foreground is not None
-    return {"outlines": _outlines(foreground), "doubt": ""}
+    doubt = "It is not sure that the blue is the animal." if sight.scene.is_doubtful else ""
+    return {"outlines": _outlines(foreground), "doubt": doubt}
 
 
 class _Survey:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -70,18 +70,31 @@ def standings(project: Project, stopped: list[str], failures: dict[str, str]) ->
     return found
 
 
-def output_of(project: Project, video: str, results: list[str]) -> Path:
-    """Where to track a video that has these results. It is never another video's result, or a batch's."""
-    for result in results:
+def outputs_of(project: Project, videos: list[Standing], waiting: dict[str, str]) -> dict[str, Path]:
+    """Where to track each video: never to the file of another, even of one that is still `waiting`."""
+    outputs = {}
+    taken = {output.casefold() for output in waiting.values()}
+    for standing in videos:
+        name = waiting.get(standing.video) or _output_of(project, standing, taken)
+        outputs[standing.video] = project.require_inside(project.root / name)
+        taken.add(name.casefold())
+    return outputs
+
+
+def _output_of(project: Project, standing: Standing, taken: set[str]) -> str:
+    for result in standing.results:
         if "set_up" in record_if_ours(ResultFiles(project.root / result).record):
-            return project.root / result
-    usual = default_output(project.video_path(video))
-    output = usual
-    for number in count(2):
-        if not output.exists() or project.name_of(output) in results:
-            break
-        output = usual.with_name(f"{usual.name.removesuffix(POSES_ENDING)}.{number}{POSES_ENDING}")
-    return project.require_inside(output)
+            return result
+    usual = project.name_of(default_output(project.video_path(standing.video)))
+    numbered = (f"{standing.video}.{number}{POSES_ENDING}" for number in count(2))
+    names = chain([usual, f"{standing.video}{POSES_ENDING}"], numbered)
+
+    def is_free(name: str) -> bool:
+        return name.casefold() not in taken and (
+            name in standing.results or not (project.root / name).exists()
+        )
+
+    return next(filter(is_free, names))
 
 
 def _note_result(standing: Standing, poses: Path, record: Record) -> None:
@@ -120,9 +133,8 @@ class _Judge:
         """Whether its arenas now follow from another video than they did."""
         if not {*ARENA_KEYS, "holes"} & set(keys_that_follow(settings.recipe)):
             return False
-        own = record["fingerprint"]["input"]
-        then = (record.get("camera_fit") or {}).get("fingerprint", own)
+        then = (record.get("camera_fit") or {}).get("fingerprint")
         drawn_on = settings.recipe.drawn_on
-        if drawn_on and not Path(drawn_on).exists():
-            return False
-        return then != (self._fingerprint_of(Path(drawn_on)) if drawn_on else own)
+        if not drawn_on:
+            return then is not None
+        return Path(drawn_on).exists() and then != self._fingerprint_of(Path(drawn_on))

@@ -13,6 +13,7 @@ _PHRASES = (
     (r"See what `cprtrack check` shows; .*? --clicks", f"If the animal is missed, {_CLICK}"),
     (r"[Tt]rack without --model", "Learn the model from the videos"),
     (r": Learn the model", ": learn the model"),
+    (r"that of drawn_on\.png, on", "that of the video on"),
     (r"If the rig has changed, .*? drawn_on", "Under Set up, adjust the shapes for this video alone"),
     (r"give (it|a rate) with --fps", "give the frames per second under Set up"),
     (r", as in --wells \S+", ""),

@@ -49,7 +49,7 @@ def served_with_model(serve, with_model, clip):
 
 @pytest.fixture(scope="session")
 def cohort(tmp_path_factory):
-    """Four short trials m1.mp4 to m4.mp4 with their sheet.csv, and their truth. The camera moves between them."""
+    """The trials m1.mp4 to m4.mp4 with their sheet.csv, and their truth. The camera moves between them."""
     path = tmp_path_factory.mktemp("cohort")
     return path, save_cohort(path, mice_per_group=2, seconds=6)
 

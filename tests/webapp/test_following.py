@@ -32,7 +32,7 @@ def test_a_video_that_is_moved_while_the_app_is_closed_keeps_all_that_it_had(wor
     assert standing["video"] == "day2/m7.mp4" and standing["cells"] == {"group": "mutant"}
     assert standing["results"] == ["a.poses.csv"] and not standing["needs_tracking"]
     assert server.call("labels", video="day2/m7.mp4")["frames"] == [7]
-    assert server.call("setup", video="day2/m7.mp4")["drawn_on"] == "m7.mp4"
+    assert server.call("setup", video="day2/m7.mp4")["problem"] == ""
     (trial,) = cprtrack.report(folder)["by-trial"].itertuples()
     assert (trial.video, trial.group, trial.quality) == ("a.poses.csv of m7.mp4", "mutant", "good")
 

@@ -119,3 +119,20 @@ def test_the_wells_that_are_found_are_shown(tmp_path):
     (wells,) = add(project, Drawn("wells", "plate", rows=3, columns=4), "plate.avi")["overview"]["shapes"]
     assert len(wells["outlines"]) == 12
     assert "draw them" in seen_in(tmp_path, "plate.avi", 0, wells="6x8")["doubt"]
+
+
+def test_a_learned_model_is_forgotten_with_what_it_was_learned_from(project, model_file):
+    learned = project.app_path("learned.npz")
+    learned.parent.mkdir()
+    for copy in (learned, project.root / "mouse.poses.model.npz"):
+        shutil.copy(model_file, copy)
+    add(project, Drawn("zones", "rectangle", "left", BOX))
+    for change in (
+        lambda: add(project, Drawn("arena", "rectangle", points=BOX)),
+        lambda: setup.change_settings(project, setup.SettingsRequest(VIDEO, {"species": "fish"})),
+        lambda: setup.set_clicks(project, setup.ClicksRequest(VIDEO, [(0, 50, 50)])),
+    ):
+        assert learned.exists()
+        step = change()["step"]
+        assert not learned.exists()
+        steps.reverse(project, steps.ReverseRequest(step))

@@ -145,7 +145,7 @@ interface SetupOverview {
   shapes: Shape[];
   px_per_cm: number | null;
   own_keys: string[];
-  drawn_on: string | null;
+  follows_camera: boolean;
   problem: string;
   clicks: Click[];
   assay: string | null;
@@ -185,6 +185,7 @@ interface LabelOverview {
   frames: number[];
   model: { animals: number | null; held_out: HeldOut | null } | null;
   expected_animals: number;
+  animal_names: string[];
   max_animals: number | null;
   folders: string[];
   folder: string;
@@ -216,11 +217,12 @@ interface ReviewOverview {
   last: number;
   arenas: string[];
   points: string[];
+  length_px: number | null;
   handle_count: number;
   points_follow_pose: boolean;
   has_headings: boolean;
   wells: Record<string, Place[]>;
-  timeline: number[];
+  timelines: Record<string, number[]>;
   doubts: Doubt[];
   edits: Edit[];
 }

@@ -14,6 +14,8 @@ const KEY_ZOOM_FACTOR = 1.4;
 const MAX_WHEEL_DELTA = 100; // that counts, in one event
 const WHEEL_DELTA_PER_LOG_ZOOM = 400;
 const MIN_DRAG_PX = 3; // on the screen; a press that moves no further is a click
+const MIN_CLEAR_SIZE_PX = 40; // on the screen
+const CLOSE_UP_SIZE_PX = 90;
 const LEFT_BUTTON = 0;
 const MIDDLE_BUTTON = 1;
 
@@ -197,6 +199,18 @@ export class Viewer {
    */
   lookAt([x, y]) {
     if (!this.#view.isFitted) this.#view.centre = [x, y];
+  }
+
+  /**
+   * Zoom in on something, if it is too small to be judged while the whole frame is shown.
+   * @param {Place} place
+   * @param {number} size in the frame's pixels
+   */
+  closeUp(place, size) {
+    const sizeOnScreen = size / this.screenPixel;
+    if (this.#view.isFitted && sizeOnScreen < MIN_CLEAR_SIZE_PX)
+      this.#view.zoom(CLOSE_UP_SIZE_PX / sizeOnScreen, place);
+    this.lookAt(place);
   }
 
   draw() {

@@ -150,6 +150,6 @@ def test_the_main_buttons_are_in_view_on_a_small_laptop(open_app):
     assert tab.browser.execute_script("return [innerWidth, innerHeight]") == [1366, 650]
     for screen, name in MAIN_BUTTONS.items():
         tab.open(screen)
-        (button,) = tab.all("button.main")
+        (button,) = tab.all("main button.main")
         assert button.text == name
         assert button.rect["y"] + button.rect["height"] <= 650

@@ -56,8 +56,10 @@ export function labelView(screen) {
 }
 
 /** @param {LabelScreen} screen */
-function promptOf({ placing, overview, labelsPoses }) {
-  const ofAnimal = placing.animal > 0 || overview.expected_animals > 1 ? ` of animal ${placing.animal}` : "";
+function promptOf(screen) {
+  const { placing, overview, labelsPoses } = screen;
+  const ofAnimal =
+    placing.animal > 0 || overview.expected_animals > 1 ? ` of ${screen.nameOf(placing.animal)}` : "";
   if (labelsPoses && !placing.animals[placing.animal]) return `Drag from the tail to the head${ofAnimal}.`;
   const ofGuess =
     placing.animals.length > 0 && !placing.isSaved ? " The hollow points are the model's guess." : "";
@@ -107,7 +109,7 @@ function pointsSection(screen) {
   const hasSeveral = placing.animals.length > 1 || placing.animal > 0;
   return section(
     [
-      hasSeveral ? `Animal ${placing.animal}` : "Points",
+      hasSeveral ? `Points of ${screen.nameOf(placing.animal)}` : "Points",
       button("Change the points", changePoints, { class: "link" }),
     ],
     list("points", items),

@@ -73,6 +73,8 @@ export class Placing {
         pen.body(midline, width, colourOf(animal), { dashed: isGuess });
       } else if (this.animals.length > 1) {
         pen.line(placed, LINK_COLOUR, { dashed: true });
+        const last = placed.at(-1);
+        if (last && last !== this.focus) pen.text(this.screen.nameOf(animal), last, LINK_COLOUR);
       }
       for (const [point, place] of places.entries()) {
         if (place) pen.dot(place, colourOf(point), { hollow: isGuess });

@@ -68,6 +68,11 @@ export class LabelScreen {
     return this.placing.focus;
   }
 
+  /** @param {number} animal */
+  nameOf(animal) {
+    return this.overview.animal_names[animal] ?? `animal ${animal}`;
+  }
+
   get showsPictures() {
     return this.app.viewer.info.picture_names !== null;
   }
@@ -104,6 +109,9 @@ export class LabelScreen {
       if (isUnchanged) return; // the chosen point stays chosen
       this.placing = new Placing(this, frame, animals);
       if (this.focus) viewer.lookAt(this.focus);
+      requestAnimationFrame(() =>
+        document.querySelector("#queue [aria-pressed=true]")?.scrollIntoView({ block: "nearest" }),
+      );
     };
   }
 

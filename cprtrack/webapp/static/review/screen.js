@@ -225,6 +225,9 @@ export class ReviewScreen {
     );
     this.app.viewer.pause();
     await this.app.viewer.goTo(doubt.worst);
+    const centre = this.poses.at(this.animal)?.centre;
+    if (centre) this.app.viewer.closeUp(centre, this.overview?.length_px ?? Infinity);
+    else this.app.viewer.fit();
     document.querySelector("#doubts .chosen")?.scrollIntoView({ block: "nearest" });
   }
 

@@ -1,4 +1,4 @@
-// The strip below the frame: confidence, episodes, edits, and the chosen animal's visits and bouts.
+// The strip below the frame: one arena's confidence, episodes and edits, and one animal's visits and bouts.
 
 import { act } from "../actions.js";
 import { byId } from "../dom.js";
@@ -95,19 +95,21 @@ export class Timeline {
    * @param {ReviewOverview} overview
    * @returns {Band[]}
    */
-  #bands({ doubts, edits }) {
+  #bands({ doubts, edits, arenas }) {
+    /** @type {(span: { animals: number[] }) => boolean} */
+    const isOfArena = ({ animals }) => arenas[animals[0]] === arenas[this.screen.animal];
     const { visits, bouts } = this.screen.behaviour;
     /** @type {(lane: Lane, prefix: string, colour: string) => Band} */
     const bandOf = ([name, spans], prefix, colour) => ({
       title: prefix + name,
       marks: spans.map(([first, last]) => ({ first, last, colour })),
     });
-    const episodes = doubts.map((doubt) => ({
+    const episodes = doubts.filter(isOfArena).map((doubt) => ({
       ...doubt,
       colour: doubt.is_checked ? COLOURS.checked : COLOURS.episode,
     }));
     const changes = edits
-      .filter(({ kind }) => kind !== "checked")
+      .filter((edit) => isOfArena(edit) && edit.kind !== "checked")
       .map((edit) => ({ ...edit, colour: edit.kind === "wrong" ? COLOURS.wrong : COLOURS.edit }));
     return [
       { title: "episodes", marks: episodes },
@@ -127,7 +129,8 @@ export class Timeline {
   }
 
   /** @param {ReviewOverview} overview */
-  #drawConfidence({ first, last, timeline }) {
+  #drawConfidence({ first, last, arenas, timelines }) {
+    const timeline = timelines[arenas[this.screen.animal]];
     const framesPerColumn = (last + 1 - first) / timeline.length;
     this.#title("confidence", CONFIDENCE_HEIGHT_PX / 2);
     this.#fill(first, last + 1, 0, CONFIDENCE_HEIGHT_PX, COLOURS.lane);

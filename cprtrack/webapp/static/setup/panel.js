@@ -1,6 +1,7 @@
 // The side panel of the screen "Set up", but for its shapes. Each function builds a part of it.
 
 import { element } from "../dom.js";
+import { asSentence } from "../messages.js";
 import {
   aside,
   button,
@@ -45,7 +46,7 @@ export function setupView(screen) {
   return {
     prompt: promptOf(screen),
     panel: [
-      problemNote(screen),
+      element("div", {}, problemNote(screen) || failureNotes(screen)),
       assaySection(screen),
       shapesSection(screen),
       trialSection(screen),
@@ -85,6 +86,14 @@ function problemNote(screen) {
   return (
     problem !== "" &&
     warning(problem, " Put the shapes and the scale right for this video, and then:", row(keep))
+  );
+}
+
+/** @param {SetupScreen} screen */
+function failureNotes({ app: { standing } }) {
+  return (
+    standing?.state === "failed" &&
+    standing.notes.map((note) => warning("Tracking failed. ", asSentence(note)))
   );
 }
 
@@ -135,7 +144,7 @@ function assaySection(screen) {
  */
 function tableField(screen, key, title) {
   const isSet = screen.overview.recipe[key] !== null;
-  const form = key === "epochs" ? "columns epoch, start_s, end_s" : "a grid of the wells' groups";
+  const form = key === "epochs" ? "epoch, start_s, end_s" : "each well's group";
   return row(
     title,
     aside(isSet ? "✓ imported" : form),
@@ -181,24 +190,20 @@ function trialSection(screen) {
 
 /** @param {SetupScreen} screen */
 function cameraSection(screen) {
-  const { drawn_on: drawnOn } = screen.overview;
   const setFollowing = (/** @type {boolean} */ isOn) =>
     screen.change("setup/follow", () => ({ is_on: isOn }));
   return folded(
     "Camera",
-    checkbox("Shapes follow the camera", drawnOn !== null, setFollowing),
-    hint(
-      drawnOn
-        ? `Each video is matched to ${drawnOn}, on which they were drawn.`
-        : "They lie on the same pixels in every video.",
-    ),
+    checkbox("Shapes follow the camera", screen.overview.follows_camera, setFollowing),
+    hint("Each video is then matched to the one on which they were drawn, by its walls and floor."),
   );
 }
 
 /** @param {SetupScreen} screen */
 function detectionsNote({ detections: { found } }) {
   if (!found) return element("p", { id: "detections", class: "status" }, "Looking for the animal…");
-  if (!found.outlines) return element("p", { id: "detections", class: "status doubtful" }, found.doubt);
+  if (found.doubt || !found.outlines)
+    return element("p", { id: "detections", class: "status doubtful" }, found.doubt);
   const count = found.outlines.length;
   const text =
     count > 0

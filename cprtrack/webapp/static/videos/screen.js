@@ -13,6 +13,7 @@ import {
   hint,
   menu,
   spacer,
+  table,
   textInput,
   toggle,
   undoButtons,
@@ -112,10 +113,18 @@ export class VideosScreen {
   }
 
   view() {
-    const cards = element("div", { class: "cards" }, nextStepCard(this.app), this.#modelCard());
-    if (this.app.cohort.videos.length === 0) return { page: cards };
+    const hasVideos = this.app.cohort.videos.length > 0;
+    const cards = element("div", { class: "cards" }, nextStepCard(this.app), hasVideos && this.#modelCard());
+    if (!hasVideos) return { page: [cards, element("div", { class: "card sheet" }, this.#pictureSets())] };
     const rows = element("div", { class: "scrolling" }, videoTable(this));
     return { page: [cards, element("div", { class: "card sheet" }, this.#tools(), rows)] };
+  }
+
+  #pictureSets() {
+    const open = (/** @type {string} */ name) =>
+      button("Open", () => this.app.go("label", name), { class: "link" });
+    const rows = this.app.cohort.pictures.map((name) => [name, open(name)]);
+    return element("div", { class: "scrolling" }, table(["Labelled pictures", ""], rows));
   }
 
   #modelCard() {
