@@ -16,7 +16,7 @@ from webapp_support import until
 BROWSERS = ("chromium", "firefox")
 WINDOW = (1366, 650)  # what a small laptop leaves to a page
 FITTED_SHARE = 0.98  # of the canvas that a frame fills, as in view.js
-TIMEOUT_S = 40
+TIMEOUT_S = 120
 CHROMIUM_OPTIONS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),

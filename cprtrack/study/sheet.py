@@ -4,13 +4,13 @@ import codecs
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cprtrack._util.files import write_whole
 from cprtrack._util.tables import Row, read_table
 from cprtrack._util.text import cell
 from cprtrack.errors import InputError
-from cprtrack.study.tasks import OUR_COLUMNS, PATH_COLUMNS, Task, tasks_of_table
+from cprtrack.study.tasks import OUR_COLUMNS, PATH_COLUMNS, Task, tasks_of_table, with_shared_settings
 
 SHEET_FILE = "sheet.csv"  # of a set-up; it lies beside the recipe
 VIDEO = "video"
@@ -121,20 +121,30 @@ class Sheet:
 
     def tasks(self) -> dict[str, Task]:
         """By video. A wrong heading or cell is refused."""
-        table = [Row(self.path, number, cells, ",") for number, cells in enumerate(self._table(), start=1)]
-        return dict(zip(self._rows, tasks_of_table(table), strict=True))
+        return dict(zip(self._rows, self._tasks_of(self._rows), strict=True))
+
+    def settings_of(self, video: str) -> dict[str, Any]:
+        """Those that its row gives."""
+        (task,) = self._tasks_of([video])
+        return with_shared_settings(task, {}).settings
+
+    def _tasks_of(self, videos: Iterable[str]) -> list[Task]:
+        numbered = enumerate(self._table(videos), start=1)
+        return tasks_of_table([Row(self.path, number, cells, ",") for number, cells in numbered])
 
     def save(self) -> None:
         self.tasks()
-        text = "".join(",".join(cell(text) if text else "" for text in row) + "\n" for row in self._table())
+        text = "".join(
+            ",".join(cell(text) if text else "" for text in row) + "\n" for row in self._table(self._rows)
+        )
         mark = b"" if text.isascii() else codecs.BOM_UTF8  # without it, Excel misreads other letters
         write_whole(self.path, mark + text.encode())
 
-    def _table(self) -> list[list[str]]:
+    def _table(self, videos: Iterable[str]) -> list[list[str]]:
         headings = self._filled_headings()
         rows = [
-            [self.as_written(video), *(row.get(heading, "") for heading in headings)]
-            for video, row in self._rows.items()
+            [self.as_written(video), *(self.row(video).get(name, "") for name in headings)]
+            for video in videos
         ]
         return [[VIDEO, *headings], *rows]
 

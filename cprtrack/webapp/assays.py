@@ -50,7 +50,7 @@ def changes_for(name: str | None, recipe: Recipe) -> dict[str, Any]:
     old_name = assay_of(recipe)
     old = recipe_of_assay(old_name) if old_name else {}
     new = recipe_of_assay(name) if name else {}
-    changes = dict.fromkeys(key for key in (*ASSAY_KEYS, "animals") if key in old) | new
+    changes: dict[str, Any] = dict.fromkeys(key for key in (*ASSAY_KEYS, "animals") if key in old) | new
     replaced = set(zones_needed(old_name)) - set(zones_needed(name)) | set(_relative_zones(new))
     for key in ZONE_KEYS:
         changes[key] = [text for text in getattr(recipe, key) if ZoneText.parse(text).name not in replaced]

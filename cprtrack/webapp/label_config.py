@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from cprtrack.webapp.label_folder import LabelFolder
@@ -62,7 +62,7 @@ class LabelConfig:
     def add_video(self, video: Path, width: int, height: int) -> None:
         """DeepLabCut trains on the folders that have the stems of these videos."""
         videos = self._config.get("video_sets") or {}
-        if str(video) not in videos:
+        if video.stem not in {PureWindowsPath(str(listed)).stem for listed in videos}:
             self._set({"video_sets": {**videos, str(video): {"crop": f"0, {width}, 0, {height}"}}})
 
     def _set(self, values: dict[str, Any]) -> None:

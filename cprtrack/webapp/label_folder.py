@@ -86,7 +86,7 @@ class LabelFolder:
                 return folder
         stem = self.project.video_path(video).stem
         mark = digest(f"{video} {self.project.fingerprint(video)}".encode())[:SUFFIX_LENGTH]
-        is_taken = self.inside(LABELS_FOLDER, stem).exists()
+        is_taken = any(self.inside(LABELS_FOLDER, stem).glob("*"))  # DeepLabCut makes empty ones in advance
         return self.inside(LABELS_FOLDER, f"{stem}~{mark}" if is_taken else stem)
 
     def mark(self, folder: Path, video: str) -> None:

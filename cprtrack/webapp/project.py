@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -136,7 +137,8 @@ class Project:
 
     def sheet(self) -> Sheet:
         """It has a row for every video."""
-        sheet = Sheet(self.app_path(SHEET_FILE), self.root)
+        path = self.app_path(SHEET_FILE)
+        sheet = deepcopy(_cached_sheet(path, self.root, path.read_bytes() if path.exists() else b""))
         sheet.add(self.videos)
         return sheet
 
@@ -165,6 +167,11 @@ class Project:
             settings = {key.lower(): value for key, value in document.unwrap().items()}
             make_recipe(**settings)  # raises if the change is wrong
             write_whole(self.app_path(RECIPE_FILE), tomlkit.dumps(document).encode())
+
+
+@lru_cache(1)
+def _cached_sheet(path: Path, root: Path, content: bytes) -> Sheet:
+    return Sheet(path, root)
 
 
 def _set_or_remove(document: dict[str, Any], key: str, value: Any) -> None:

@@ -10,6 +10,7 @@ import uvicorn
 
 from cprtrack._util.handoff import start
 from cprtrack.errors import InputError
+from cprtrack.webapp.following import refresh
 from cprtrack.webapp.guard import Guard
 from cprtrack.webapp.label_folder import label_folders_in
 from cprtrack.webapp.plan import migrate
@@ -38,6 +39,13 @@ def gui(folder: str | Path = ".", *, port: int = 0, browser: bool = True) -> Non
         if browser:
             # Other users can read a browser's command line, so it gets a token that works only once.
             start(lambda: webbrowser.open(f"{address}/{guard.one_time_token}"))
-        tasks.queue.go_on()
+        _take_up_earlier_work(project, tasks)
         config = uvicorn.Config(guard, log_level="warning", lifespan="off", ws="none", proxy_headers=False)
         uvicorn.Server(config).run([listener])
+
+
+def _take_up_earlier_work(project: Project, tasks: Tasks) -> None:
+    """The videos are looked at while the browser starts. The page will tell what is wrong with any file."""
+    with suppress(InputError, OSError):
+        refresh(project)
+        tasks.queue.go_on()

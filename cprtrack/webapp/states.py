@@ -45,7 +45,7 @@ def shared_settings(project: Project) -> dict[str, Any]:
 
 def settings_of(project: Project, video: str) -> dict[str, Any]:
     """The keywords with which the video is tracked."""
-    return with_shared_settings(project.sheet().tasks()[video], shared_settings(project)).settings
+    return shared_settings(project) | project.sheet().settings_of(video)
 
 
 def standings(project: Project, stopped: list[str], failures: dict[str, str]) -> list[Standing]:

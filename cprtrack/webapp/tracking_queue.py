@@ -1,7 +1,6 @@
 """The videos that wait to be tracked. The list is on the disk, so that it goes on after a restart."""
 
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -60,10 +59,9 @@ class TrackingQueue:
             }
 
     def go_on(self) -> None:
-        """With what waited when the app was last closed, unless another server has taken that over."""
+        """With what waited when the app was last closed."""
         if waiting := self.read().waiting:
-            with suppress(InputError):
-                self.add(waiting)
+            self.add(waiting)
 
     def add(self, outputs: dict[str, str]) -> None:
         with self._changed:

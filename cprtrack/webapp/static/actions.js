@@ -23,13 +23,15 @@ export function renderWith(render) {
 export async function act(action) {
   try {
     const outcome = action();
-    queueMicrotask(renderPage);
-    await outcome;
+    if (outcome instanceof Promise) {
+      queueMicrotask(renderPage);
+      await outcome;
+    }
   } catch (error) {
     if (!(error instanceof Error) || error.constructor !== Error) console.error(error); // a fault of ours
     showError(error instanceof Error ? error.message : String(error));
   }
-  renderPage();
+  queueMicrotask(renderPage); // and not at once, as a render may itself set off an event
 }
 
 /**

@@ -50,12 +50,13 @@ export class Viewer {
   /** @type {Promise<void> | null} While frames are being fetched. */
   #loading = null;
   #requestCount = 0;
+  #comingPaint = 0;
   /** @type {{ frame: number, timeMs: number } | null} While playing, from where and when. */
   #playingSince = null;
 
   constructor() {
     const canvas = this.#canvas;
-    new ResizeObserver(() => this.draw()).observe(canvas);
+    new ResizeObserver(() => this.#paint()).observe(canvas);
     canvas.onwheel = (event) => {
       event.preventDefault();
       const delta = clamp(event.deltaY, -MAX_WHEEL_DELTA, MAX_WHEEL_DELTA);
@@ -151,7 +152,6 @@ export class Viewer {
       this.frame = frame;
       this.timeS = picture.timeS;
       await act(() => screen === this.screen && showData?.());
-      this.#canvas.dataset.frame = String(frame); // tests and benchmarks wait for this
     } while (request !== this.#requestCount);
   }
 
@@ -213,12 +213,19 @@ export class Viewer {
     this.lookAt(place);
   }
 
+  /** However often this is called, the canvas is painted once, before the screen is next refreshed. */
   draw() {
+    this.#comingPaint ||= requestAnimationFrame(() => this.#paint());
+  }
+
+  #paint() {
+    this.#comingPaint = 0;
     if (this.#image && this.#view.isFitted) this.#view.fit(this.#image);
     const context = this.#view.clearedContext();
     if (!this.#image) return;
     context.drawImage(this.#image, -0.5, -0.5); // (0, 0) is the centre of the first pixel
     this.screen?.draw?.(new Pen(context, this.#view.scale));
+    this.#canvas.dataset.frame = String(this.frame); // tests and benchmarks wait for this
   }
 
   /** @param {PointerEvent} event */
