@@ -68,10 +68,6 @@ class Drawing:
         """Why the shared shapes cannot be placed in this video. They are then shown as they were drawn."""
         return self._fit.problem if needs_camera_fit(self.recipe) else ""
 
-    @property
-    def own_keys(self) -> list[str]:
-        return [key for key in DRAWN_KEYS if key in self.recipe.own_keys]
-
     @cached_property
     def layout(self) -> Layout:
         moves = dict.fromkeys(keys_that_follow(self.recipe), self._fit.move)

@@ -103,7 +103,9 @@ class LabelStore:
         file = self._file_in(image.parent)
         if not file.exists() and any(image.parent.glob(f"{KEYPOINTS_PREFIX}*.h5")):
             raise InputError(f"{image.parent}: has its labels only as HDF5. Save them again in DeepLabCut")
-        if plan.body is None:
+        while len(points) and np.isnan(points[-1]).all():
+            points = points[:-1]
+        if plan.body is None and len(points) > len(self._table(file).animals):
             self._make_room_for(len(points))
         if not image.exists():
             self._save_image(video, frame, image)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from cprtrack._util.files import digest, write_whole
 from cprtrack.analysis.epochs import read_epochs
@@ -34,7 +34,7 @@ SettingKey = Literal["species", "animals", "fps", "px_per_cm", "start_s", "durat
 
 class SettingsRequest(VideoRequest):
     values: dict[SettingKey, str | float | int | None]  # None removes a setting
-    alone: bool = False  # whether the scale is this video's own
+    alone: bool = False  # whether the scale and the number of animals are this video's own
 
 
 class Existing(Struct):
@@ -82,7 +82,8 @@ def overview(project: Project, request: VideoRequest) -> dict[str, Any]:
         "recipe": project.recipe,
         "shapes": drawing.described(),
         "px_per_cm": drawing.layout.px_per_cm,
-        "own_keys": drawing.own_keys,
+        "animals": recipe.animals,
+        "own_keys": [key for key in (*DRAWN_KEYS, "animals") if key in recipe.own_keys],
         "follows_camera": bool(project.recipe.drawn_on),
         "problem": drawing.problem,
         "clicks": [(click.frame, click.x, click.y) for click in clicks],
@@ -113,6 +114,10 @@ def change_settings(project: Project, request: SettingsRequest) -> dict[str, Any
     with _changing(project, request) as answer:
         if SCALE_KEY in values:
             Drawing(project, request.video, request.alone).put_scale(_scale_in(values.pop(SCALE_KEY)))
+        if "animals" in values and (request.alone or "animals" in project.sheet().row(request.video)):
+            sheet = project.sheet()
+            sheet.set(Cell(request.video, "animals"), str(values.pop("animals") or ""))
+            sheet.save()
         project.change_recipe(values)
     return answer
 
@@ -134,6 +139,7 @@ def change_shape(project: Project, request: ShapeRequest) -> dict[str, Any]:
             seen = [(shape["drawn"].key, shape["index"], shape["text"]) for shape in described]
             if (old.key, old.index, old.text) not in seen:
                 raise InputError("another tab has changed that shape. Look at it again first")
+            items[old.key] = _with_neighbouring_rings(described, old, new)
             del items[old.key][old.index]
         if new is not None and new.key not in LIST_KEYS:
             items[new.key] = [new]
@@ -142,6 +148,23 @@ def change_shape(project: Project, request: ShapeRequest) -> dict[str, Any]:
             items[new.key].insert(place, new)
         drawing.put(items)
     return answer
+
+
+def _with_neighbouring_rings(
+    described: list[dict[str, Any]], old: Existing, new: Drawn | None
+) -> list[Drawn | int]:
+    """The shapes of the old one's key. A ring's edge takes along that of the next, so that no gap opens."""
+    drawn = [shape["drawn"] for shape in described if shape["drawn"].key == old.key]
+    items = _present(described, old.key)
+    if new is None or not new.relative_kind == drawn[old.index].relative_kind == "ring":
+        return items
+    (old_inner, old_outer), (inner, outer) = drawn[old.index].percents, new.percents
+    for index, ring in enumerate(drawn):
+        if ring.relative_kind == "ring" and ring.percents[0] == old_outer:
+            items[index] = structs.replace(ring, percents=(outer, ring.percents[1]))
+        elif ring.relative_kind == "ring" and ring.percents[1] == old_inner:
+            items[index] = structs.replace(ring, percents=(ring.percents[0], inner))
+    return items
 
 
 def _present(described: list[dict[str, Any]], key: str) -> list[Drawn | int]:
@@ -190,7 +213,7 @@ def set_alone(project: Project, request: SwitchRequest) -> dict[str, Any]:
             drawing.put_scale(drawing.layout.px_per_cm)
         else:
             sheet = project.sheet()
-            for key in (*DRAWN_KEYS, "drawn_on"):
+            for key in (*DRAWN_KEYS, "drawn_on", "animals"):
                 sheet.set(Cell(request.video, key), "")
             sheet.save()
     return answer

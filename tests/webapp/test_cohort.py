@@ -50,6 +50,7 @@ def test_a_result_is_outdated_by_what_changes_poses_and_by_nothing_else(served_w
         ("setup/shape", {"new": LEFT | {"key": "arena"}}),
         ("setup/clicks", {"clicks": [[0, 50, 50]]}),
         ("setup/settings", {"values": {"animals": 2}}),
+        ("setup/settings", {"values": {"animals": 2}, "alone": True}),
     ):
         step = server.call(name, video="a.mp4", **change)["step"]
         assert server.standings()["a.mp4"]["is_outdated"]

@@ -88,11 +88,11 @@ class Groups:
         return members
 
     def _with_one_spelling(self, texts: pd.Series) -> pd.Series:
-        """Texts that differ only by letter case become the first of them."""
+        """Texts that differ only by letter case or by their spaces become the first of them."""
         spellings: dict[str, str] = {}
         merged = {}
         for text in texts.unique():
-            key = text if _PAIR_OF_ALLELES.fullmatch(text.casefold()) else text.casefold()
+            key = text if _PAIR_OF_ALLELES.fullmatch(text.casefold()) else " ".join(text.casefold().split())
             merged[text] = spellings.setdefault(key, text)
             if merged[text] != text:
                 self.warnings.append(f"In the column {texts.name}, {text!r} is taken as {merged[text]!r}.")

@@ -133,7 +133,6 @@ type Click = [frame: number, x: number, y: number];
 interface SetupOverview {
   recipe: {
     species: string;
-    animals: number | "auto";
     fps: number | null;
     start_s: number | "auto";
     duration_s: number | null;
@@ -142,6 +141,7 @@ interface SetupOverview {
     epochs: string | null;
     plate_map: string | null;
   };
+  animals: number | "auto";
   shapes: Shape[];
   px_per_cm: number | null;
   own_keys: string[];

@@ -68,6 +68,24 @@ function openAddress(app) {
   );
 }
 
+/** A button or a menu that was used with the pointer must not take the next keys, which are shortcuts. */
+function freeKeysAfterPointer() {
+  let usesPointer = false;
+  for (const type of ["pointerdown", "keydown"]) {
+    addEventListener(type, () => {
+      usesPointer = type === "pointerdown";
+    });
+  }
+  addEventListener(
+    "click",
+    ({ target }) => usesPointer && target instanceof Element && target.closest("button")?.blur(),
+  );
+  addEventListener(
+    "change",
+    ({ target }) => usesPointer && target instanceof HTMLSelectElement && target.blur(),
+  );
+}
+
 async function start() {
   const app = new App(await call("cohort"));
   document.title = `${app.cohort.name} · cprtrack`;
@@ -77,13 +95,7 @@ async function start() {
   // The user may come back from moving videos, or from editing the sheet in another program.
   document.addEventListener("visibilitychange", () => document.hidden || act(() => app.activity.poll()));
   addEventListener("focus", () => app.screenName === "videos" && act(() => app.refresh()));
-  // What was used with the pointer must not take the next keys.
-  addEventListener("click", ({ target, detail }) => {
-    if (detail > 0 && target instanceof Element) target.closest("button")?.blur();
-  });
-  addEventListener("change", ({ target }) => {
-    if (target instanceof HTMLSelectElement && target.matches(":hover")) target.blur();
-  });
+  freeKeysAfterPointer();
   await app.activity.poll({ isFirst: true });
   await openAddress(app);
 }

@@ -78,3 +78,12 @@ def test_rows_with_only_a_position_are_measured_and_shown(rows, clip, tmp_path):
     assert tables["by-animal"]["distance"][0] == pytest.approx(whole["by-animal"]["distance"][0], rel=0.1)
     assert tables["by-zone"]["entries"][0] == whole["by-zone"]["entries"][0]
     assert 'alt="Frame 30"' in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_long_loss_is_doubted_if_it_lies_within_the_trial(tmp_path):
+    poses = Simulation(Scenario(seconds=60)).poses.copy()
+    poses[1200:1320] = np.nan
+    path = result_of(poses, tmp_path).path
+    (whole,) = cprtrack.report(path, start_s="auto")["by-video"].itertuples()
+    assert whole.quality == "doubtful" and "from 40.0 s to 44.0 s" in whole.concerns
+    assert cprtrack.report(path, duration_s=30)["by-video"]["quality"].item() == "good"

@@ -109,7 +109,7 @@ def test_shapes_follow_the_camera_and_are_adjusted_for_one_video_alone(open_app,
     tab.expect("#shapes", "this video's own")
     assert np.abs(corners_in_second() - followed - 30j).max() < 1.5
     assert recipe_in(tab, folder).zones == shared
-    tab.press("Use the shared shapes again")
+    tab.press("Use the shared set-up again")
     tab.wait_until_saved()
     assert np.allclose(corners_in_second(), followed)
 

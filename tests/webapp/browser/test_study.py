@@ -8,6 +8,7 @@ import pytest
 from selenium.webdriver import Keys
 
 import cprtrack
+from cprtrack.tracking.recipe import make_recipe
 
 MAIN_BUTTONS = {
     "Videos": "Set up",
@@ -45,6 +46,10 @@ def test_a_study_from_its_videos_to_its_comparison(open_app, videos, with_model,
     tab.expect("#prompt", "Drag from one corner")
     tab.drag((20, 20), (380, 280))
     tab.expect_count("#shapes li", 3)
+    tab.drag((290, 150), (308, 150))  # the centre's edge
+    tab.wait_until_saved()
+    zones = make_recipe(folder / "cprtrack-project/recipe.toml").zones
+    assert zones == ("centre=ring:0%,60%", "periphery=ring:60%,100%")
     tab.press("Scale bar")
     tab.drag((20, 150), (380, 150))
     tab.fill("Length in cm", "45")

@@ -104,7 +104,7 @@ function assaySection(screen) {
   const assays = [["", "None"], ...Object.entries(templates).map(([name, { title }]) => [name, title])];
   const isLaying = sketch.tool === "template";
   const layAgain = () => sketch.chooseTool(isLaying ? null : "template");
-  const animals = recipe.animals === "auto" ? null : recipe.animals;
+  const animals = overview.animals === "auto" ? null : overview.animals;
   const animalLimits = { min: 1, max: MAX_ANIMALS, whole: true, ifEmpty: "count them" };
   // A rate is asked for only if the video records none. One that is set stays in view, so it can be removed.
   const showsRate = screen.app.viewer.info.fps === null || recipe.fps !== null;
@@ -126,8 +126,11 @@ function assaySection(screen) {
       "Species",
       menu(overview.species, recipe.species, (species) => screen.changeSettings({ species })),
     ),
-    numberField("Animals in each arena", animals, animalLimits, (count) =>
-      screen.changeSettings({ animals: count ?? "auto" }),
+    numberField(
+      overview.own_keys.includes("animals") ? "Animals in this video alone" : "Animals in each arena",
+      animals,
+      animalLimits,
+      (count) => screen.changeSettings({ animals: count ?? "auto" }),
     ),
     showsRate &&
       numberField("Frames per second", recipe.fps, rateLimits, (fps) => screen.changeSettings({ fps })),

@@ -13,6 +13,7 @@ import {
 
 const CIRCLE_CORNERS = 64;
 const RECTANGLE_CORNERS = 4;
+export const WALL_PERCENT = 100;
 const FLOOR_KEYS = ["arena", "regions", "wells"];
 
 /**
@@ -93,4 +94,24 @@ export function shapeAt(shapes, place, reach) {
     smallestFirst.find((shape) => isOnEdge(shape, place, reach)) ??
     smallestFirst.find((shape) => holds(shape, place))
   );
+}
+
+/**
+ * The edge of a ring that is near a place, if it is not the arena's wall. `index` is its place in `percents`.
+ * @type {(shape: Shape, place: Place, reach: number) => { corners: Place[], index: number } | null}
+ */
+export function ringEdgeAt({ drawn, outlines }, place, reach) {
+  if (drawn.relative_kind !== "ring") return null;
+  const [inner, outer] = drawn.percents ?? [];
+  const near = outlines.findIndex(({ corners }) => distanceToLine(place, [...corners, corners[0]]) < reach);
+  const isInner = inner > 0 && near % 2 === 1; // each arena has its outer edge, and then any inner one
+  if (near < 0 || (!isInner && outer === WALL_PERCENT)) return null;
+  return { corners: outlines[near].corners, index: isInner ? 0 : 1 };
+}
+
+/** @type {(corners: Place[]) => Place} */
+export function middleOf(corners) {
+  const mean = (/** @type {number} */ axis) =>
+    corners.reduce((sum, corner) => sum + corner[axis], 0) / corners.length;
+  return [mean(0), mean(1)];
 }

@@ -18,13 +18,13 @@ import {
   textInput,
   toggle,
 } from "../widgets.js";
+import { WALL_PERCENT } from "./shapes.js";
 import { KINDS, NAMED_KEYS, OUTLINE_HELP, obstacleTo, TOOL_KEYS, ZONE_KEYS } from "./tools.js";
 
 /** @import { SetupScreen } from "./screen.js" */
 
 const MAX_PLATE = { rows: 26, columns: 48 };
 const SCALE_DIGITS = 5;
-const PERCENT = 100;
 /** @type {Record<string, string[]>} What the numbers of a zone in percent of the arena mean. */
 const PERCENT_NAMES = { ring: ["From", "To"], rectangle: ["Left", "Top", "Right", "Bottom"] };
 
@@ -154,7 +154,7 @@ function percentFields({ relative_kind: kind = "", percents = [] }, change) {
     const limits =
       index < half
         ? { min: 0, max: percents[index + half] }
-        : { above: percents[index - half], max: PERCENT };
+        : { above: percents[index - half], max: WALL_PERCENT };
     return numberField(`${name} (%)`, percents[index], limits, (value) =>
       change({ percents: percents.with(index, value ?? 0) }),
     );
@@ -177,6 +177,6 @@ function aloneFields(screen) {
     checkbox("Adjust for this video alone", screen.isAlone || problem !== "", setAlone, {
       disabled: problem !== "",
     }),
-    ownKeys.length > 0 && button("Use the shared shapes again", share, { class: "link" }),
+    ownKeys.length > 0 && button("Use the shared set-up again", share, { class: "link" }),
   ];
 }

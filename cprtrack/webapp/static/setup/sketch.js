@@ -1,7 +1,18 @@
 // What the pointer does on the screen "Set up": it draws with the chosen tool, or else moves and resizes.
 
-import { distance, shifted } from "../geometry.js";
-import { holds, isFloor, isOnEdge, laidOut, pointsBetween, shapeAt, withPointAt } from "./shapes.js";
+import { alongLine, clamp, distance, shifted } from "../geometry.js";
+import {
+  holds,
+  isFloor,
+  isOnEdge,
+  laidOut,
+  middleOf,
+  pointsBetween,
+  ringEdgeAt,
+  shapeAt,
+  WALL_PERCENT,
+  withPointAt,
+} from "./shapes.js";
 import { KINDS, paint } from "./tools.js";
 
 /** @import { Pen } from "../pen.js" */
@@ -19,8 +30,10 @@ export class Sketch {
   unsaved = [];
   /** @type {{ key: string, index: number } | null} */
   #chosen = null;
-  /** @type {{ shape: Shape, points: Place[] } | null} A shape that is being dragged, and where it is. */
+  /** @type {{ points: Place[] } | null} Where the chosen shape is, while it is being dragged and saved. */
   #dragged = null;
+  /** @type {Drawn | null} Where a ring's edge is, while it is being dragged. */
+  #ringEdge = null;
 
   /** @param {SetupScreen} screen */
   constructor(screen) {
@@ -56,6 +69,7 @@ export class Sketch {
     this.tool = tool;
     this.unsaved = [];
     this.#chosen = null;
+    this.#dragged = null;
   }
 
   /** @param {Shape | undefined} shape */
@@ -68,10 +82,11 @@ export class Sketch {
   draw(pen) {
     const { chosen } = this;
     for (const shape of this.screen.overview.shapes) {
-      const points = shape === this.#dragged?.shape ? this.#dragged.points : null;
+      const points = shape === chosen && this.#dragged?.points;
       if (points) paint(pen, { ...shape.drawn, points }, null, true);
       else paint(pen, shape.drawn, shape.outlines, shape === chosen);
     }
+    if (this.#ringEdge) paint(pen, this.#ringEdge, null, false);
     for (const drawn of this.unsaved) paint(pen, drawn, null, this.tool !== "template");
   }
 
@@ -80,7 +95,7 @@ export class Sketch {
    * @returns {Drag | null}
    */
   press(place) {
-    if (!this.tool) return this.#grab(place);
+    if (!this.tool) return this.#grabRing(place) ?? this.#grab(place);
     const isClicked = this.tool === "clicks" || (this.tool !== "template" && this.kind === "polygon");
     return isClicked ? null : this.#dragOut(this.tool, place);
   }
@@ -145,6 +160,38 @@ export class Sketch {
   }
 
   /**
+   * A ring is resized by its edge.
+   * @param {Place} start
+   * @returns {Drag | null}
+   */
+  #grabRing(start) {
+    const shape = this.screen.overview.shapes.find((one) => ringEdgeAt(one, start, this.#reach));
+    const edge = shape && ringEdgeAt(shape, start, this.#reach);
+    if (!shape || !edge) return null;
+    const { key, percents = [] } = shape.drawn;
+    const middle = middleOf(edge.corners);
+    const [lowest, highest] = edge.index === 0 ? [1, percents[1] - 1] : [percents[0] + 1, WALL_PERCENT - 1];
+    const oldPercent = percents[edge.index];
+    let percent = oldPercent;
+    this.choose(shape);
+    return {
+      move: (place) => {
+        percent = clamp(
+          Math.round((oldPercent * distance(place, middle)) / distance(start, middle)),
+          lowest,
+          highest,
+        );
+        const points = edge.corners.map((corner) => alongLine(middle, corner, [percent / oldPercent, 0]));
+        this.#ringEdge = { key, kind: "polygon", points, name: `${percent}%` };
+      },
+      release: (hasMoved) => {
+        this.#ringEdge = null;
+        return hasMoved && this.screen.changeShape(shape, { percents: percents.with(edge.index, percent) });
+      },
+    };
+  }
+
+  /**
    * A point of the chosen shape resizes it, and the rest moves it. A floor has to be chosen first, or be taken
    * by its edge, so that dragging the picture about does not move it.
    * @param {Place} start
@@ -168,7 +215,7 @@ export class Sketch {
     return {
       move: (place) => {
         const moved = drawn.points.map((own) => shifted(own, start, place));
-        this.#dragged = { shape, points: point >= 0 ? withPointAt(drawn, point, place) : moved };
+        this.#dragged = { points: point >= 0 ? withPointAt(drawn, point, place) : moved };
       },
       release: async (hasMoved) => {
         const dragged = this.#dragged;
