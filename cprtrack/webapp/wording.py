@@ -46,7 +46,7 @@ def in_app_words(message: str) -> str:
 def message_of(error: BaseException) -> str:
     """What the page shows of an error."""
     if isinstance(error, ModuleNotFoundError):
-        return f"This needs {error.name}. It comes with the extra 'all', on Python 3.14"
+        return f"This needs {error.name}. It comes with the app on Python 3.14"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, msgspec.ValidationError):
