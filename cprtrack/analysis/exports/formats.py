@@ -1,5 +1,6 @@
 """One function per format. Each writes `path` from results, and from the video where it needs one."""
 
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ def dlc_csv(results: Results, path: Path, video: str) -> None:
 
 
 def dlc_h5(results: Results, path: Path, video: str) -> None:
+    import_module("tables")  # if it is missing, pandas would raise an error that does not name it
     table = _deeplabcut_table(results).rename(columns=unguarded, level="bodyparts")
     table.to_hdf(path, key="df_with_missing", mode="w")
 

@@ -17,6 +17,7 @@ import {
   section,
   textInput,
   toggle,
+  warning,
 } from "../widgets.js";
 import { WALL_PERCENT } from "./shapes.js";
 import { KINDS, NAMED_KEYS, OUTLINE_HELP, obstacleTo, TOOL_KEYS, ZONE_KEYS } from "./tools.js";
@@ -38,6 +39,9 @@ export function shapesSection(screen) {
     return toggle(KINDS[key].title, isOn, () => sketch.chooseTool(isOn ? null : key), properties);
   });
   const items = overview.shapes.map((shape) => shapeItem(screen, shape));
+  const lacksArena = overview.shapes.some(
+    ({ drawn, outlines }) => drawn.kind === "relative" && !outlines.length,
+  );
   const scale = overview.px_per_cm && Number(overview.px_per_cm.toPrecision(SCALE_DIGITS));
   const setScale = (/** @type {number | null} */ value) => screen.changeSettings({ px_per_cm: value });
   return section(
@@ -45,6 +49,7 @@ export function shapesSection(screen) {
     element("div", { class: "tools" }, tools),
     element("div", { key: sketch.tool }, toolFields(screen)),
     list("shapes", items),
+    lacksArena && !sketch.tool && warning("Zones that are given in percent need an arena, or wells."),
     numberField("Pixels per cm", scale, { above: 0, ifEmpty: "no scale" }, setScale),
     screen.app.cohort.videos.length > 1 && aloneFields(screen),
   );
