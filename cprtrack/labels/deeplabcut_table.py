@@ -166,18 +166,16 @@ class LabelTable:
 
         header = self._header()
         values = [[image.values.get(column, np.nan) for column in self.columns] for image in self.images]
-        # DeepLabCut's older pandas reads texts only as plain objects.
-        with pd.option_context("future.infer_string", False), replacing(path) as unfinished:
-            paths = [PureWindowsPath("/".join(image.path_cells)).parts[-PATH_PARTS:] for image in self.images]
-            table = pd.DataFrame(
-                np.reshape(values, (len(paths), len(self.columns))),
-                index=pd.MultiIndex.from_tuples(paths) if paths else pd.Index([], dtype=object),
-                columns=pd.MultiIndex.from_arrays(list(header.values()), names=list(header)),
-            )
-            with warnings.catch_warnings():
-                # pandas pickles the names of the levels, in DeepLabCut's own files too. We never read them.
-                warnings.filterwarnings("ignore", "serializing objects with pickle")
-                table.to_hdf(unfinished, key=HDF5_KEY, mode="w")
+        paths = [PureWindowsPath("/".join(image.path_cells)).parts[-PATH_PARTS:] for image in self.images]
+        table = pd.DataFrame(
+            np.reshape(values, (len(paths), len(self.columns))),
+            index=pd.MultiIndex.from_tuples(paths) if paths else pd.Index([], dtype=object),
+            columns=pd.MultiIndex.from_arrays(list(header.values()), names=list(header)),
+        )
+        with replacing(path) as unfinished, warnings.catch_warnings():
+            # pandas pickles the names of the levels, in DeepLabCut's own files too. We never read them.
+            warnings.filterwarnings("ignore", "serializing objects with pickle")
+            table.to_hdf(unfinished, key=HDF5_KEY, mode="w")
 
 
 def can_write_hdf5() -> bool:

@@ -68,12 +68,15 @@ class Catalogue:
 
         known = {name: entry.fingerprint for name, entry in self._entries.items()}
         unmoved = {name for name, entry in present.items() if known.get(name) == entry.fingerprint}
-        taken = set(unmoved)
-        moves = {}
+        moves: dict[str, str] = {}
         for name, fingerprint in known.items():
-            if name not in unmoved and (new_name := self.find(name, fingerprint, taken)):
+            if name in unmoved:
+                continue
+            taken = set(moves.values())
+            # A video that was copied first, and deleted later, has moved to one that is known already.
+            new_name = self.find(name, fingerprint, taken | unmoved) or self.find(name, fingerprint, taken)
+            if new_name is not None:
                 moves[name] = new_name
-                taken.add(new_name)
         follow(moves)
         self._entries = {name: entry for name, entry in self._entries.items() if name not in moves} | present
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cprtrack._util.files import relative_path
 from cprtrack.analysis.reporting.trials import finished_results_in
-from cprtrack.results.files import Record, ResultFiles, write_record
+from cprtrack.results.files import Record, ResultFiles, set_up_of, write_record
 from cprtrack.results.videos import stored_fingerprint, video_places
 from cprtrack.study.sheet import SHEET_FILE, Cell, Sheet
 from cprtrack.webapp.label_folder import label_folder_of
@@ -54,6 +54,7 @@ def _results_by_video(project: Project) -> dict[str, Results]:
         names = [_name_in(project, place) for place in video_places(path, record)]
         if not names or not project.contains(path):
             continue
+        record = _with_set_up(project, path, record)
         fingerprint = stored_fingerprint(record)
         for name in names:
             if name in project.videos and (not fingerprint or project.catalogue.holds(name, fingerprint)):
@@ -72,6 +73,16 @@ def _results_by_video(project: Project) -> dict[str, Results]:
         elif is_gone:
             by_video.setdefault(old_name, {})[path] = record
     return by_video
+
+
+def _with_set_up(project: Project, poses: Path, record: Record) -> Record:
+    """A result that was moved to a folder at another depth has lost the way to its set-up."""
+    set_up = set_up_of(poses, record)
+    if set_up is None or set_up.exists() or project.recipe_path is None:
+        return record
+    record = record | {"set_up": relative_path(project.recipe_path, poses.parent)}
+    write_record(ResultFiles(poses).record, record)
+    return record
 
 
 def _relinked(poses: Path, record: Record, video: Path) -> Record:

@@ -6,6 +6,8 @@ from support import SAMPLES, rows
 import cprtrack
 from cprtrack.simulate import Scenario, Simulation
 
+pytestmark = pytest.mark.slow
+
 LEFT = {
     "key": "zones",
     "kind": "rectangle",
@@ -106,7 +108,6 @@ def test_results_of_the_commands_count_with_the_apps_groups(served_with_model, m
     assert [(row["dose"], round(float(row["duration_s"]))) for row in trials] == [("0", 2), ("5", 4)]
 
 
-@pytest.mark.slow
 def test_the_sheet_and_the_recipe_give_the_same_poses_in_a_batch(served_with_model, tmp_path):
     server, folder = served_with_model
     server.call("setup/shape", video="a.mp4", new=LEFT | {"key": "arena"}, alone=True)

@@ -8,6 +8,8 @@ from webapp_support import TWO_POINT_PLAN
 import cprtrack
 from cprtrack.labels.files import read_labels
 
+pytestmark = pytest.mark.slow
+
 ARENA = {"key": "arena", "kind": "circle", "points": [[200, 150], [400, 150]]}
 
 
@@ -68,3 +70,21 @@ def test_a_video_that_is_gone_still_counts_and_its_labels_stay_in_view(worked_on
     assert [(one["state"], one["is_gone"]) for one in cohort["videos"]] == [("done", True)]
     assert server.call("labels", video=cohort["pictures"][0])["frames"] == [0]
     server.run_task("outputs/report", results=[], by="group")
+
+
+def test_a_video_that_is_copied_and_later_deleted_has_moved(worked_on):
+    server, folder = worked_on
+    shutil.copy(folder / "a.mp4", folder / "b.mp4")
+    assert server.standings()["b.mp4"]["results"] == []
+    (folder / "a.mp4").unlink()
+    (standing,) = server.standings().values()
+    assert (standing["cells"], standing["results"]) == ({"group": "mutant"}, ["a.poses.csv"])
+
+
+def test_a_result_that_moves_with_its_video_keeps_its_set_up(worked_on):
+    server, folder = worked_on
+    (folder / "day2").mkdir()
+    for path in list(folder.glob("a.*")):
+        shutil.move(path, folder / "day2")
+    assert not server.standings()["day2/a.mp4"]["needs_tracking"]
+    assert cprtrack.report(folder)["by-trial"]["group"].item() == "mutant"
