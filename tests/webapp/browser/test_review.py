@@ -41,9 +41,9 @@ def test_an_episode_opens_where_its_swap_mends_the_paths_and_is_checked(reviewin
     tab.screenshot("review")
     assert np.array_equal(results().poses(), cprtrack.load(tracked_pair / "out/pair.csv").poses())
     tab.press("Checked, next")
-    tab.expect_count("#doubts .checked", 1)
+    tab.wait_for("#doubts li:first-child .checked")
     tab.reload()
-    tab.expect_count("#doubts .checked", 1)
+    tab.wait_for("#doubts li:first-child .checked")
 
 
 def test_an_edit_is_checked_before_it_is_sent(reviewing):
@@ -100,6 +100,7 @@ def test_a_pose_is_dragged_right_and_becomes_a_label(reviewing, folder):
 
 def test_the_timeline_shows_visits_and_bouts_and_takes_a_click_during_play(reviewing):
     tab, _, server = reviewing
+    picture = tab.wait_for("#canvas").rect
     everywhere = {"key": "zones", "kind": "circle", "name": "box", "points": [[200, 150], [500, 150]]}
     server.call("setup/shape", video="two_mice.mp4", new=everywhere)
     tab.reload()
@@ -107,6 +108,7 @@ def test_the_timeline_shows_visits_and_bouts_and_takes_a_click_during_play(revie
     behaviour = server.call("review/behaviour", result="out/pair.csv")
     assert behaviour["visits"] == [["box", [[0, 149]]]]
     tab.wait_for(f"#timeline[aria-label*='{behaviour['bouts'][0][0]}']")
+    assert tab.wait_for("#canvas").rect == picture
 
     tab.go(150)
     tab.press("Play")
@@ -124,7 +126,6 @@ def test_a_plate_with_positions_only_can_be_reviewed(open_app, folder):
     tab.open("Review")
     tab.expect("#now", "tracked")
     assert not {"Flip", "Swap"} & set(tab.texts("button"))
-    tab.wait_for("#timeline[aria-label*='swim']")  # which has changed the picture's height
     tab.drag(cprtrack.load(folder / "plate.poses.csv").poses()[0, 0, :2], (30, 30))
     tab.expect("#edits", "Placed")
     assert np.allclose(cprtrack.load(folder / "plate.poses.csv").poses()[0, 0, :2], (30, 30), atol=1)
