@@ -1,5 +1,6 @@
 """Read the text files that users edit, and keep their text from running in a spreadsheet."""
 
+import codecs
 import csv
 import io
 from pathlib import Path
@@ -47,3 +48,9 @@ def cell(text: str, guard: str = "'") -> str:
     line = io.StringIO()
     csv.writer(line).writerow([guarded(text, guard)])
     return line.getvalue().removesuffix("\r\n")
+
+
+def for_spreadsheet(text: str) -> bytes:
+    """The content of a CSV. Without a mark at its start, Excel misreads letters beyond ASCII."""
+    mark = b"" if text.isascii() else codecs.BOM_UTF8
+    return mark + text.encode(errors="surrogateescape")

@@ -1,6 +1,5 @@
 """A sheet with one row for each video, which can be changed cell by cell (docs/clusters.md)."""
 
-import codecs
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cprtrack._util.files import write_whole
 from cprtrack._util.tables import Row, read_table
-from cprtrack._util.text import cell
+from cprtrack._util.text import cell, for_spreadsheet
 from cprtrack.errors import InputError
 from cprtrack.study.tasks import OUR_COLUMNS, PATH_COLUMNS, Task, tasks_of_table, with_shared_settings
 
@@ -137,8 +136,7 @@ class Sheet:
         text = "".join(
             ",".join(cell(text) if text else "" for text in row) + "\n" for row in self._table(self._rows)
         )
-        mark = b"" if text.isascii() else codecs.BOM_UTF8  # without it, Excel misreads other letters
-        write_whole(self.path, mark + text.encode())
+        write_whole(self.path, for_spreadsheet(text))
 
     def _table(self, videos: Iterable[str]) -> list[list[str]]:
         headings = self._filled_headings()

@@ -66,7 +66,12 @@ class Summary:
 
     @property
     def found_rows(self) -> int:
-        return self.rows.get("tracked", 0) + self.rows.get("contact", 0)
+        return count_found(self.rows)
+
+
+def count_found(rows_by_status: dict[str, int]) -> int:
+    """The rows in which an animal was measured."""
+    return rows_by_status.get("tracked", 0) + rows_by_status.get("contact", 0)
 
 
 def summary_of(writer: ResultWriter) -> Summary:

@@ -70,8 +70,7 @@ class Drawing:
 
     @cached_property
     def layout(self) -> Layout:
-        moves = dict.fromkeys(keys_that_follow(self.recipe), self._fit.move)
-        layout = Layout(self.recipe, moves, sights.found_wells(self._project, self._video, self.recipe))
+        layout = sights.layout_after(self._fit.move, self._project, self._video, self.recipe)
         if not (self.recipe.wells and self.recipe.zone_names() and layout.floors):
             return layout
         return replace(layout, well_share=well_share_in(self._project.reader(self._video).source, layout))

@@ -1,6 +1,5 @@
 """Let a video's row, labels and results follow it when it is moved or renamed."""
 
-import os
 import threading
 from functools import partial
 from pathlib import Path
@@ -33,7 +32,7 @@ def _follow_in_set_up(project: Project, moves: dict[str, str]) -> None:
         return
     with project.locked():
         drawn_on = project.recipe.drawn_on
-        if drawn_on and (moved := moves.get(_name_in(project, Path(drawn_on)))):
+        if drawn_on and (moved := moves.get(project.name_or_path_of(Path(drawn_on)))):
             project.change_recipe({"drawn_on": relative_path(project.root / moved, project.app_path())})
         sheet = Sheet(project.app_path(SHEET_FILE), project.root)
         if not sheet.videos:
@@ -51,7 +50,7 @@ def _results_by_video(project: Project) -> dict[str, Results]:
     by_video: dict[str, Results] = {}
     parted = []  # from their videos
     for path, record in finished_results_in(project.root).items():
-        names = [_name_in(project, place) for place in video_places(path, record)]
+        names = [project.name_or_path_of(place) for place in video_places(path, record)]
         if not names or not project.contains(path):
             continue
         record = _with_set_up(project, path, record)
@@ -90,9 +89,3 @@ def _relinked(poses: Path, record: Record, video: Path) -> Record:
     record = record | {"input_path": str(video), "input_from_here": relative_path(video, poses.parent)}
     write_record(ResultFiles(poses).record, record)
     return record
-
-
-def _name_in(project: Project, path: Path) -> str:
-    """Its path from the opened folder, or its whole path if it lies outside."""
-    path = Path(os.path.normpath(path))
-    return project.name_of(path) if path.is_relative_to(project.root) else path.as_posix()

@@ -12,11 +12,13 @@ from cprtrack.models.model import Model
 from cprtrack.pose.bodies import Body
 from cprtrack.records import Frame, Poses, Status
 from cprtrack.tracking.recipe import MAX_ANIMALS, Recipe
+from cprtrack.tracking.settings import read_settings
 from cprtrack.tracking.stills import find_poses
 from cprtrack.webapp import handles
 from cprtrack.webapp.plan import Plan
 from cprtrack.webapp.project import Project
 from cprtrack.webapp.sights import layout_of
+from cprtrack.webapp.states import settings_of
 
 
 class Guesser:
@@ -28,7 +30,7 @@ class Guesser:
         self._arenas = None
         if video in project.videos:
             with suppress(InputError):  # the screen "Set up" tells why the shapes do not fit
-                layout = layout_of(project, video)
+                layout = layout_of(project, video, read_settings(**settings_of(project, video)).recipe)
                 self._recipe = layout.recipe
                 self._arenas = layout.arenas
 

@@ -12,7 +12,7 @@ from typing import Any
 from natsort import natsorted
 from ruamel.yaml import YAML, YAMLError
 
-from cprtrack._util.files import digest, write_whole
+from cprtrack._util.files import write_whole
 from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
 from cprtrack.labels.deeplabcut_table import LABELS_FOLDER
@@ -85,7 +85,7 @@ class LabelFolder:
             if _mark(folder, NAME_FILE) == video and self._video_of(folder) == video:
                 return folder
         stem = self.project.video_path(video).stem
-        mark = digest(f"{video} {self.project.fingerprint(video)}".encode())[:SUFFIX_LENGTH]
+        mark = self.project.mark_of(video)[:SUFFIX_LENGTH]
         is_taken = any(self.inside(LABELS_FOLDER, stem).glob("*"))  # DeepLabCut makes empty ones in advance
         return self.inside(LABELS_FOLDER, f"{stem}~{mark}" if is_taken else stem)
 

@@ -1,6 +1,7 @@
 """The labels on the disk: keypoints as a DeepLabCut project, and poses as our own CSV."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -39,8 +40,7 @@ class LabelStore:
 
     def _plan_of_others(self) -> Plan | None:
         """The project's own files say which points it has, as DeepLabCut may have changed them."""
-        files = self._keypoint_files()
-        points = self._config.points or (self._table(files[0]).point_names if files else [])
+        points = self._config.points or self._first_table().point_names
         axis = self.plan.axis if self.plan and set(self.plan.axis or ()) <= set(points) else None
         return Plan("keypoints", tuple(points), axis) if points else None
 
@@ -58,13 +58,12 @@ class LabelStore:
         """Whether DeepLabCut has to make its HDF5 files again, as this Python cannot."""
         return not self.folder.is_ours and not can_write_hdf5()
 
-    @property
+    @cached_property
     def max_animals(self) -> int | None:
         """In a frame. Only someone else's project has a limit, which is for DeepLabCut to raise."""
         if self.folder.is_ours:
             return None
-        files = self._keypoint_files()
-        return len(self._config.individuals) or (len(self._table(files[0]).animals) if files else 1)
+        return len(self._config.individuals) or len(self._first_table().animals) or 1
 
     # One video, or one set of pictures
 
@@ -105,16 +104,16 @@ class LabelStore:
             raise InputError(f"{image.parent}: has its labels only as HDF5. Save them again in DeepLabCut")
         while len(points) and np.isnan(points[-1]).all():
             points = points[:-1]
-        if plan.body is None and len(points) > len(self._table(file).animals):
+        table = self._table(file) if plan.body is None else None
+        if table is not None and len(points) > len(table.animals):
             self._make_room_for(len(points))
         if not image.exists():
             self._save_image(video, frame, image)
-        if plan.body is None:
-            table = self._table(file)
+        if table is not None:
             self._arrange(table)
             table.put(image.name, plan.names, points)
             table.save(with_hdf5=not self.folder.is_ours)
-        else:
+        elif plan.body is not None:
             poses_by_image = _read_poses(file) | {image.name: handles.poses_of(plan.body, points)}
             text = poses.as_text(plan.body, dict(sorted(poses_by_image.items())))
             write_whole(file, text.encode(errors="surrogateescape"))
@@ -183,6 +182,11 @@ class LabelStore:
 
     def _keypoint_files(self) -> list[Path]:
         return list(filter(Path.exists, map(self._keypoint_file_in, self.folder.sets())))
+
+    def _first_table(self) -> LabelTable:
+        """It is empty if there is no label file."""
+        files = self._keypoint_files()
+        return self._table(files[0]) if files else LabelTable(self.folder.path, self._config.scorer)
 
     def _table(self, file: Path) -> LabelTable:
         return LabelTable.read(file, scorer=file.stem.removeprefix(KEYPOINTS_PREFIX))

@@ -79,8 +79,8 @@ def overview(project: Project) -> dict[str, Any]:
             titles[path] = project.name_of(path)
     titles.setdefault(chosen, chosen.name if chosen.exists() else f"{chosen.name} (missing)")
     return {
-        "options": [(_name(project, path), title) for path, title in titles.items()],
-        "chosen": _name(project, chosen),
+        "options": [(project.name_or_path_of(path), title) for path, title in titles.items()],
+        "chosen": project.name_or_path_of(chosen),
         "can_learn_again": chosen == learned and learned.exists(),
     }
 
@@ -108,10 +108,6 @@ def _are_same(file: Path, other: Path) -> bool:
 def forget_learned(project: Project) -> None:
     """Nothing is lost, as the file is a copy of one video's own model."""
     project.app_path(LEARNED_FILE).unlink(missing_ok=True)
-
-
-def _name(project: Project, path: Path) -> str:
-    return project.name_of(path) if path.is_relative_to(project.root) else str(path)
 
 
 def _is_model(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """The opened folder: its videos, and the files that the app keeps for them."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -12,7 +13,7 @@ import tomlkit
 from filelock import FileLock
 from msgspec import Meta, Struct, structs
 
-from cprtrack._util.files import write_whole
+from cprtrack._util.files import digest, write_whole
 from cprtrack._util.text import read_text
 from cprtrack.errors import InputError
 from cprtrack.sources.listing import videos_in
@@ -83,6 +84,11 @@ class Project:
         """The name by which the page knows a file."""
         return path.relative_to(self.root).as_posix()
 
+    def name_or_path_of(self, path: Path) -> str:
+        """Its name, or its whole path if it lies outside the opened folder."""
+        path = Path(os.path.normpath(path))
+        return self.name_of(path) if path.is_relative_to(self.root) else path.as_posix()
+
     def app_path(self, *parts: str) -> Path:
         """A path in the app's own folder."""
         return self.require_inside(self.root.joinpath(APP_FOLDER, *parts))
@@ -132,6 +138,10 @@ class Project:
 
     def fingerprint(self, name: str) -> str:
         return self.catalogue.fingerprint(name, self.video_path(name))
+
+    def mark_of(self, video: str) -> str:
+        """For a file's name. It tells the video from others of its stem, and from its copies."""
+        return digest(f"{video} {self.fingerprint(video)}".encode())
 
     # The sheet and the recipe
 

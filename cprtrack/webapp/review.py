@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from cprtrack._util.text import unguarded
 from cprtrack.analysis.doubts import Doubt, doubts
 from cprtrack.analysis.reporting.request import Request
 from cprtrack.analysis.reporting.section import section_of
@@ -63,7 +62,6 @@ def overview(project: Project, request: ResultRequest) -> dict[str, Any]:
         "first": results.frames[0],
         "last": results.frames[-1],
         "arenas": results.arenas,  # of each animal
-        "points": [unguarded(name) for name in results.point_names],
         "length_px": rough_length_px(results.record),  # NaN is sent as null
         "handle_count": len(handles.NAMES[results.body.name]),
         "points_follow_pose": has_midline_points(results),

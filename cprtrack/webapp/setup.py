@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
-from cprtrack._util.files import digest, write_whole
+from cprtrack._util.files import write_whole
 from cprtrack.analysis.epochs import read_epochs
 from cprtrack.analysis.plate_maps import read_plate_map
 from cprtrack.errors import InputError
@@ -231,8 +231,7 @@ def set_following(project: Project, request: SwitchRequest) -> dict[str, Any]:
 
 def set_clicks(project: Project, request: ClicksRequest) -> dict[str, Any]:
     stem = project.video_path(request.video).stem
-    mark = digest(f"{request.video} {project.fingerprint(request.video)}".encode())
-    path = project.app_path(CLICKS_FOLDER, f"{stem}~{mark}.csv")
+    path = project.app_path(CLICKS_FOLDER, f"{stem}~{project.mark_of(request.video)}.csv")
     with _changing(project, request, path) as answer:
         if models.was_learned_from(project, request.video):  # it may have taken something else for the animal
             models.forget_learned(project)

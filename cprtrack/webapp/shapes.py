@@ -16,7 +16,7 @@ from cprtrack.imaging.arenas import (
     plate_to_find,
 )
 from cprtrack.imaging.moves import CameraMove
-from cprtrack.imaging.zones import ZoneText
+from cprtrack.imaging.zones import ZoneText, place_zones
 from cprtrack.pose.algebra import as_complex, as_points
 from cprtrack.tracking.layout import Layout
 from cprtrack.tracking.measuring import ZONE_KEYS
@@ -114,9 +114,9 @@ def _read(key: ListKey, text: str, layout: Layout) -> tuple[Drawn, list[Shape]]:
     name, shape_text = name_and_shape(text) if key in NAMED_KEYS else ("", text)
     kind, numbers = kind_and_numbers(shape_text.replace("%", " "))
     move = layout.move_of(key)
-    if key in ZONE_KEYS and (zone := ZoneText.parse(text)).in_percent:
-        areas = [zone.area(floor, move) for floor in layout.floors.values()]
-        borders = [shape for area in areas for shape in (area.outer, area.inner) if shape is not None]
+    if key in ZONE_KEYS and ZoneText.parse(text).in_percent:
+        zones = [place_zones([text], floor, move)[name] for floor in layout.floors.values()]
+        borders = [border for zone in zones for border in zone.borders]
         return Drawn(key, "relative", name, relative_kind=kind, percents=numbers), borders
     shape = Shape.parse(shape_text).moved(move)
     if shape.is_circle:

@@ -59,18 +59,20 @@ def _cached_fit(reader: FrameReader, drawn_on: Path, version: FileVersion) -> Ca
         return CameraFit(problem="This video does not match the one on which the shapes were drawn.")
 
 
-def layout_of(project: Project, video: str) -> Layout:
+def layout_of(project: Project, video: str, recipe: Recipe) -> Layout:
     """It is refused if the shapes cannot be placed."""
-    recipe = read_settings(**settings_of(project, video)).recipe
     fit = camera_fit(project, video, recipe) if needs_camera_fit(recipe) else CameraFit()
     if fit.problem:
         raise InputError(fit.problem)
-    return Layout(
-        recipe, dict.fromkeys(keys_that_follow(recipe), fit.move), found_wells(project, video, recipe)
-    )
+    return layout_after(fit.move, project, video, recipe)
 
 
-def found_wells(project: Project, video: str, recipe: Recipe) -> dict[str, Shape]:
+def layout_after(move: CameraMove, project: Project, video: str, recipe: Recipe) -> Layout:
+    moves = dict.fromkeys(keys_that_follow(recipe), move)
+    return Layout(recipe, moves, _found_wells(project, video, recipe))
+
+
+def _found_wells(project: Project, video: str, recipe: Recipe) -> dict[str, Shape]:
     """Empty unless the plate has no coordinates, and is found."""
     plate = plate_to_find(recipe.wells)
     return _cached_wells(project.reader(video), *plate) if plate else {}
@@ -96,13 +98,12 @@ def detections(project: Project, request: FrameRequest) -> dict[str, Any]:
     """The outlines of a frame's blobs. They are None if the video does not tell what the animal is."""
     reader = project.reader(request.video)
     try:
-        layout = layout_of(project, request.video)
+        settings = read_settings(**settings_of(project, request.video))
+        layout = layout_of(project, request.video, settings.recipe)
         if plate_to_find(layout.recipe.wells) and not layout.found_wells:
             raise InputError(f"{layout.recipe.wells} wells are not found in this video, so draw them.")
         with _one_survey_at_a_time:
-            sight = _cached_sight(
-                _Survey(reader, read_settings(**settings_of(project, request.video)), layout)
-            )
+            sight = _cached_sight(_Survey(reader, settings, layout))
     except InputError as error:
         return {"outlines": None, "doubt": in_app_words(str(error))}
     if sight.scene is None:

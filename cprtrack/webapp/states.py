@@ -14,6 +14,7 @@ from cprtrack.sources.fingerprint import fingerprint_of
 from cprtrack.study.tasks import Task, with_shared_settings
 from cprtrack.tracking.checkpoints import has_other_settings
 from cprtrack.tracking.layout import ARENA_KEYS, keys_that_follow
+from cprtrack.tracking.result import count_found
 from cprtrack.tracking.settings import Settings, read_settings
 from cprtrack.webapp import models
 from cprtrack.webapp.following import refresh
@@ -99,7 +100,7 @@ def _output_of(project: Project, standing: Standing, taken: set[str]) -> str:
 
 def _note_result(standing: Standing, poses: Path, record: Record) -> None:
     rows = record.get("rows", {})
-    found_rows = rows.get("tracked", 0) + rows.get("contact", 0)
+    found_rows = count_found(rows)
     standing.notes = [in_app_words(concern) for concern in record.get("concerns", [])]
     standing.state = "doubtful" if standing.notes else "done"
     standing.is_reviewed = has_edits(poses)

@@ -1,12 +1,11 @@
 """Join the trials' tables, with the lab's own columns in each, and write them as CSV."""
 
-import codecs
 import re
 from dataclasses import dataclass
 
 import pandas as pd
 
-from cprtrack._util.text import guarded
+from cprtrack._util.text import for_spreadsheet, guarded
 from cprtrack.analysis.reporting.quality import DOUBTFUL, FAILED, GOOD, LEFT_OUT
 from cprtrack.analysis.reporting.section import MEASURE_TABLES, Section
 from cprtrack.analysis.reporting.sheets import SheetRow
@@ -142,8 +141,7 @@ def as_csv(table: pd.DataFrame, rounded: bool = True) -> bytes:
         if column.dtype.kind == "O":
             table[name] = column.map({text: _guarded(text) for text in column.dropna().unique()})
     text = table.rename(columns=_guarded).to_csv(index=False, lineterminator="\n")
-    mark = b"" if text.isascii() else codecs.BOM_UTF8  # without it, Excel misreads other letters
-    return mark + text.encode(errors="surrogateescape")
+    return for_spreadsheet(text)
 
 
 def _guarded(text: str) -> str:

@@ -216,7 +216,6 @@ interface ReviewOverview {
   first: number;
   last: number;
   arenas: string[];
-  points: string[];
   length_px: number | null;
   handle_count: number;
   points_follow_pose: boolean;

@@ -91,7 +91,6 @@ export class SetupScreen {
         const { step, overview } = await call(name, { video, alone, ...makeRequest() });
         this.history.record(serverStep(step, () => this.#showUndone(video)));
         this.overview = overview;
-        this.app.cohort.is_set_up = true;
       } catch (error) {
         this.overview = await call("setup", { video }).catch(() => this.overview);
         throw error;
