@@ -5,10 +5,12 @@ import { progressBar } from "../bars.js";
 import { element } from "../dom.js";
 import {
   aside,
+  button,
   counted,
   emptyPage,
   field,
   hint,
+  list,
   mainButton,
   menu,
   row,
@@ -195,17 +197,13 @@ export class ResultsScreen {
       };
       const isShown = this.tab === "Tables" && name === this.tableName;
       const title = name.endsWith(".csv")
-        ? element("button", { type: "button", class: "choice", onclick: show }, name)
+        ? button(name, show, { class: "choice" })
         : element("span", { class: "choice" }, name);
       return element("li", { class: isShown && "chosen" }, title, download(path));
     });
     return (
       page !== null &&
-      section(
-        ["Tables and figures"],
-        element("ul", { class: "list", id: "files" }, items),
-        aside(`They are saved beside ${page}.`),
-      )
+      section(["Tables and figures"], list("files", items), aside(`They are saved beside ${page}.`))
     );
   }
 }
