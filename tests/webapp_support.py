@@ -27,6 +27,11 @@ def until(condition, timeout_s=TIMEOUT_S):
     return outcome
 
 
+def is_idle(queue):
+    """By one status. Between two, the last video could go from waiting to running and be seen in neither."""
+    return not queue["running"] and not queue["waiting"]
+
+
 class Server:
     """`cprtrack gui` in a process of its own."""
 
@@ -67,7 +72,7 @@ class Server:
         return self.standings()
 
     def wait_for_queue(self):
-        until(lambda: not any(self.queue()[key] for key in ("running", "waiting")))
+        until(lambda: is_idle(self.queue()))
 
     def wait_for_phase(self, phase):
         until(lambda: phase in [progress["phase"] for progress in self.queue()["running"]])

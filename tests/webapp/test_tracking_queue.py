@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from support import SAMPLES
-from webapp_support import until
+from webapp_support import is_idle, until
 
 from cprtrack.errors import InputError
 from cprtrack.simulate import Scenario, Simulation
@@ -52,7 +52,7 @@ def test_the_first_video_that_goes_well_teaches_the_model_of_all(folder, clip, m
     queue.add({f"{name}.mp4": f"{name}.poses.csv" for name in "abcd"})
     with pytest.raises(InputError, match="another cprtrack"):
         tracking_queue.TrackingQueue(project).add({})
-    until(lambda: not queue.status()["running"] and not queue.status()["waiting"])
+    until(lambda: is_idle(queue.status()))
 
     assert [path.name for path in folder.glob("*.model.npz")] == ["b.poses.model.npz"]
     for name in "cd":
