@@ -16,7 +16,6 @@ from webapp_support import until
 BROWSERS = ("chromium", "firefox")
 WINDOW = (1366, 650)  # what a small laptop leaves to a page
 FITTED_SHARE = 0.98  # of the canvas that a frame fills, as in view.js
-TIMEOUT_S = 120
 CHROMIUM_OPTIONS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -98,7 +97,7 @@ class Tab:
             return None
 
         try:
-            return until(outcome, TIMEOUT_S)
+            return until(outcome)
         except AssertionError:
             self.screenshot("failure")
             raise AssertionError(f"it never came about; the page says: {self.text('body')}") from None

@@ -14,16 +14,21 @@ import pytest
 
 from cprtrack._util.handoff import start
 
-TIMEOUT_S = 180  # the first run compiles
+TIMEOUT_S = 900  # only against a hang; a slow, busy machine takes minutes to compile and train
+# Looking costs time, which the work that is waited for needs. So the pauses grow with the wait.
+PAUSE_SHARE = 0.02
+MIN_PAUSE_S = 0.02
+MAX_PAUSE_S = 0.3
 TWO_POINT_PLAN = {"kind": "keypoints", "points": ["snout", "tailbase"]}
 
 
 def until(condition, timeout_s=TIMEOUT_S):
     """Wait until it gives something true, and return that."""
-    deadline = time.monotonic() + timeout_s
+    start_s = time.monotonic()
     while not (outcome := condition()):
-        assert time.monotonic() < deadline, "it never came about"
-        time.sleep(0.02)
+        waited_s = time.monotonic() - start_s
+        assert waited_s < timeout_s, "it never came about"
+        time.sleep(min(max(PAUSE_SHARE * waited_s, MIN_PAUSE_S), MAX_PAUSE_S))
     return outcome
 
 
