@@ -14,7 +14,17 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.models.cpr.kernels import BINS
-from cprtrack.models.cpr.lanes import LANES, Lanes, load, load_row, lookup, store, store_row, zeros
+from cprtrack.models.cpr.lanes import (
+    LANES,
+    Lanes,
+    as_floats,
+    load,
+    load_row,
+    store,
+    store_row,
+    whole_zeros,
+    zeros,
+)
 
 DRAW_FIRST_POINT, DRAW_SECOND_POINT, DRAW_SAMPLE = range(3)
 
@@ -37,7 +47,7 @@ def boost_ferns(
     pixels_by_point: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    fitted: np.ndarray,
+    earlier: np.ndarray,
     draws: np.ndarray,
     batch_size: int,
     rate: float,
@@ -49,11 +59,11 @@ def boost_ferns(
     pixels            (samples, P) uint8
     pixels_by_point   (P, samples) the same; the number of samples is a multiple of 16
     targets, weights  (samples, O)
-    fitted            (O, samples) the sum of the ferns so far, to which the new ones are added in place
+    earlier           (samples, O) the sum of the ferns of earlier phases
     draws             (M, S, draws for each test, 3)
     rate              the share of its step that a fern takes
     prior             pseudo-samples that pull each leaf towards zero
-    logistic          whether `fitted` is the log odds of the targets, and not their value
+    logistic          whether the ferns' sum is the log odds of the targets, and not their value
     """
     sample_count, outputs = targets.shape
     ferns, depth = draws.shape[:2]
@@ -65,6 +75,11 @@ def boost_ferns(
     bins = np.empty(batch_size, np.intp)
     batch = Batch(gradients, curvatures, bins)
     totals = np.empty((BINS, outputs + 1), np.float32)
+    # The sum of all ferns so far. Its rows are padded to whole lanes.
+    fitted = np.zeros((sample_count, (outputs + LANES - 1) // LANES * LANES), np.float32)
+    for sample in range(sample_count):
+        for output in range(outputs):
+            fitted[sample, output] = earlier[sample, output]
 
     for fern in range(ferns):
         start = fern * batch_size % (sample_count - batch_size + 1)
@@ -98,7 +113,7 @@ def _begin_batch(
         sample = start + row
         total_curvature = np.float32(0)
         for output in range(outputs):
-            predicted = fitted[output, sample]
+            predicted = fitted[sample, output]
             weight = weights[sample, output]
             curvatures[row, output] = weight
             if logistic:
@@ -138,12 +153,13 @@ def _best_test(
         first_point = draws[draw, DRAW_FIRST_POINT]
         second_point = draws[draw, DRAW_SECOND_POINT]
         offset = draws[draw, DRAW_SAMPLE] * point_count
-        threshold = load(pixels, offset + first_point) - load(pixels, offset + second_point) + 0.5
+        threshold = load(pixels, offset + first_point) - load(pixels, offset + second_point)
 
         passed_totals[:] = 0
         for row in range(len(gradients)):
             offset = (start + row) * point_count
-            passed = load(pixels, offset + first_point) - load(pixels, offset + second_point) > threshold
+            difference = load(pixels, offset + first_point) - load(pixels, offset + second_point)
+            passed = as_floats(difference > threshold)
             for column in range(columns):
                 index = bins[row] * columns + column
                 store_row(
@@ -151,7 +167,7 @@ def _best_test(
                 )
 
         store(gains, 0, _gain_of_split(totals, passed_totals, prior))
-        store(thresholds, 0, threshold)
+        store(thresholds, 0, as_floats(threshold) + 0.5)
         for lane in range(LANES):
             if gains[lane] > best_gain:
                 best = (first_point + lane, second_point + lane, np.float64(thresholds[lane]))
@@ -202,16 +218,23 @@ def _add_fern(
     leaves: np.ndarray,
     fitted: np.ndarray,
 ) -> None:
-    """Add one fern's outputs to `fitted`, for all samples. Here the lanes are 16 samples."""
-    outputs, sample_count = fitted.shape
-    for sample in range(0, sample_count, LANES):
-        bin_number = zeros()
+    """Add one fern's `leaves` (O, 32) to `fitted`, for all samples."""
+    sample_count, width = fitted.shape
+    by_bin = np.zeros((BINS, width), np.float32)
+    for output in range(len(leaves)):
+        for bin_number in range(BINS):
+            by_bin[bin_number, output] = leaves[output, bin_number]
+    bins = np.empty(sample_count, np.int16)
+    for sample in range(0, sample_count, LANES):  # the lanes are 16 samples
+        bin_numbers = whole_zeros()
         for test in range(len(pairs)):
             # In plain Python, the product would overflow the 16 bits of `pairs` without `int`.
             first_pixels = load(pixels_by_point, int(pairs[test, 0]) * sample_count + sample)
             second_pixels = load(pixels_by_point, int(pairs[test, 1]) * sample_count + sample)
-            passed = first_pixels - second_pixels > thresholds[test]
-            bin_number = bin_number + bin_number + passed
-        for output in range(outputs):
-            offset = output * sample_count + sample
-            store(fitted, offset, load(fitted, offset) + lookup(leaves, output * BINS, bin_number))
+            passed = first_pixels - second_pixels > np.floor(thresholds[test])
+            bin_numbers = bin_numbers + bin_numbers + passed
+        store(bins, sample, bin_numbers)
+    for output in range(0, width, LANES):  # the lanes are 16 outputs
+        for sample in range(sample_count):
+            offset = sample * width + output
+            store(fitted, offset, load(fitted, offset) + load(by_bin, int(bins[sample]) * width + output))

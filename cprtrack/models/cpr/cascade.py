@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from cprtrack._util.threads import by_rows
-from cprtrack.models.cpr.kernels import BINS, MAX_DEPTH, CascadeTables, run_cascade
-from cprtrack.models.cpr.lanes import LANES, aligned_rows
+from cprtrack.errors import InputError
+from cprtrack.models.cpr.kernels import BINS, MAX_DEPTH, MAX_OUTPUTS, CascadeTables, run_cascade
 from cprtrack.models.cpr.pixels import POINT_FIELDS, POINT_PART
 from cprtrack.pose.bodies import Body
-from cprtrack.records import Patches
+from cprtrack.records import WHITE, Patches
 
 ARRAY_DTYPES = {"points": np.float32, "pairs": np.uint16, "thresholds": np.float32, "leaves": np.float32}
 
@@ -76,11 +76,13 @@ class Cascade:
         tables = self._tables
         poses = np.ascontiguousarray(poses, np.float32)
         return by_rows(
-            lambda rows: run_cascade(images[rows], placement[rows], poses[rows], columns, tables), len(poses)
+            lambda rows: run_cascade(images[rows], placement[rows], poses[rows], columns, *tables), len(poses)
         )
 
     @cached_property
     def _tables(self) -> CascadeTables:
+        if self.outputs > MAX_OUTPUTS:
+            raise InputError(f"a model can have at most {MAX_OUTPUTS // 2} keypoints")
         points = self.points.copy()
         pairs = self.pairs.copy()
         points_used = np.zeros(len(pairs), np.intp)
@@ -90,7 +92,11 @@ class Cascade:
             pairs[phase] = renumbered_pairs
             points_used[phase] = len(used)
 
-        by_output = self.leaves.swapaxes(1, 2)
-        leaves = aligned_rows(by_output.size // LANES).reshape(by_output.shape)
-        leaves[...] = by_output
-        return CascadeTables(self.body.part_table, points, points_used, pairs, self.thresholds, leaves)
+        # A shallow fern gets further tests in front, which no pixel passes.
+        missing = ((0, 0), (0, 0), (MAX_DEPTH - pairs.shape[2], 0))
+        pairs = np.pad(pairs, (*missing, (0, 0)))
+        thresholds = np.floor(np.pad(self.thresholds, missing).clip(-WHITE - 1, WHITE)).astype(np.int16)
+        leaves = np.pad(self.leaves.swapaxes(2, 3), ((0, 1), (0, 0), (0, 0), (0, 0)))
+        return CascadeTables(
+            self.body.part_table, points, points_used, pairs, thresholds, np.ascontiguousarray(leaves)
+        )

@@ -1,10 +1,11 @@
-"""Sixteen float32 numbers that are computed side by side, one for each restart.
+"""Sixteen numbers that are computed side by side, one for each pose.
 
 A processor can add or multiply a whole row of numbers in one instruction. Each place in the row is a
 *lane*. numba does not find this out by itself for loops as short as ours, so the kernels say it with the
 operations below. Read a kernel as if it handled one pose: every `Lanes` value is 16 poses' worth.
 
-Lanes also have `+`, `-`, `*`, `/` and `>`, in which a plain number stands for 16 copies of itself. The
+Lanes hold float32, or whole numbers: int16 for greys and bins, and int32 for indices. Lanes of one type have
+`+`, `-`, `*` and `>`, and floats have `/`. A plain number stands for 16 copies of itself, in that type. The
 result of `>` counts as 1 or 0.
 
 Each function here is plain numpy, and defines what the operation means. It is what runs when Python
@@ -22,17 +23,40 @@ import numpy as np
 
 from cprtrack._util.compiling import helper
 from cprtrack.models.cpr import lanes_llvm
-from cprtrack.models.cpr.lanes_llvm import LANES, compiled_as
+from cprtrack.models.cpr.lanes_llvm import (
+    HALF_LANES,
+    INT16_LANES,
+    INT32_LANES,
+    LANES,
+    NOTHING,
+    compiled_as,
+    lanes_of_array,
+)
 
-Lanes = np.ndarray  # (LANES,) float32 in Python; a vector register in compiled code
+Lanes = np.ndarray  # (LANES,) in Python; a vector register in compiled code
 
-FLOAT32_BYTES = 4
+CACHE_LINE_BYTES = 64
 _LANE_NUMBERS = np.arange(LANES)
 
 
 @compiled_as(lanes_llvm.zeros)
 def zeros() -> Lanes:
     return np.zeros(LANES, np.float32)
+
+
+@compiled_as(lanes_llvm.zeros, gives=INT16_LANES)
+def whole_zeros() -> Lanes:
+    return np.zeros(LANES, np.int16)
+
+
+@compiled_as(lanes_llvm.as_floats)
+def as_floats(whole_numbers: Lanes) -> Lanes:
+    return whole_numbers.astype(np.float32)
+
+
+@compiled_as(lanes_llvm.as_indices, gives=INT32_LANES)
+def as_indices(floats: Lanes) -> Lanes:
+    return floats.astype(np.int32)
 
 
 @compiled_as(lanes_llvm.nearest)
@@ -59,46 +83,47 @@ def at_most(values: Lanes, bound: Lanes | float) -> Lanes:
     return np.where(values < bound, values, bound).astype(np.float32)
 
 
-@compiled_as(lanes_llvm.load)
+@compiled_as(lanes_llvm.load, gives=lanes_of_array)
 def load(array: np.ndarray, offset: int) -> Lanes:
-    """The 16 elements from `offset` on, of a float32 or uint8 array."""
-    return array.take(offset + _LANE_NUMBERS).astype(np.float32)
+    """The 16 elements from `offset` on. Those of a uint8 array become int16."""
+    values = array.take(offset + _LANE_NUMBERS)
+    return values.astype(np.int16) if array.dtype == np.uint8 else values
 
 
-@compiled_as(lanes_llvm.store, returns_lanes=False)
+@compiled_as(lanes_llvm.store, gives=NOTHING)
 def store(array: np.ndarray, offset: int, values: Lanes) -> None:
-    """Write the 16 elements from `offset` on, of a float32 array."""
+    """Write the 16 elements from `offset` on, of an array of the lanes' type."""
     array.put(offset + _LANE_NUMBERS, values)
 
 
-@compiled_as(lanes_llvm.load_row)
+@compiled_as(lanes_llvm.load_row, gives=lanes_of_array)
 def load_row(array: np.ndarray, row: int) -> Lanes:
-    """One row of a float32 array (rows, 16)."""
+    """One row of an array (rows, 16) that is not uint8."""
     return load(array, int(row) * LANES)
 
 
-@compiled_as(lanes_llvm.store_row, returns_lanes=False)
+@compiled_as(lanes_llvm.store_row, gives=NOTHING)
 def store_row(array: np.ndarray, row: int, values: Lanes) -> None:
-    """Write one row of a float32 array (rows, 16)."""
+    """Write one row of an array (rows, 16)."""
     store(array, int(row) * LANES, values)
 
 
-@compiled_as(lanes_llvm.gather)
-def gather(array: np.ndarray, offset: int, indices: Lanes) -> Lanes:
-    """The elements at `offset + indices` of a uint8 array. No index may be negative."""
-    return array.take(offset + indices.astype(np.intp)).astype(np.float32)
+@compiled_as(lanes_llvm.load_halves)
+def load_halves(array: np.ndarray, first_offset: int, second_offset: int) -> Lanes:
+    """Eight elements of a float32 array from each offset on."""
+    half = _LANE_NUMBERS[:HALF_LANES]
+    return array.take(np.concatenate([first_offset + half, second_offset + half]))
 
 
-@compiled_as(lanes_llvm.lookup)
-def lookup(array: np.ndarray, offset: int, indices: Lanes) -> Lanes:
-    """The elements at `indices` of the table of 32 float32 numbers that begins at `offset`."""
-    table = np.concatenate([load(array, offset), load(array, offset + LANES)])
-    return table[indices.astype(np.intp)]
+@compiled_as(lanes_llvm.gather, gives=INT16_LANES)
+def gather(array: np.ndarray, offset: int, indices: np.ndarray, row: int) -> Lanes:
+    """The elements at `offset + indices[row]` of a uint8 array. The indices are int32, and not negative."""
+    return array.take(offset + indices[row].astype(np.intp)).astype(np.int16)
 
 
 @helper
-def aligned_rows(count: int) -> np.ndarray:
-    """Zeros (count, 16) whose rows each fill one cache line. A load across two lines takes twice as long."""
-    spare = np.zeros((count + 1) * LANES, np.float32)
-    first = -(spare.ctypes.data // FLOAT32_BYTES) % LANES
+def aligned_rows(count: int, dtype: type = np.float32) -> np.ndarray:
+    """Zeros (count, 16) that begin on a cache line. A load across two lines takes twice as long."""
+    spare: np.ndarray = np.zeros(count * LANES + CACHE_LINE_BYTES, dtype)
+    first = -np.intp(spare.ctypes.data) % CACHE_LINE_BYTES // spare.itemsize
     return spare[first : first + count * LANES].reshape(count, LANES)

@@ -1,11 +1,14 @@
 """Read the pixels at control points that are fixed to a pose, for a block of 16 poses at a time.
 
-`kernels` gives the shapes of the cascade's arrays. A block is worked on in three more, which have one
-lane for each pose:
+`kernels` gives the shapes of the cascade's arrays. The poses of all patches are numbered in one series, so a
+block may span several patches, and no lane is wasted where each has few poses. A block is worked on in these
+arrays, which have one lane for each pose:
 
-    state   (columns, 16)    the poses, in the patch's own pixels
-    frames  (4 * parts, 16)  where each part of the body lies; see `JOINT_X`
-    pixels  (P, 16)          the grey level at each control point
+    state    (columns, 16)    the poses, each in its patch's own pixels
+    frames   (4 * parts, 16)  where each part of the body lies; see `JOINT_X`
+    origins  (1, 16) int32    where each pose's patch begins, in pixels after the block's first patch
+    indices  (P, 16) int32    the pixel at each control point, counted likewise
+    pixels   (P, 16) int16    its grey level
 
 The helpers take whole arrays with indices, and not slices: a slice costs a reference count.
 """
@@ -17,6 +20,7 @@ from cprtrack.models.cpr.lanes import (
     LANES,
     Lanes,
     aligned_rows,
+    as_indices,
     at_least,
     at_most,
     gather,
@@ -42,32 +46,35 @@ JOINT_X, JOINT_Y, ALONG_X, ALONG_Y = range(FRAME_ROWS)
 
 
 @helper
-def fill_state(state: np.ndarray, poses: np.ndarray, placement: np.ndarray, patch: int, first: int) -> None:
-    """Put a patch's 16 poses from `first` on into `state`. The last pose pads a short block."""
-    step = placement[patch, PLACEMENT_STEP]
-    log_step = np.log(step)
+def fill_state(
+    state: np.ndarray, origins: np.ndarray, poses: np.ndarray, placement: np.ndarray, first: int, area: int
+) -> None:
+    """Load the 16 poses from number `first` on. The last one pads a short block. A patch has `area` pixels."""
+    patch_count, pose_count, columns = poses.shape
     for lane in range(LANES):
-        pose = min(first + lane, poses.shape[1] - 1)
-        for column in range(poses.shape[2]):
-            state[column, lane] = poses[patch, pose, column]
+        patch, pose = divmod(min(first + lane, patch_count * pose_count - 1), pose_count)
+        step = placement[patch, PLACEMENT_STEP]
+        for column in range(len(state)):
+            state[column, lane] = poses[patch, pose, column] if column < columns else 0
         state[X, lane] = (state[X, lane] - placement[patch, X]) / step
         state[Y, lane] = (state[Y, lane] - placement[patch, Y]) / step
-        state[LOG_LENGTH, lane] -= log_step
+        state[LOG_LENGTH, lane] -= np.log(step)
+        origins[0, lane] = (patch - first // pose_count) * area
 
 
 @helper
-def drain_state(state: np.ndarray, poses: np.ndarray, placement: np.ndarray, patch: int, first: int) -> None:
+def drain_state(state: np.ndarray, poses: np.ndarray, placement: np.ndarray, first: int) -> None:
     """The inverse of `fill_state`: write the block into `poses`, in the frame's pixels."""
-    step = placement[patch, PLACEMENT_STEP]
-    log_step = np.log(step)
-    for lane in range(min(LANES, poses.shape[1] - first)):
-        pose = first + lane
-        for column in range(poses.shape[2]):
+    patch_count, pose_count, columns = poses.shape
+    for lane in range(min(LANES, patch_count * pose_count - first)):
+        patch, pose = divmod(first + lane, pose_count)
+        step = placement[patch, PLACEMENT_STEP]
+        for column in range(columns):
             poses[patch, pose, column] = state[column, lane]
         poses[patch, pose, X] = state[X, lane] * step + placement[patch, X]
         poses[patch, pose, Y] = state[Y, lane] * step + placement[patch, Y]
         poses[patch, pose, ANGLE] = wrap(state[ANGLE, lane])
-        poses[patch, pose, LOG_LENGTH] += log_step
+        poses[patch, pose, LOG_LENGTH] += np.log(step)
 
 
 @helper
@@ -106,17 +113,19 @@ def place_parts(state: np.ndarray, parts: np.ndarray, frames: np.ndarray) -> tup
 @helper
 def read_points(
     images: np.ndarray,
-    patch: int,
+    first_patch: int,
+    origins: np.ndarray,
     frames: np.ndarray,
     aspect: Lanes,
     points: np.ndarray,
     phase: int,
     count: int,
+    indices: np.ndarray,
     pixels: np.ndarray,
 ) -> None:
     """Fill `pixels` with the nearest pixel of the patch to each of the phase's first `count` points."""
     height, width = images.shape[1:]
-    # The first loop leaves each pixel's index in `pixels`, and the second replaces it with its grey level.
+    origin = load_row(origins, 0)
     for point in range(count):
         frame = FRAME_ROWS * int(points[phase, point, POINT_PART])
         forward = points[phase, point, POINT_FORWARD]
@@ -127,9 +136,9 @@ def read_points(
         y = load_row(frames, frame + JOINT_Y) + along_y * forward + along_x * rightward
         x = at_most(at_least(x, 0), width - 1)
         y = at_most(at_least(y, 0), height - 1)
-        store_row(pixels, point, nearest(y) * width + nearest(x))
+        store_row(indices, point, origin + as_indices(nearest(y) * width + nearest(x)))
     for point in range(count):
-        store_row(pixels, point, gather(images, patch * height * width, load_row(pixels, point)))
+        store_row(pixels, point, gather(images, first_patch * height * width, indices, point))
 
 
 @kernel
@@ -142,19 +151,23 @@ def read_pixels(
     rows: np.ndarray,
 ) -> np.ndarray:
     """For training: the first phase's pixels, (G * K, P) uint8, with pose (g, k) in row `rows[g, k]`."""
-    patch_count, pose_count, columns = poses.shape
+    _, pose_count, columns = poses.shape
     point_count = points.shape[1]
     found = np.empty((rows.size, point_count), np.uint8)
     state = aligned_rows(columns)
     frames = aligned_rows(FRAME_ROWS * len(parts))
-    pixels = aligned_rows(point_count)
-    for patch in range(patch_count):
-        for first in range(0, pose_count, LANES):
-            fill_state(state, poses, placement, patch, first)
-            _, _, aspect = place_parts(state, parts, frames)
-            read_points(images, patch, frames, aspect, points, phase=0, count=point_count, pixels=pixels)
-            for lane in range(min(LANES, pose_count - first)):
-                row = found[rows[patch, first + lane]]
-                for point in range(len(row)):
-                    row[point] = np.uint8(pixels[point, lane])
+    origins = aligned_rows(1, np.int32)
+    indices = aligned_rows(point_count, np.int32)
+    pixels = aligned_rows(point_count, np.int16)
+    flat_rows = rows.reshape(-1)
+    for first in range(0, rows.size, LANES):
+        fill_state(state, origins, poses, placement, first, images.shape[1] * images.shape[2])
+        _, _, aspect = place_parts(state, parts, frames)
+        read_points(
+            images, first // pose_count, origins, frames, aspect, points, 0, point_count, indices, pixels
+        )
+        for lane in range(min(LANES, rows.size - first)):
+            row = found[flat_rows[first + lane]]
+            for point in range(len(row)):
+                row[point] = pixels[point, lane]
     return found

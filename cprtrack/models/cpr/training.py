@@ -192,13 +192,13 @@ class _PhaseTrainer:
         It is fitted by least squares or, continuing from `log_odds`, by logistic loss.
         """
         count = len(self.pixels) // LANES * LANES  # the kernel takes whole blocks of samples
-        fitted = self._shuffled(np.zeros_like(targets) if log_odds is None else log_odds)
+        earlier = self._shuffled(np.zeros_like(targets) if log_odds is None else log_odds)
         pairs, thresholds, leaves = boost_ferns(
             pixels=self.pixels,
             pixels_by_point=cv2.transpose(self.pixels[:count]),
             targets=self._shuffled(targets)[:count],
             weights=self._shuffled(weights)[:count],
-            fitted=np.ascontiguousarray(fitted[:count].T),
+            earlier=earlier[:count],
             draws=self._draw_candidates(count),
             batch_size=min(self.settings.batch, count),
             rate=self.settings.rate,

@@ -14,7 +14,6 @@ def test_a_boosted_fern_is_the_weighted_mean_of_its_bins():
     weights = np.float32(rng.random((samples, 2)) < 0.7)
     telling_test = pixels[:, [2]] > pixels[:, [18]]
     targets = np.float32(rng.normal(size=(samples, 2)) + 3 * telling_test)
-    fitted = np.zeros((2, samples), np.float32)
     draws_for_a_test = [[0, 16, sample] for sample in range(20)]
 
     pairs, thresholds, leaves = boost_ferns(
@@ -22,8 +21,8 @@ def test_a_boosted_fern_is_the_weighted_mean_of_its_bins():
         pixels_by_point=pixels.T.copy(),
         targets=targets,
         weights=weights,
-        fitted=fitted,
-        draws=np.array([[draws_for_a_test, draws_for_a_test]]),  # one fern of two tests
+        earlier=np.zeros((samples, 2), np.float32),
+        draws=np.array([[draws_for_a_test] * 2] * 2),  # two ferns of two tests
         batch_size=samples,
         rate=rate,
         prior=prior,
@@ -31,10 +30,14 @@ def test_a_boosted_fern_is_the_weighted_mean_of_its_bins():
     )
 
     assert pairs[0, 0].tolist() == [2, 18]
-    differences = pixels[:, pairs[0, :, 0]].astype(int) - pixels[:, pairs[0, :, 1]]
-    bins = bins_of(differences > thresholds[0])
+    differences = pixels[:, pairs[..., 0]].astype(int) - pixels[:, pairs[..., 1]]
+    bins = bins_of(differences > thresholds)
     for output in range(2):
-        totals = np.bincount(bins, (weights * targets)[:, output], BINS)
-        bin_weights = np.bincount(bins, weights[:, output], BINS)
+        totals = np.bincount(bins[:, 0], (weights * targets)[:, output], BINS)
+        bin_weights = np.bincount(bins[:, 0], weights[:, output], BINS)
         np.testing.assert_allclose(leaves[0, output], rate * totals / (bin_weights + prior), atol=1e-4)
-        np.testing.assert_allclose(fitted[output], leaves[0, output, bins])
+        errors = weights[:, output] * (targets[:, output] - leaves[0, output, bins[:, 0]])
+        left = np.bincount(bins[:, 1], errors, BINS) / (
+            np.bincount(bins[:, 1], weights[:, output], BINS) + prior
+        )
+        np.testing.assert_allclose(leaves[1, output], rate * left, atol=1e-4)

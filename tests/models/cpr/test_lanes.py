@@ -9,16 +9,19 @@ from cprtrack._util.compiling import kernel
 from cprtrack.models.cpr.lanes import (
     LANES,
     aligned_rows,
+    as_floats,
+    as_indices,
     at_least,
     at_most,
     gather,
     load,
+    load_halves,
     load_row,
-    lookup,
     multiply_add,
     nearest,
     store,
     store_row,
+    whole_zeros,
     zeros,
 )
 
@@ -118,10 +121,9 @@ def copy_lanes(result, source, source_offset, result_offset):
     store(result, result_offset, load(source, source_offset))
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 @pytest.mark.parametrize(("source_offset", "result_offset"), [(0, 0), (123, 5), (240, 16)])
-def test_load_and_store_move_sixteen_elements_and_no_others(dtype, source_offset, result_offset):
-    source = np.arange(256).astype(dtype).reshape(4, 8, 8)
+def test_load_and_store_move_sixteen_elements_and_no_others(source_offset, result_offset):
+    source = np.arange(256, dtype=np.float32).reshape(4, 8, 8)
     result = run_both_ways(copy_lanes, source, source_offset, result_offset, rows=2).ravel()
     expected = np.full(2 * LANES, -7)
     expected[result_offset : result_offset + LANES] = source_offset + np.arange(LANES)
@@ -140,8 +142,23 @@ def test_a_row_number_of_a_small_type_does_not_overflow(row):
     assert (untouched == -7).all()
 
 
+def apply_to_greys(result, greys):
+    difference = load(greys, 0) - load(greys, LANES)
+    store_row(result, 0, as_floats(whole_zeros() + difference * 3))
+    store_row(result, 1, as_floats(difference > -1))
+    store_row(result, 2, as_floats(as_indices(as_floats(difference)) + 70_000))
+
+
+def test_greys_are_whole_numbers_whose_differences_do_not_wrap():
+    greys = np.random.default_rng(0).integers(256, size=(2, LANES), dtype=np.uint8)
+    greys[:, :3] = [[0, 255, 7], [255, 0, 7]]
+    difference = greys[0].astype(int) - greys[1]
+    result = run_both_ways(apply_to_greys, greys, rows=3)
+    np.testing.assert_array_equal(result, [3 * difference, difference >= 0, difference + 70_000])
+
+
 def gather_all(result, images, offset, indices):
-    store_row(result, 0, gather(images, offset, load(indices, 0)))
+    store_row(result, 0, as_floats(gather(images, offset, indices, 0)))
 
 
 def test_gather_reads_any_pixel_from_the_first_to_the_last():
@@ -151,23 +168,17 @@ def test_gather_reads_any_pixel_from_the_first_to_the_last():
     images[1, -1, -1] = 255
     indices = rng.integers(images[0].size, size=LANES)
     indices[:3] = [0, 0, images[0].size - 1]
-    (found,) = run_both_ways(gather_all, images, images[0].size, np.float32(indices))
+    (found,) = run_both_ways(gather_all, images, images[0].size, np.int32([indices]))
     np.testing.assert_array_equal(found, images[1].ravel()[indices])
 
 
-def look_up_all(result, tables, offset, indices):
-    for row in range(len(indices)):
-        store_row(result, row, lookup(tables, offset, load_row(indices, row)))
+def copy_halves(result, source, first_offset, second_offset):
+    store_row(result, 0, load_halves(source, first_offset, second_offset))
 
 
-@pytest.mark.parametrize("table", [0, 2])
-def test_lookup_finds_every_entry_of_a_table(table):
-    rng = np.random.default_rng(1)
-    tables = np.float32(rng.normal(size=(3, 32)))
-    tables[table, 8:24] = EDGES
-    indices = np.array([*rng.permutation(32).reshape(2, LANES), np.resize([0, 15, 16, 31], LANES)])
-    found = run_both_ways(look_up_all, tables, 32 * table, np.float32(indices), rows=3)
-    np.testing.assert_array_equal(found, tables[table, indices])
+def test_halves_come_from_two_places():
+    (found,) = run_both_ways(copy_halves, np.arange(40, dtype=np.float32), 32, 3)
+    assert found.tolist() == [*range(32, 40), *range(3, 11)]
 
 
 def test_the_plain_forms_refuse_to_reach_past_the_end():
