@@ -38,7 +38,7 @@ def kernel[Function: Callable[..., object]](function: Function) -> Function:
 
     A kernel outside any package, as in a script or a notebook, is compiled again in every process.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     if not is_jitted(compiled):
         # NUMBA_DISABLE_JIT is set. Compiled code makes NaN and infinity without a warning, so do the same.
         return np.errstate(divide="ignore", invalid="ignore")(function)
@@ -53,7 +53,7 @@ def kernel[Function: Callable[..., object]](function: Function) -> Function:
 
 def helper[Function: Callable[..., object]](function: Function) -> Function:
     """Let kernels call a function, which is compiled into them and stays plain Python for other callers."""
-    return register_jitable(error_model="numpy", forceinline=True)(function)
+    return register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)(function)
 
 
 class _CacheFile(IndexDataCacheFile):

@@ -5,23 +5,25 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from cprtrack._util.compiling import helper, kernel
+from cprtrack._util.compiling import kernel
+from cprtrack.detectors.bands import classify_changes
 from cprtrack.detectors.blobs import BLOB_ANGLE, BLOB_SCORE, BLOB_SIZE, find_blobs, tidied
 from cprtrack.detectors.camera import CameraWatch, moved
 from cprtrack.detectors.cells import read_cells
-from cprtrack.detectors.classifier import Classifier, log_odds
-from cprtrack.detectors.features import Comparison, changed_cells, features_at
+from cprtrack.detectors.classifier import Classifier
 from cprtrack.detectors.hands import HandWatch
 from cprtrack.detectors.intruders import doubt_intruders
 from cprtrack.detectors.matte import Matte, View
 from cprtrack.detectors.scene import Scene
-from cprtrack.detectors.subtraction import TILE_CELLS, change_between, move_towards, relit
-from cprtrack.imaging.arenas import OUTSIDE, Arenas
+from cprtrack.detectors.subtraction import TILE_CELLS, move_towards, relit
+from cprtrack.imaging.arenas import Arenas
 from cprtrack.imaging.moves import NO_MOVE, CameraMove
 from cprtrack.records import CAMERA_MOVED, Detections, Event, Foreground, Frame
 from cprtrack.stages import State
 
-MAX_UPDATE_SHARE = 0.05  # how far the background may move towards one frame, even after a long gap
+# How far the background moves towards a frame.
+MIN_UPDATE_SHARE = 0.01  # smaller steps are saved up
+MAX_UPDATE_SHARE = 0.05  # even after a long gap
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 MIN_LISTED_KNOCK_LENGTHS = 0.05  # the camera is followed through smaller shifts without an event
 
@@ -49,9 +51,10 @@ class BackgroundDetector:
         self.scene = scene
         self.memory_s = memory_s
         self.view = view
-        self._time_s = np.nan  # of the frame before
+        self._updated_s = np.inf  # when the background last moved
         self._background = scene.floor.background.copy()
         self._noise = scene.floor.noise.copy()
+        self._chances = np.zeros_like(self._noise)  # room for `_find_animals`
         self._camera = CameraWatch(scene.reference)
 
         self._arenas = arenas or Arenas()
@@ -69,19 +72,16 @@ class BackgroundDetector:
 
     def detect(self, frame: Frame) -> Detections:
         scene = self.scene
-        elapsed_s = frame.time_s - self._time_s
-        self._time_s = frame.time_s
-        update_share = min(elapsed_s / self.memory_s, MAX_UPDATE_SHARE) if elapsed_s > 0 else 0.0
-
         cells = read_cells(frame, scene.step, scene.in_colour)
-        labels, blobs, change, unrest = self._find(cells, update_share)
+        labels, blobs, may_be_hand, unrest = self._find(cells)
         events: tuple[Event, ...] = ()
         if self._camera.is_knocked(frame, unrest):
             events = self._note_knock(frame)
             self._move_floor(cells)
-            labels, blobs, change, _ = self._find(cells, update_share=0.0)
+            labels, blobs, may_be_hand, _ = self._find(cells)
+        self._update_floor(frame.time_s, cells, labels)
         if self._hands is not None:
-            events += self._hands.look(frame.time_s, change, labels, self._arena_of_cell)
+            events += self._hands.look(frame.time_s, may_be_hand, labels, self._arena_of_cell)
 
         positions = blobs[:, :BLOB_ANGLE].copy()
         picture = None
@@ -110,17 +110,16 @@ class BackgroundDetector:
     def _place_arenas(self, knock: CameraMove) -> None:
         self._knock = knock
         self._arena_of_cell = self._arenas.grid(self._noise.shape, self.scene.step, knock)
-        is_outside = self._arena_of_cell == OUTSIDE
-        self._min_change = np.where(is_outside, np.inf, self.scene.skill.min_change).astype(np.float32)
 
-    def _find(self, cells: np.ndarray, update_share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    def _find(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
         # Numba takes plain arguments in a fraction of the time that it needs for a record.
         scene = self.scene
         return _find_animals(
             cells,
             self._background,
             self._noise,
-            self._min_change,
+            self._arena_of_cell,
+            self._chances,
             scene.skill.min_change,
             *scene.skill.classifier,
             scene.min_log_odds,
@@ -128,8 +127,16 @@ class BackgroundDetector:
             scene.step,
             self._animal_cells,
             *self._blob_cells,
-            update_share,
         )
+
+    def _update_floor(self, time_s: float, cells: np.ndarray, labels: np.ndarray) -> None:
+        """Let it follow slow changes, where there is no animal."""
+        self._updated_s = min(self._updated_s, time_s)
+        share = (time_s - self._updated_s) / self.memory_s
+        if share >= MIN_UPDATE_SHARE:
+            now = relit(cells, self._background, TILE_CELLS)
+            move_towards(self._background, now, labels, min(share, MAX_UPDATE_SHARE))
+            self._updated_s = time_s
 
     def _move_floor(self, cells: np.ndarray) -> None:
         """Move it with the picture."""
@@ -147,7 +154,7 @@ class BackgroundDetector:
         own = {
             "background": self._background.copy(),
             "noise": self._noise.copy(),
-            "time_s": np.array(self._time_s),
+            "updated_s": np.array(self._updated_s),
             "knock": np.array(self._knock),
         }
         if self._hands is not None:
@@ -157,7 +164,7 @@ class BackgroundDetector:
     def restore(self, state: State) -> None:
         self._background[...] = state["background"]
         self._noise[...] = state["noise"]
-        self._time_s = float(state["time_s"])
+        self._updated_s = float(state["updated_s"])
         self._camera.restore(state)
         self._place_arenas(CameraMove(*state["knock"].tolist()))
         if self._hands is not None:
@@ -169,8 +176,9 @@ def _find_animals(
     cells: np.ndarray,
     background: np.ndarray,
     noise: np.ndarray,
-    min_change: np.ndarray,
-    min_unrest: float,
+    arena_of_cell: np.ndarray,
+    chances: np.ndarray,
+    min_change: float,
     fern_features: np.ndarray,
     thresholds: np.ndarray,
     leaves: np.ndarray,
@@ -180,39 +188,29 @@ def _find_animals(
     animal_cells: float,
     min_cells: float,
     max_cells: float,
-    update_share: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """The labels and blobs as `find_blobs` gives them, each cell's change, and how many others changed."""
-    now = relit(cells, background, TILE_CELLS)
-    change = change_between(now, background)
-    indices = changed_cells(change, min_change)
-    features = features_at(Comparison(now, background, change, noise), indices)
-    odds = log_odds(Classifier(fern_features, thresholds, leaves), features)
+    """The labels and blobs of `find_blobs`, where a hand may be, and how many other cells have changed.
 
-    mask = np.zeros(change.shape, np.uint8)
-    chances = np.zeros(change.shape, np.float32)
+    `chances` (rows, columns) is all zeros, before and after. That spares clearing it for each frame.
+    """
+    classifier = Classifier(fern_features, thresholds, leaves)
+    changed, others, may_be_hand = classify_changes(
+        cells, background, noise, arena_of_cell, min_change, classifier
+    )
+    mask = np.zeros(chances.shape, np.uint8)
     flat_mask = mask.ravel()
     flat_chances = chances.ravel()
-    # This counts outside the arenas too, where the walls are.
-    others = _count_over(change.ravel(), np.float32(min_unrest))
-    for index in range(len(indices)):
-        is_animal = odds[index] > min_log_odds
-        flat_mask[indices[index]] = is_animal
-        flat_chances[indices[index]] = 1 / (1 + np.exp(min_log_odds - odds[index]))
+    for cell, _, log_odds in changed:
+        is_animal = log_odds > min_log_odds
+        flat_mask[cell] = is_animal
+        flat_chances[cell] = 1 / (1 + np.exp(min_log_odds - log_odds))
         others -= is_animal
     if tidies:
         mask = tidied(mask)
     # A margin keeps a pose on a thin or ragged blob. Where stout animals touch, the exact outline counts.
     max_grown_size = MAX_LONE_SIZE if tidies else np.inf
     labels, blobs = find_blobs(mask, chances, step, animal_cells, min_cells, max_cells, max_grown_size)
-    doubt_intruders(blobs, labels, change, indices, animal_cells)
-    move_towards(background, now, labels, update_share)
-    return labels, blobs, change, others
-
-
-@helper
-def _count_over(values: np.ndarray, limit: np.float32) -> int:
-    count = 0
-    for index in range(len(values)):
-        count += values[index] > limit
-    return count
+    doubt_intruders(blobs, labels, changed, animal_cells)
+    for cell, _, _ in changed:
+        flat_chances[cell] = 0
+    return labels, blobs, may_be_hand, others

@@ -39,8 +39,11 @@ def find_blobs(
     flat_chances = chances.ravel()
     columns = mask.shape[1]
     labels = np.zeros(mask.shape, np.int32)
-    cells = np.empty(mask.size, np.int32)  # of one blob, each as row * columns + column
-    max_blob_count = int(mask.size / max(min_cells, 1)) + 1
+    set_cells = np.int32(0)
+    for index in range(len(flat_mask)):
+        set_cells = np.int32(set_cells + (flat_mask[index] != 0))
+    cells = np.empty(set_cells, np.int32)  # of one blob, each as row * columns + column
+    max_blob_count = int(set_cells / max(min_cells, 1)) + 1
     blobs = np.empty((max_blob_count, _COLUMN_COUNT))
 
     count = 0
@@ -101,11 +104,14 @@ def _eroded(mask: np.ndarray) -> np.ndarray:
 @helper
 def next_set_cell(flat_mask: np.ndarray, start: int) -> int:
     """The first cell from `start` on that is set, or the mask's size if there is none."""
+    if start < len(flat_mask) and flat_mask[start]:
+        return start
     # Most cells are empty. The processor can test a whole block of them at once.
     while start + _BLOCK_CELLS <= len(flat_mask):
-        any_set = 0
+        any_set = np.uint8(0)
         for offset in range(_BLOCK_CELLS):
-            any_set |= flat_mask[np.uintp(start + offset)]  # an unsigned index needs no test for negatives
+            # An unsigned index needs no test for negatives.
+            any_set = np.uint8(any_set | flat_mask[np.uintp(start + offset)])
         if any_set:
             break
         start += _BLOCK_CELLS

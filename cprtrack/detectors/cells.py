@@ -27,7 +27,7 @@ def read_cells(frame: Frame, step: int, in_colour: bool) -> np.ndarray:
     right = columns * step
     readings = min(max(step // PIXELS_PER_READING, 1), MAX_READINGS_PER_SIDE)
     size = (columns * readings, rows * readings)
-    grey = frame.grey(shrink(cv2.resize(frame.image[:bottom, :right], size), readings))
+    grey = frame.grey(shrink(_middles(frame.image[:bottom, :right], size), readings))
     if not in_colour:
         return grey[None]
 
@@ -37,5 +37,14 @@ def read_cells(frame: Frame, step: int, in_colour: bool) -> np.ndarray:
         # Chroma is read at half size, as most video stores it, so that learning and tracking see it alike.
         half = cv2.resize(plane, (width // 2, height // 2)) if plane.shape == (height, width) else plane
         same_part = half[: round(bottom * half.shape[0] / height), : round(right * half.shape[1] / width)]
-        cells[index] = shrink(cv2.resize(same_part, size), readings)
+        cells[index] = shrink(_middles(same_part, size), readings)
     return cells
+
+
+def _middles(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The values in the middles of (columns, rows) equal parts of an image."""
+    columns, rows = size
+    side = len(image) // rows
+    if side % 2 and image.shape == (rows * side, columns * side):  # each middle is one pixel
+        return np.array(image[side // 2 :: side, side // 2 :: side])
+    return cv2.resize(image, size)

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
+from cprtrack.detectors.blobs import next_set_cell
 from cprtrack.detectors.cells import GREY
+from cprtrack.imaging.arenas import OUTSIDE
 
 (
     _GREY,
@@ -46,17 +48,26 @@ class Comparison(NamedTuple):
 
 
 @kernel
-def changed_cells(change: np.ndarray, min_change: np.ndarray) -> np.ndarray:
-    """The flat indices of the cells whose change (rows, columns) exceeds their own `min_change`."""
+def changed_cells(change: np.ndarray, min_change: float, arena_of_cell: np.ndarray) -> tuple[np.ndarray, int]:
+    """The flat indices of the arenas' cells whose change (rows, columns) exceeds `min_change`.
+
+    Also how many such cells there are in all, which counts the walls too.
+    """
     flat_change = change.ravel()
-    flat_limits = min_change.ravel()
-    indices = np.empty(len(flat_change), np.int32)
-    count = 0
+    flat_arenas = arena_of_cell.ravel()
+    limit = np.float32(min_change)
+    has_changed = np.empty(len(flat_change), np.uint8)
     for index in range(len(flat_change)):
-        if flat_change[index] > flat_limits[index]:
-            indices[count] = index
-            count += 1
-    return indices[:count]
+        has_changed[index] = flat_change[index] > limit
+    indices = np.empty(len(flat_change), np.int32)
+    inside = total = 0
+    index = next_set_cell(has_changed, 0)
+    while index < len(has_changed):
+        indices[inside] = index
+        inside += flat_arenas[index] != OUTSIDE
+        total += 1
+        index = next_set_cell(has_changed, index + 1)
+    return indices[:inside], total
 
 
 @kernel

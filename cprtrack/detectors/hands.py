@@ -32,13 +32,13 @@ class HandWatch:
         self._last_s = self._first_s.copy()
 
     def look(
-        self, time_s: float, change: np.ndarray, labels: np.ndarray, arena_of_cell: np.ndarray
+        self, time_s: float, has_changed: np.ndarray, labels: np.ndarray, arena_of_cell: np.ndarray
     ) -> tuple[Event, ...]:
-        """The arrays are (rows, columns): the change from the floor, the animals' blobs and the arenas."""
+        """The arrays are (rows, columns): the changes of `MIN_CHANGE_GREYS`, the blobs and the arenas."""
         if abs(time_s - self._looked_s) < INTERVAL_S:
             return ()
         self._looked_s = time_s
-        for arena in self._reached_arenas(change, labels, arena_of_cell):
+        for arena in self._reached_arenas(has_changed, labels, arena_of_cell):
             self._first_s[arena] = np.fmin(self._first_s[arena], time_s)
             self._last_s[arena] = time_s
 
@@ -51,11 +51,14 @@ class HandWatch:
             self._first_s[arena] = self._last_s[arena] = np.nan
         return tuple(events)
 
-    def _reached_arenas(self, change: np.ndarray, labels: np.ndarray, arena_of_cell: np.ndarray) -> list[int]:
-        min_cells = max(MIN_SIZE * self._animal_cells, MIN_SHARE_OF_PICTURE * change.size)
+    def _reached_arenas(
+        self, has_changed: np.ndarray, labels: np.ndarray, arena_of_cell: np.ndarray
+    ) -> list[int]:
+        min_cells = max(MIN_SIZE * self._animal_cells, MIN_SHARE_OF_PICTURE * has_changed.size)
+        if np.count_nonzero(has_changed) < min_cells:
+            return []
         # A glove may pass for an animal, but is then larger than all those of an arena.
         min_animal_cells = max(min_cells, (self._animals_per_arena + MIN_EXCESS_SIZE) * self._animal_cells)
-        has_changed = change > MIN_CHANGE_GREYS
         is_animal = has_changed & (labels > 0)
         is_no_animal = has_changed & ~is_animal
         if np.count_nonzero(is_no_animal) < min_cells and np.count_nonzero(is_animal) < min_animal_cells:

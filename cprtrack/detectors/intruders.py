@@ -6,6 +6,7 @@ Cell by cell, a glove of the animal's own colour cannot be told from the animal.
 import numpy as np
 
 from cprtrack._util.compiling import helper
+from cprtrack.detectors.bands import Changed
 from cprtrack.detectors.blobs import BLOB_SCORE, collect_blob
 
 AS_STRONG_SHARE = 0.7  # of the weakest blob's mean change; such a cell may belong to the same thing
@@ -15,15 +16,14 @@ DOUBT = 0.55  # the factor on such a blob's score
 
 @helper
 def doubt_intruders(
-    blobs: np.ndarray, labels: np.ndarray, change: np.ndarray, indices: np.ndarray, animal_cells: float
+    blobs: np.ndarray, labels: np.ndarray, changed: list[Changed], animal_cells: float
 ) -> None:
-    """Lower scores in the table of `blobs`. `indices` are the flat ones of all cells that have changed."""
+    """Lower scores in the table of `blobs`."""
     flat_labels = labels.ravel()
-    flat_change = change.ravel()
     totals = np.zeros(len(blobs) + 1)  # of the change, by label
     counts = np.zeros(len(blobs) + 1)
-    for index in indices:
-        totals[flat_labels[index]] += flat_change[index]
+    for index, change, _ in changed:
+        totals[flat_labels[index]] += change
         counts[flat_labels[index]] += 1
     min_excess = MIN_EXCESS_SIZE * animal_cells
     if not len(blobs) or counts[0] < min_excess:
@@ -35,11 +35,11 @@ def doubt_intruders(
 
     is_strong = np.zeros(labels.shape, np.uint8)
     flat_strong = is_strong.ravel()
-    for index in indices:
-        flat_strong[index] = flat_change[index] > AS_STRONG_SHARE * weakest
-    members = np.empty(labels.size, np.int32)
+    for index, change, _ in changed:
+        flat_strong[index] = change > AS_STRONG_SHARE * weakest
+    members = np.empty(len(changed), np.int32)
     is_doubted = np.zeros(len(blobs) + 1, np.bool_)  # by label
-    for index in indices:
+    for index, _, _ in changed:
         if flat_strong[index] and flat_labels[index]:
             thing = members[: collect_blob(is_strong, index, members)]
             if _is_intruder(thing, labels, min_excess):

@@ -15,8 +15,8 @@ SAMPLES_PER_TILE = SAMPLES_PER_TILE_SIDE**2
 GREY_OFFSET = np.float32(8)  # added before greys are divided, so that noise near black is no change of light
 
 
-@kernel
-def lighting(image: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray:
+@helper
+def _lighting(image: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray:
     """The gain in each tile, (tile rows, tile columns) float32. `tile` is their rough side, in cells.
 
     It is the median over a few samples, so that an animal in the tile does not change it.
@@ -25,52 +25,72 @@ def lighting(image: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray
     tile_rows = max(1, rows // tile)
     tile_columns = max(1, columns // tile)
     gains = np.empty((tile_rows, tile_columns), np.float32)
+    sampled_rows = _sampled_cells(rows, tile_rows)
+    sampled_columns = _sampled_cells(columns, tile_columns)
     ratios = np.empty(SAMPLES_PER_TILE, np.float32)
     for tile_row in range(tile_rows):
         for tile_column in range(tile_columns):
-            for sample in range(SAMPLES_PER_TILE):
-                row = _sampled_cell(tile_row, sample // SAMPLES_PER_TILE_SIDE, rows, tile_rows)
-                column = _sampled_cell(tile_column, sample % SAMPLES_PER_TILE_SIDE, columns, tile_columns)
-                ratios[sample] = (image[row, column] + GREY_OFFSET) / (background[row, column] + GREY_OFFSET)
+            sample = 0
+            for row in sampled_rows[tile_row]:
+                for column in sampled_columns[tile_column]:
+                    ratios[sample] = (image[row, column] + GREY_OFFSET) / (
+                        background[row, column] + GREY_OFFSET
+                    )
+                    sample += 1
             gains[tile_row, tile_column] = _median(ratios)
     return gains
 
 
 @helper
-def _sampled_cell(tile_index: int, sample: int, cell_count: int, tile_count: int) -> int:
-    """Along one axis, the cell of one of the samples that are spread evenly over a tile."""
-    share_of_tile = (sample + 0.5) / SAMPLES_PER_TILE_SIDE
-    return int((tile_index + share_of_tile) * cell_count / tile_count)
+def _sampled_cells(cell_count: int, tile_count: int) -> np.ndarray:
+    """Along one axis, the cells (tiles, 7) of the samples that are spread evenly over each tile."""
+    cells = np.empty((tile_count, SAMPLES_PER_TILE_SIDE), np.uintp)
+    for tile in range(tile_count):
+        for sample in range(SAMPLES_PER_TILE_SIDE):
+            share_of_tile = (sample + 0.5) / SAMPLES_PER_TILE_SIDE
+            cells[tile, sample] = int((tile + share_of_tile) * cell_count / tile_count)
+    return cells
 
 
 @helper
 def _median(values: np.ndarray) -> np.float32:
-    """Of one tile's samples. For so few, counting the smaller ones beats sorting: it needs no branches."""
+    """Of one tile's samples. For so few, counting the smaller ones beats sorting."""
     middle = SAMPLES_PER_TILE // 2
+    too_low = np.float32(-np.inf)
+    too_high = np.float32(np.inf)
     for value in values:
-        smaller = 0
-        equal = 0
+        if not too_low < value < too_high:
+            continue
+        smaller = equal = np.int32(0)
         for other in range(SAMPLES_PER_TILE):
-            smaller += values[other] < value
-            equal += values[other] == value
-        if smaller <= middle < smaller + equal:
+            smaller = np.int32(smaller + (values[other] < value))
+            equal = np.int32(equal + (values[other] == value))
+        if smaller > middle:
+            too_high = value
+        elif smaller + equal <= middle:
+            too_low = value
+        else:
             return value
     return np.float32(np.nan)
 
 
-@kernel
 def relit(cells: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray:
     """Cells (planes, rows, columns) as they would look in the background's light, as float32."""
+    return relit_rows(cells, gains_by_column(cells, background, tile), 0, cells.shape[1])
+
+
+@kernel
+def relit_rows(cells: np.ndarray, gains: np.ndarray, first_row: int, stop_row: int) -> np.ndarray:
+    """Some rows of `relit`. The gains are those of `gains_by_column`."""
     planes, rows, columns = cells.shape
-    gains = _interpolated_across(lighting(cells[GREY], background[GREY], tile), columns)
-    result = np.empty(cells.shape, np.float32)
+    result = np.empty((planes, stop_row - first_row, columns), np.float32)
     for plane in range(planes):
         unlit = -GREY_OFFSET if plane == GREY else np.float32(NEUTRAL_CHROMA)  # the value that no gain moves
-        for row in range(rows):
+        for row in range(first_row, stop_row):
             above, below, weight = _neighbouring_tiles(row, rows, len(gains))
             for column in range(columns):
                 gain = gains[above, column] + weight * (gains[below, column] - gains[above, column])
-                result[plane, row, column] = (cells[plane, row, column] - unlit) / gain + unlit
+                result[plane, row - first_row, column] = (cells[plane, row, column] - unlit) / gain + unlit
     return result
 
 
@@ -78,9 +98,11 @@ def relit(cells: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray:
 def change_between(cells: np.ndarray, background: np.ndarray) -> np.ndarray:
     """(rows, columns) how much two float32 pictures (planes, rows, columns) differ, summed over planes."""
     planes, rows, columns = cells.shape
-    change = np.zeros((rows, columns), np.float32)
-    for plane in range(planes):
-        for row in range(rows):
+    change = np.empty((rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            change[row, column] = abs(cells[GREY, row, column] - background[GREY, row, column])
+        for plane in range(GREY + 1, planes):
             for column in range(columns):
                 change[row, column] += abs(cells[plane, row, column] - background[plane, row, column])
     return change
@@ -98,9 +120,11 @@ def move_towards(background: np.ndarray, cells: np.ndarray, labels: np.ndarray, 
                 background[plane, row, column] += np.float32(0) if labels[row, column] else step
 
 
-@helper
-def _interpolated_across(gains: np.ndarray, columns: int) -> np.ndarray:
-    """From the gain of each tile to one for each column of cells: (tile rows, columns)."""
+@kernel
+def gains_by_column(cells: np.ndarray, background: np.ndarray, tile: int) -> np.ndarray:
+    """The gain of each row of tiles, at each column of cells: (tile rows, columns)."""
+    columns = cells.shape[2]
+    gains = _lighting(cells[GREY], background[GREY], tile)
     tile_rows, tile_columns = gains.shape
     result = np.empty((tile_rows, columns), np.float32)
     for column in range(columns):

@@ -8,7 +8,7 @@ Sizes are areas, counted in animals. The weights are empirical, and in log odds 
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
-from cprtrack.estimators.blobs import MIN_SIZE_OF_SEVERAL, NO_BLOB
+from cprtrack.estimators.blobs import MIN_SIZE_OF_SEVERAL, is_alone_on
 from cprtrack.imaging.grids import label_at
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import blob_centre, blob_lead, has_bends
@@ -49,12 +49,14 @@ def anchor(
     Where all of a row's poses have left it, the blob's own axis takes the places of the worst two.
     """
     for row, blob in enumerate(own_blobs):
-        if blob == NO_BLOB or sizes[blob] >= MIN_SIZE_OF_SEVERAL or (own_blobs == blob).sum() > 1:
+        if not is_alone_on(blob, own_blobs, sizes):
             continue
         trust = _trust(blob_scores[blob], sizes[blob])
         place = complex(positions[blob, X], positions[blob, Y])
         for index in range(poses.shape[1]):
-            scores[row, index] -= OFF_BLOB_COST * trust * _share_off(poses[row, index], place, sizes[blob])
+            if scores[row, index] > -np.inf:
+                share_off = _share_off(poses[row, index], place, sizes[blob])
+                scores[row, index] -= OFF_BLOB_COST * trust * share_off
         best = scores[row].argmax()
         is_off = _share_off(poses[row, best], place, sizes[blob]) > 0
         if (
@@ -77,6 +79,7 @@ def anchor(
 @kernel
 def blob_support(
     poses: np.ndarray,
+    scores: np.ndarray,
     labels: np.ndarray,
     step: int,
     positions: np.ndarray,
@@ -84,10 +87,15 @@ def blob_support(
     blob_scores: np.ndarray,
     animals_per_arena: int,
 ) -> np.ndarray:
-    """(A, K) the detector's evidence that each of the poses (A, K, D) lies on an animal."""
+    """(A, K) the detector's evidence that each of the poses (A, K, D) lies on an animal.
+
+    It is 0 where the score (A, K) marks an empty place.
+    """
     support = np.zeros(poses.shape[:2], np.float32)
     for animal in range(len(poses)):
         for index in range(poses.shape[1]):
+            if scores[animal, index] == -np.inf:
+                continue
             pose = poses[animal, index]
             centre = blob_centre(pose)
             blob = label_at(labels, step, centre.real, centre.imag) - 1

@@ -91,6 +91,20 @@ def find_own_blobs(
 
 
 @helper
+def is_alone_on(blob: int, own_blobs: np.ndarray, blob_sizes: np.ndarray) -> bool:
+    """Whether this is a blob of one animal's size, which only one of the animals (A,) is on."""
+    return blob != NO_BLOB and blob_sizes[blob] < MIN_SIZE_OF_SEVERAL and occupants_of(blob, own_blobs) == 1
+
+
+@helper
+def occupants_of(blob: int, own_blobs: np.ndarray) -> int:
+    count = 0
+    for animal in range(len(own_blobs)):
+        count += own_blobs[animal] == blob
+    return count
+
+
+@helper
 def _nearest_blob(
     pose: np.ndarray, reach_px: float, arena: int, blob_positions: np.ndarray, blob_arenas: np.ndarray
 ) -> int:

@@ -8,11 +8,11 @@ All numbers are empirical.
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
-from cprtrack.estimators.blobs import NO_BLOB
+from cprtrack.estimators.blobs import NO_BLOB, occupants_of
 from cprtrack.estimators.search import PoseSearch, best_poses
 from cprtrack.imaging.grids import cells_near
 from cprtrack.pose.algebra import LOG_ASPECT, LOG_LENGTH, X, Y, has_bends
-from cprtrack.pose.compare import cover, spines
+from cprtrack.pose.compare import cover, left_uncovered, spines
 from cprtrack.records import Candidates, Frame
 
 WINDOW_LENGTHS = 0.9  # uncovered foreground is looked for up to this far from an animal
@@ -33,11 +33,10 @@ def uncovered_places(poses: np.ndarray, own_blobs: np.ndarray, labels: np.ndarra
     own_blobs (A,) is each animal's blob, and labels and step are the `Foreground`'s.
     """
     bodies = spines(poses)
-    places = np.empty((len(poses), 2))
+    places = np.empty((2, len(poses)))
     count = 0
     for animal, blob in enumerate(own_blobs):
-        sharers = np.flatnonzero(own_blobs == blob)
-        if blob == NO_BLOB or len(sharers) < 2:
+        if blob == NO_BLOB or occupants_of(blob, own_blobs) < 2:
             continue
         pose = poses[animal]
         length = np.exp(pose[LOG_LENGTH])
@@ -45,29 +44,47 @@ def uncovered_places(poses: np.ndarray, own_blobs: np.ndarray, labels: np.ndarra
             labels, step, pose[X], pose[Y], reach_px=WINDOW_LENGTHS * length, stride=1, label=blob + 1
         )
         covered = np.zeros(len(x), np.uint8)
-        for sharer in sharers:
-            cover(bodies[sharer], x, y, covered)
-        uncovered = (x + 1j * y)[covered == 0]
+        for other, other_blob in enumerate(own_blobs):
+            if other_blob == blob:
+                cover(bodies[other], x, y, covered)
+        x, y = left_uncovered(x, y, covered)
         min_area = MIN_UNCOVERED_SHARE * length**2 * np.exp(pose[LOG_ASPECT])
-        if len(uncovered) * step**2 < min_area:
+        if len(x) * step**2 < min_area:
             continue
-        place = _centre_of_densest_cluster(uncovered, length)
-        gaps = np.hypot(places[:count, X] - place.real, places[:count, Y] - place.imag)
-        if (gaps > MIN_PLACE_GAP_LENGTHS * length).all():
-            places[count, X] = place.real
-            places[count, Y] = place.imag
+        place_x, place_y = _centre_of_densest_cluster(x, y, length)
+        if not _count_near(
+            places[X, :count], places[Y, :count], place_x, place_y, MIN_PLACE_GAP_LENGTHS * length
+        ):
+            places[X, count] = place_x
+            places[Y, count] = place_y
             count += 1
-    return places[:count]
+    return places[:, :count].T
 
 
 @helper
-def _centre_of_densest_cluster(cells: np.ndarray, length: float) -> complex:
-    """The cells (n,) and the result are places as complex numbers."""
-    neighbours = np.empty(len(cells), np.intp)
-    for index, cell in enumerate(cells):
-        neighbours[index] = (np.abs(cells - cell) < DENSITY_RADIUS_LENGTHS * length).sum()
-    densest = cells[neighbours.argmax()]
-    return cells[np.abs(cells - densest) < CLUSTER_RADIUS_LENGTHS * length].mean()
+def _centre_of_densest_cluster(x: np.ndarray, y: np.ndarray, length: float) -> tuple[float, float]:
+    """Of the cells at x (n,), y (n,)."""
+    densest = most_neighbours = 0
+    for cell in range(len(x)):
+        neighbours = _count_near(x, y, x[cell], y[cell], DENSITY_RADIUS_LENGTHS * length)
+        if neighbours > most_neighbours:
+            densest = cell
+            most_neighbours = neighbours
+    total_x = total_y = count = 0.0
+    for cell in range(len(x)):
+        if (x[cell] - x[densest]) ** 2 + (y[cell] - y[densest]) ** 2 < (CLUSTER_RADIUS_LENGTHS * length) ** 2:
+            total_x += x[cell]
+            total_y += y[cell]
+            count += 1
+    return total_x / count, total_y / count
+
+
+@helper
+def _count_near(x: np.ndarray, y: np.ndarray, centre_x: float, centre_y: float, radius: float) -> int:
+    count = 0
+    for index in range(len(x)):
+        count += (x[index] - centre_x) ** 2 + (y[index] - centre_y) ** 2 < radius**2
+    return count
 
 
 def offer_poses_at(

@@ -7,10 +7,12 @@ from cprtrack.estimators.anchoring import blob_support
 from cprtrack.estimators.arena_map import ArenaMap
 from cprtrack.estimators.blobs import NO_BLOB, Blobs, find_own_blobs
 from cprtrack.estimators.crowds import offer_poses_at, uncovered_places
+from cprtrack.estimators.few_restarts import regress_by_difficulty
 from cprtrack.estimators.free_blobs import MIN_GOOD_SCORE, move_to_free_blobs
-from cprtrack.estimators.search import PoseSearch, Regressor, best_poses
+from cprtrack.estimators.search import Found, PoseSearch, Regressor, best_poses
 from cprtrack.estimators.seeding import seed_restarts
 from cprtrack.imaging.arenas import Arenas
+from cprtrack.imaging.patches import cut
 from cprtrack.pose.algebra import X
 from cprtrack.pose.starts import RESTARTS
 from cprtrack.records import NO_FOREGROUND, Candidates, Detections, Frame, Prediction
@@ -23,9 +25,14 @@ class RestartEstimator:
 
     Of the detections, it needs only the positions. It also uses their angles (or else their headings),
     sizes, scores and foreground where they are given.
+
+    With `all_restarts` off, a lone animal that is plain to see gets only a few of them (`few_restarts`).
     """
 
-    def __init__(self, model: Regressor, length_px: float, arenas: Arenas | None = None):
+    def __init__(
+        self, model: Regressor, length_px: float, arenas: Arenas | None = None, all_restarts: bool = True
+    ):
+        self._all_restarts = all_restarts
         self._arena_map = ArenaMap(arenas)
         self._search = PoseSearch(model, length_px, self._arena_map)
 
@@ -65,9 +72,14 @@ class RestartEstimator:
             typical=self._search.typical,
             restarts=RESTARTS,
         )
-        found = self._search.from_starts(frame, centres, starts, arena_of_animal)
+        model = self._search.model
+        patches = cut(frame, centres, self._search.length_px)
+        if self._all_restarts:
+            poses, scores = model.regress(patches, starts)
+        else:
+            poses, scores = regress_by_difficulty(model, patches, starts, own_blobs, blobs.sizes)
+        found = self._search.within_arenas(frame, Found(patches, poses, scores), arena_of_animal)
         self._search.anchor(found, own_blobs, blobs)
-        patches, poses, scores = found
         scores[np.isnan(predicted[:, X])] = -np.inf  # with no prediction, the starts were placeholders
         support = np.zeros_like(scores) if blobs.scores is not None and blobs.have_outlines else None
         candidates = Candidates(
@@ -77,7 +89,7 @@ class RestartEstimator:
             scores,
             patches=patches,
             foreground=detections.foreground,
-            calibration=self._search.model.calibration,
+            calibration=model.calibration,
             support=support,
         )
 
@@ -100,6 +112,7 @@ class RestartEstimator:
         if support is not None and blobs.scores is not None:
             support[...] = blob_support(
                 poses,
+                scores,
                 foreground.labels,
                 foreground.step,
                 blobs.positions,

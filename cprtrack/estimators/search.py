@@ -10,6 +10,7 @@ from cprtrack.estimators.arena_map import ArenaMap
 from cprtrack.estimators.blobs import Blobs
 from cprtrack.imaging.patches import cut, paint_out
 from cprtrack.pose.algebra import LOG_LENGTH, X, Y
+from cprtrack.pose.bodies import Body
 from cprtrack.pose.compare import RADIUS, spines
 from cprtrack.records import Frame, Patches
 
@@ -18,6 +19,9 @@ PAINTED_RADII = 2.5  # the width over which an animal is painted out, in its lar
 
 class Regressor(Protocol):
     """What the estimator needs of a model; `cprtrack.models.model.Model` says what each member is."""
+
+    @property
+    def body(self) -> Body: ...
 
     @property
     def typical(self) -> np.ndarray: ...
@@ -48,33 +52,23 @@ class PoseSearch:
         self.typical = model.typical.copy()
         self.typical[LOG_LENGTH] = np.log(length_px)
 
-    def from_starts(
-        self,
-        frame: Frame,
-        centres: np.ndarray,
-        starts: np.ndarray,
-        arenas: np.ndarray,
-        without: np.ndarray | None = None,
-    ) -> Found:
-        """Refine starts (n, K, D) in patches at centres (n, 2), `without` the animals at some poses (m, D).
+    def within_arenas(self, frame: Frame, found: Found, arenas: np.ndarray) -> Found:
+        """Give a score of -inf to each pose that has ended outside the frame or its arena (n,)."""
+        _rule_out_beyond_frame(found.poses, found.scores, *frame.image.shape)
+        if not self.arena_map.is_whole_frame:
+            has_left = self.arena_map.at(frame, found.poses[..., :2]) != arenas[:, None]
+            found.scores[has_left] = -np.inf
+        return found
 
-        A pose that ends outside the frame or its arena (n,) scores -inf.
-        """
-        patches = cut(frame, centres, self.length_px)
+    def from_all_headings(self, frame: Frame, places: np.ndarray, without: np.ndarray | None = None) -> Found:
+        """Look for an animal at each place (n, 2), `without` those at some poses (m, D)."""
+        patches = cut(frame, places, self.length_px)
         if without is not None:
             bodies = spines(without)
             paint_out(patches, bodies[..., :RADIUS], PAINTED_RADII * bodies[..., RADIUS].max(axis=1))
-        poses, scores = self.model.regress(patches, starts)
-        _rule_out_beyond_frame(poses, scores, *frame.image.shape)
-        if not self.arena_map.is_whole_frame:
-            has_left = self.arena_map.at(frame, poses[..., :2]) != arenas[:, None]
-            scores[has_left] = -np.inf
-        return Found(patches, poses, scores)
-
-    def from_all_headings(self, frame: Frame, places: np.ndarray, without: np.ndarray | None = None) -> Found:
-        """Look for an animal at each place (n, 2), with no help from a prediction."""
         starts = self.model.all_headings(places, self.length_px)
-        return self.from_starts(frame, places, starts, self.arena_map.at(frame, places), without)
+        found = Found(patches, *self.model.regress(patches, starts))
+        return self.within_arenas(frame, found, self.arena_map.at(frame, places))
 
     def anchor(self, found: Found, own_blobs: np.ndarray, blobs: Blobs) -> None:
         """Hold each row of poses to its blob (n,), if the detector says how sure it is of its blobs."""

@@ -7,7 +7,7 @@ The starts follow a fixed pattern, so that a run can be repeated exactly. Its nu
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
-from cprtrack.estimators.blobs import MIN_SIZE_OF_SEVERAL, NO_BLOB
+from cprtrack.estimators.blobs import NO_BLOB, is_alone_on
 from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, X, Y
 from cprtrack.pose.bodies import blob_lead
 
@@ -59,10 +59,9 @@ def seed_restarts(
         blob = own_blobs[animal]
         predicted_place = complex(pose[X], pose[Y])
         blob_place = predicted_place
-        is_alone = False
+        is_alone = is_alone_on(blob, own_blobs, blob_sizes)
         if blob != NO_BLOB:
             blob_place = complex(blob_positions[blob, X], blob_positions[blob, Y])
-            is_alone = blob_sizes[blob] < MIN_SIZE_OF_SEVERAL and (own_blobs == blob).sum() == 1
         predicted_place, blob_place = _drawn_together(predicted_place, blob_place, is_alone, length)
         centres[animal, X] = (predicted_place.real + blob_place.real) / 2
         centres[animal, Y] = (predicted_place.imag + blob_place.imag) / 2

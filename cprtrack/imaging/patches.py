@@ -67,12 +67,16 @@ def cut(frame: Frame, centres: np.ndarray, length_px: float, side: float = PATCH
 
 def paint_out(patches: Patches, midlines: np.ndarray, widths_px: np.ndarray) -> None:
     """Cover bodies, with these midlines (n, points, 2) and widths (n,), in each patch's usual grey."""
+    lowest = midlines.min(axis=1)
+    highest = midlines.max(axis=1)
     for image, placement in zip(patches.images, patches.placement, strict=True):
-        floor = float(np.median(image[::FLOOR_SAMPLE_STRIDE, ::FLOOR_SAMPLE_STRIDE]))
+        greys = np.sort(image[::FLOOR_SAMPLE_STRIDE, ::FLOOR_SAMPLE_STRIDE], axis=None, kind="stable")
+        floor = int(greys[len(greys) // 2])
+        corner = placement[:_STEP]
         step = placement[_STEP]
-        lines = np.rint((midlines - placement[[_LEFT, _TOP]]) / step).astype(np.int32)
-        is_in_patch = ((lines >= 0) & (lines < len(image))).all(axis=2).any(axis=1)
-        for line, width_px in zip(lines[is_in_patch], widths_px[is_in_patch], strict=True):
+        near = np.flatnonzero(((highest >= corner) & (lowest < corner + step * len(image))).all(axis=1))
+        lines = np.rint((midlines[near] - corner) / step).astype(np.int32)
+        for line, width_px in zip(lines, widths_px[near], strict=True):
             cv2.polylines(
                 image, [line], isClosed=False, color=floor, thickness=max(1, round(width_px / step))
             )

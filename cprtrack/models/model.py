@@ -22,7 +22,7 @@ VOTED_RESTARTS = 4  # this many of CPR's worst restarts then make way for the be
 MIN_LOG_ODDS_FOR_CPR_POINTS = -2.0  # below this, as under a cover, the votes place the points
 MAX_DISTANCE_FROM_MODE = FAILURE_DISTANCE / 2  # if CPR moves further from a mode, it has run off
 
-MAX_POSES_AT_ONCE = 16  # their patches still fit in the processor's cache
+MAX_POSES_AT_ONCE = 48  # their patches still fit in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +77,11 @@ class Model:
     def calibration(self) -> tuple[float, float]:
         """What turns the scores of `regress` into chances; see `Candidates`."""
         return self.cpr.calibration if self.cpr else (1.0, 0.0)
+
+    @property
+    def needs_all_restarts(self) -> bool:
+        """Votes cost the same for any number of them, and the paper's phases of one fern often go astray."""
+        return self.cpr is None or self.voter is not None or self.cpr.cascade.ferns == 1
 
     def all_headings(self, positions: np.ndarray, length_px: float) -> np.ndarray:
         """Starts (G, 16, D) around positions (G, 2), for animals whose heading is unknown."""

@@ -30,6 +30,12 @@ def wrap(angle):  # type: ignore[no-untyped-def]
     return angle - 2 * np.pi * np.ceil(angle / (2 * np.pi) - 0.5)
 
 
+@helper
+def unit(angle: float) -> complex:
+    """The direction at this angle. It compiles and runs faster than `np.exp(1j * angle)`."""
+    return complex(np.cos(angle), np.sin(angle))
+
+
 def as_complex(points: np.ndarray) -> np.ndarray:
     """Points (..., 2), or the positions of poses (..., D), as complex numbers (...)."""
     return points[..., X] + 1j * points[..., Y]

@@ -65,6 +65,11 @@ class Body:
         return any(part.bend_column != NO_COLUMN for part in self.parts)
 
     @cached_property
+    def sigma_array(self) -> np.ndarray:
+        """The sigmas as (D,), for the kernels."""
+        return np.array(self.sigmas)
+
+    @cached_property
     def part_table(self) -> np.ndarray:
         """The parts as (parts, 3), for the kernels: joint, bend column, shift column."""
         rows = [(part.joint, part.bend_column, part.shift_column) for part in self.parts]

@@ -6,7 +6,18 @@ To tell how bodies lie on each other, a pose is turned into a *spine*: a row of 
 import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
-from cprtrack.pose.algebra import ANGLE, HEAD_BEND, LOG_ASPECT, LOG_LENGTH, TAIL_BEND, X, Y, wrap
+from cprtrack.pose.algebra import (
+    ANGLE,
+    HEAD_BEND,
+    LOG_ASPECT,
+    LOG_LENGTH,
+    TAIL_BEND,
+    X,
+    Y,
+    has_bends,
+    unit,
+    wrap,
+)
 from cprtrack.pose.bodies import JOINT_LENGTHS, Body
 
 # These two are normalised distances, as `Body.distance` gives them.
@@ -16,6 +27,7 @@ TINY_WEIGHT = 1e-30  # keeps a sum of weights above zero
 
 SPINE_DISCS = 7
 RADIUS = 2  # a disc's columns are X, Y and RADIUS
+DISC_COLUMNS = 3
 END_DISC_LENGTHS = 0.4  # from the body's centre to that of its first or last disc
 TAPER = 3.5  # how fast discs shrink towards the ends; 4 would follow the ellipse exactly
 COVER_AREA_FACTOR = 1.1  # a disc covers a little more than its own area
@@ -63,7 +75,7 @@ def blend(poses: np.ndarray, scores: np.ndarray, chosen: int, sigmas: np.ndarray
     blended = np.zeros(columns)  # at first, the weighted sum of the differences from the chosen pose
     total_weight = TINY_WEIGHT
     for other in range(restarts):
-        if np.isnan(poses[other, X]):  # an estimator may fill an empty place with NaN
+        if np.isnan(poses[other, X]) or scores[other] == -np.inf:  # an empty place
             continue
         log_nearness = -squared_distance(poses, chosen, other, sigmas) / (2 * BLEND_DISTANCE**2)
         log_quality = min(0.0, scores[other] - scores[chosen]) / 2
@@ -80,37 +92,50 @@ def blend(poses: np.ndarray, scores: np.ndarray, chosen: int, sigmas: np.ndarray
 
 def distinct(body: Body, poses: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
     """The indices of up to `count` of the poses (K, D), best first, no two of them the same."""
-    kept: list[int] = []
-    remaining = np.argsort(-scores, kind="stable")
-    while len(remaining) and len(kept) < count:
-        best = remaining[0]
-        kept.append(best)
-        distances = body.distance(poses[best], poses[remaining])
-        remaining = remaining[distances > MAX_SAME_POSE_DISTANCE]
-    return kept
+    order = np.argsort(-scores, kind="stable")
+    return order[_first_distinct(np.asarray(poses[order], float), body.sigma_array, count)].tolist()
+
+
+@kernel
+def _first_distinct(poses: np.ndarray, sigmas: np.ndarray, most: int) -> np.ndarray:
+    kept = np.empty(len(poses), np.int64)
+    count = 0
+    for index in range(len(poses)):
+        is_new = count < most
+        for earlier in kept[:count]:
+            is_new = is_new and squared_distance(poses, earlier, index, sigmas) > MAX_SAME_POSE_DISTANCE**2
+        if is_new:
+            kept[count] = index
+            count += 1
+    return kept[:count]
 
 
 @kernel
 def spines(poses: np.ndarray) -> np.ndarray:
     """For poses (n, D), discs along each body from head to tail: (n, SPINE_DISCS, 3) x, y and radius."""
-    discs = np.empty((len(poses), SPINE_DISCS, 3))
-    has_bends = poses.shape[1] > TAIL_BEND
+    discs = np.empty((len(poses), SPINE_DISCS, DISC_COLUMNS))
     for index in range(len(poses)):
-        pose = poses[index]
-        # Each part's direction is a complex number, one body length long.
-        trunk = np.exp(pose[LOG_LENGTH] + 1j * pose[ANGLE])
-        head = trunk * np.exp(1j * pose[HEAD_BEND]) if has_bends else trunk
-        tail = trunk * np.exp(1j * pose[TAIL_BEND]) if has_bends else trunk
-        half_width = np.exp(pose[LOG_LENGTH] + pose[LOG_ASPECT]) / 2
-        for disc in range(SPINE_DISCS):
-            forward = END_DISC_LENGTHS - 2 * END_DISC_LENGTHS * disc / (SPINE_DISCS - 1)
-            along_trunk = min(max(forward, -JOINT_LENGTHS), JOINT_LENGTHS)
-            end = head if forward > 0 else tail
-            offset = along_trunk * trunk + (forward - along_trunk) * end
-            discs[index, disc, X] = pose[X] + offset.real
-            discs[index, disc, Y] = pose[Y] + offset.imag
-            discs[index, disc, RADIUS] = half_width * np.sqrt(1 - TAPER * forward**2)
+        lay_spine(poses[index], discs[index])
     return discs
+
+
+@helper
+def lay_spine(pose: np.ndarray, discs: np.ndarray) -> None:
+    """Fill `discs` (SPINE_DISCS, 3) for one pose (D,)."""
+    # Each part's direction is a complex number, one body length long.
+    trunk = head = tail = np.exp(pose[LOG_LENGTH]) * unit(pose[ANGLE])
+    if has_bends(pose):
+        head = trunk * unit(pose[HEAD_BEND])
+        tail = trunk * unit(pose[TAIL_BEND])
+    half_width = np.exp(pose[LOG_LENGTH] + pose[LOG_ASPECT]) / 2
+    for disc in range(SPINE_DISCS):
+        forward = END_DISC_LENGTHS - 2 * END_DISC_LENGTHS * disc / (SPINE_DISCS - 1)
+        along_trunk = min(max(forward, -JOINT_LENGTHS), JOINT_LENGTHS)
+        end = head if forward > 0 else tail
+        offset = along_trunk * trunk + (forward - along_trunk) * end
+        discs[disc, X] = pose[X] + offset.real
+        discs[disc, Y] = pose[Y] + offset.imag
+        discs[disc, RADIUS] = half_width * np.sqrt(1 - TAPER * forward**2)
 
 
 @kernel
@@ -120,19 +145,24 @@ def overlap(a: np.ndarray, b: np.ndarray, reach: float = 1.0) -> float:
     It is the mean depth of one's discs in the other, whichever way round is more.
     `reach` is a factor that enlarges the discs.
     """
-    half_spacing = np.hypot(a[0, X] - a[1, X], a[0, Y] - a[1, Y]) / 2
+    half_spacing = np.sqrt((a[0, X] - a[1, X]) ** 2 + (a[0, Y] - a[1, Y]) ** 2) / 2
+    coinciding_gap = 0.5 * half_spacing
     most = 0.0
     for own, other in ((a, b), (b, a)):
         total_depth = 0.0
         for i in range(SPINE_DISCS):
             depth = 0.0
             for j in range(SPINE_DISCS):
-                gap = np.sqrt((own[i, X] - other[j, X]) ** 2 + (own[i, Y] - other[j, Y]) ** 2)
+                squared_gap = (own[i, X] - other[j, X]) ** 2 + (own[i, Y] - other[j, Y]) ** 2
                 # A thin body's discs are enlarged until they meet, so that nothing can pass between them.
                 touching_gap = reach * max(own[i, RADIUS] + other[j, RADIUS], 2 * half_spacing)
-                coinciding_gap = 0.5 * half_spacing
-                depth = max(depth, (touching_gap - gap) / (touching_gap - coinciding_gap))
+                if squared_gap < touching_gap**2:
+                    depth = max(
+                        depth, (touching_gap - np.sqrt(squared_gap)) / (touching_gap - coinciding_gap)
+                    )
             total_depth += min(depth, 1.0)
+        if total_depth == 0:
+            break
         most = max(most, total_depth / SPINE_DISCS)
     return most
 
@@ -155,3 +185,15 @@ def cover(spine: np.ndarray, x: np.ndarray, y: np.ndarray, covered: np.ndarray) 
         squared_reach = COVER_AREA_FACTOR * spine[disc, RADIUS] ** 2 + squared_half_spacing
         for place in range(len(x)):
             covered[place] |= (x[place] - centre_x) ** 2 + (y[place] - centre_y) ** 2 < squared_reach
+
+
+@helper
+def left_uncovered(x: np.ndarray, y: np.ndarray, covered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places that `cover` has not marked. They are moved to the front of x (n,) and y (n,)."""
+    count = 0
+    for place in range(len(x)):
+        if not covered[place]:
+            x[count] = x[place]
+            y[count] = y[place]
+            count += 1
+    return x[:count], y[:count]

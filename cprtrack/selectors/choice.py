@@ -10,7 +10,7 @@ from cprtrack._util.compiling import helper, kernel
 from cprtrack.imaging.grids import label_at
 from cprtrack.pose.algebra import LOG_LENGTH, X, Y, wrap
 from cprtrack.pose.bodies import blob_centre, head_direction
-from cprtrack.pose.compare import SPINE_DISCS, spines
+from cprtrack.pose.compare import DISC_COLUMNS, SPINE_DISCS, lay_spine
 from cprtrack.records import NO_CANDIDATE
 
 FOREGROUND_LOG_ODDS = 3.0  # gained by a pose that lies wholly on the foreground; lost by one wholly off it
@@ -57,8 +57,8 @@ def judge_candidates(
     tracks, candidates = scores.shape
     merits = np.full((tracks, candidates), -np.inf)
     chosen = np.full(tracks, NO_CANDIDATE)
+    spine = np.empty((SPINE_DISCS, DISC_COLUMNS))
     for track in range(tracks):
-        candidate_spines = spines(poses[track])
         expected = predicted[track]
         expected_centre = blob_centre(expected)
         expected_blob = label_at(labels, step, expected_centre.real, expected_centre.imag)
@@ -69,11 +69,14 @@ def judge_candidates(
         for candidate in range(candidates):
             pose = poses[track, candidate]
             score = np.float64(scores[track, candidate])
+            if score == -np.inf:
+                continue
+            lay_spine(pose, spine)
             centre = blob_centre(pose)
             blob = label_at(labels, step, centre.real, centre.imag)
             squared_gap = abs(centre - expected_centre) ** 2
 
-            evidence = _with_foreground_evidence(score, candidate_spines[candidate], labels, step)
+            evidence = _with_foreground_evidence(score, spine, labels, step)
             if prediction_is_tight and squared_gap < squared_length:
                 is_animal = evidence + support[track, candidate] > MIN_LOG_ODDS_TO_KEEP_TRACK
             else:

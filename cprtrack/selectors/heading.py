@@ -51,7 +51,7 @@ class Headings:
     """The ends of each track's two cheapest paths, one for each hypothesis."""
 
     def __init__(self, body: Body, tracks: int):
-        self._sigmas = np.array(body.sigmas)
+        self._sigmas = body.sigma_array
         self.last_poses = np.full((tracks, 2, body.columns), np.nan)  # from when the track was last seen
         self.costs = np.zeros((tracks, 2))  # of each path, less that of the cheaper one
 
@@ -98,6 +98,12 @@ class Headings:
         self.costs[...] = state["heading_costs"]
 
 
+@helper
+def likelier_of(costs: np.ndarray, track: int) -> int:
+    """`Headings.likelier` of one track, for kernels."""
+    return REVERSED if costs[track, REVERSED] < costs[track, AS_CHOSEN] else AS_CHOSEN
+
+
 @kernel
 def cheapest_paths(origins: np.ndarray, final_costs: np.ndarray) -> np.ndarray:
     """Follow origins (frames, A, 2) back from the cheaper of final_costs (A, 2).
@@ -107,7 +113,7 @@ def cheapest_paths(origins: np.ndarray, final_costs: np.ndarray) -> np.ndarray:
     frames, tracks, _ = origins.shape
     paths = np.empty((frames, tracks), np.intp)
     for track in range(tracks):
-        hypothesis = final_costs[track].argmin()
+        hypothesis = likelier_of(final_costs, track)
         for frame in range(frames - 1, -1, -1):
             paths[frame, track] = hypothesis
             hypothesis = origins[frame, track, hypothesis]

@@ -7,16 +7,24 @@ bodies, they go on as they are and exchange their identities.
 
 import numpy as np
 
+from cprtrack._util.compiling import kernel
 from cprtrack.errors import InputError
-from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y
+from cprtrack.pose.algebra import ANGLE, X
 from cprtrack.pose.bodies import Body
 from cprtrack.pose.reach import Reach
 from cprtrack.records import NO_CANDIDATE, NO_FOREGROUND, Candidates, Event, Poses, Prediction, Status
 from cprtrack.selectors.choice import judge_candidates, support_of_chosen
-from cprtrack.selectors.heading import Headings, Hypotheses, hypothesis_points
+from cprtrack.selectors.heading import (
+    AS_CHOSEN,
+    REVERSED,
+    Headings,
+    Hypotheses,
+    hypothesis_points,
+    likelier_of,
+)
 from cprtrack.selectors.held import EVEN_SUPPORT, HeldFrame, HeldFrames
 from cprtrack.selectors.identity import Identities, identity_event
-from cprtrack.selectors.motion import Motion
+from cprtrack.selectors.motion import AXES, Motions
 from cprtrack.selectors.neighbours import doubt_doubles, reconcile_neighbours
 from cprtrack.sources.gaps import longest_step_s
 from cprtrack.stages import State
@@ -55,10 +63,8 @@ class KalmanSelector:
         self._animals_can_meet = len(np.unique(arena_of_animal)) < animals
         self._recognises = recognises and self._animals_can_meet
         self._tracks = np.arange(animals)
-        self._all_absent = np.full(animals, Status.ABSENT)
 
-        self._knows_length = length_px is not None
-        self._motions = [Motion(length_px or np.nan) for _ in range(animals)]
+        self._motions = Motions(animals, length_px or np.nan)
         self._headings = Headings(body, animals)
         self._identities = Identities(arena_of_animal)
         self._held = HeldFrames()
@@ -70,8 +76,6 @@ class KalmanSelector:
         # What `predict` leaves for `select`.
         self._elapsed_s = np.inf
         self._predicted = np.full((animals, body.columns), np.nan)
-        self._position_variances = np.ones(animals)
-        self._heading_variances = np.ones(animals)
 
     def predict(self, time_s: float) -> Prediction:
         """Where each track is expected at this time, in the shape that it was last seen in."""
@@ -79,19 +83,10 @@ class KalmanSelector:
         if not self._elapsed_s >= 0:
             raise InputError(f"a frame at {time_s} s follows one at {self._time_s} s; times must not go back")
         self._time_s = float(time_s)
-        self._predicted = np.full(self._predicted.shape, np.nan)
-        for track, likelier in enumerate(self._headings.likelier().tolist()):
-            if self._seen_s[track] == NEVER:
-                continue
-            expected = self._motions[track].predict(self._elapsed_s)
-            pose = self._predicted[track]
-            pose[X] = expected.x
-            pose[Y] = expected.y
-            pose[ANGLE] = expected.heading
-            pose[LOG_LENGTH:] = self._headings.last_poses[track, likelier, LOG_LENGTH:]
-            self._position_variances[track] = expected.position_variance
-            self._heading_variances[track] = expected.heading_variance
-        return Prediction(self._predicted, np.sqrt(self._position_variances))
+        motions = self._motions
+        motions.predict(self._elapsed_s)
+        self._predicted = _predicted_poses(motions.states, self._headings.last_poses, self._headings.costs)
+        return Prediction(self._predicted, np.sqrt(motions.variances[X]))
 
     def select(self, candidates: Candidates) -> list[Poses]:
         """Take this frame's candidates, and return the frames that are now settled."""
@@ -105,8 +100,8 @@ class KalmanSelector:
             scores=scores,
             support=support,
             predicted=self._predicted,
-            position_variances=self._position_variances,
-            heading_variances=self._heading_variances,
+            position_variances=self._motions.variances[X],
+            heading_variances=self._motions.variances[ANGLE],
             heading_costs=self._headings.costs,
             labels=foreground.labels,
             step=foreground.step,
@@ -158,7 +153,7 @@ class KalmanSelector:
 
     def velocities(self) -> np.ndarray:
         """(A, 3): how fast each animal's x, y and heading change, per second."""
-        track_velocities = np.array([motion.velocity for motion in self._motions])
+        track_velocities = self._motions.states[:, AXES:]
         track_of_animal = self._identities.of_track.argsort()
         return track_velocities[track_of_animal]
 
@@ -166,7 +161,7 @@ class KalmanSelector:
         """Take the user's word that this animal faces the other way."""
         track = self._identities.of_track.argsort()[animal]
         self._headings.flip(track)
-        self._motions[track].turn_round()
+        self._motions.turn_round(track)
 
     def _checked_arrays(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The candidates' poses, scores and support, as the kernels need them. Kernels check no bounds."""
@@ -191,34 +186,26 @@ class KalmanSelector:
         return poses, scores, np.ascontiguousarray(candidates.support, np.float32)
 
     def _update_tracks(self, chosen: np.ndarray, hypotheses: Hypotheses, time_s: float) -> np.ndarray:
-        """Update each measured track, give the others their predicted poses, and return the status (A,)."""
-        status = self._all_absent.copy()
-        likelier = self._headings.likelier().tolist()
-        for track, choice in enumerate(chosen.tolist()):
-            if choice == NO_CANDIDATE:
-                # The row is absent for now. These poses are used only if the gap is bridged later.
-                hypotheses.poses[track] = self._headings.last_poses[track]
-                hypotheses.poses[track, :, :ANGLE] = self._predicted[track, :ANGLE]
-            else:
-                self._measure_track(track, hypotheses.poses[track, likelier[track]], time_s)
-                status[track] = Status.TRACKED
-        return status
+        """Update each measured track, deal with any gap that it had, and return the status (A,)."""
+        headings = self._headings
+        measured, status = _measure(
+            chosen, hypotheses.poses, headings.costs, headings.last_poses, self._predicted
+        )
+        are_continued = self._motions.update(measured)
 
-    def _measure_track(self, track: int, pose: np.ndarray, time_s: float) -> None:
-        """Update the track's filter with a pose (D,), and deal with any gap since it was last seen."""
-        x, y, heading = pose[:LOG_LENGTH].tolist()
-        last_seen_s = self._seen_s.item(track)
-        if last_seen_s == NEVER and not self._knows_length:
-            # Whole pixels let animals of one size share their filters' matrices.
-            self._motions[track].set_length(float(np.ceil(np.exp(pose[LOG_LENGTH]))))
-        is_continued = self._motions[track].update(x, y, heading)
         # At a low frame rate, one step may take longer than `max_gap_s` with no frame missed.
-        one_step_s = min(STEP_TOLERANCE * self._elapsed_s, longest_step_s())
-        if is_continued and time_s - last_seen_s <= max(self.max_gap_s, one_step_s):
-            self._held.bridge_gap(track, last_seen_s)
-        elif self._recognises and last_seen_s != NEVER:
-            self._identities.found_again(track, last_seen_s, time_s)
-        self._seen_s[track] = time_s
+        max_gap_s = max(self.max_gap_s, min(STEP_TOLERANCE * self._elapsed_s, longest_step_s()))
+        for track, (choice, last_seen_s) in enumerate(
+            zip(chosen.tolist(), self._seen_s.tolist(), strict=True)
+        ):
+            if choice == NO_CANDIDATE:
+                continue
+            if are_continued[track] and time_s - last_seen_s <= max_gap_s:
+                self._held.bridge_gap(track, last_seen_s)
+            elif self._recognises and last_seen_s != NEVER:
+                self._identities.found_again(track, last_seen_s, time_s)
+            self._seen_s[track] = time_s
+        return status
 
     def _update_identities(
         self, candidates: Candidates, hypotheses: Hypotheses, touching: np.ndarray
@@ -263,10 +250,9 @@ class KalmanSelector:
             "last_written": self._reach.last_seen.copy(),
             "exchange_events": np.array(exchanges),
         }
-        motions = [motion.state() for motion in self._motions]
-        for name in motions[0]:
-            state[f"motion_{name}"] = np.array([motion[name] for motion in motions])
-        return state | self._headings.state() | self._identities.state() | self._held.state()
+        for part in (self._motions, self._headings, self._identities, self._held):
+            state |= part.state()
+        return state
 
     def restore(self, state: State) -> None:
         """Go back to a `state`. One that was taken before the first frame resets the selector."""
@@ -277,11 +263,43 @@ class KalmanSelector:
             identity_event(start_s, end_s, animals, margin=0.0)
             for start_s, end_s, *animals in state["exchange_events"].tolist()
         ]
-        for track, motion in enumerate(self._motions):
-            motion.restore({name: state[f"motion_{name}"][track] for name in motion.state()})
-        self._headings.restore(state)
-        self._identities.restore(state)
-        self._held.restore(state)
-        # `predict` sets these only for tracks that have been seen.
-        self._position_variances[:] = 1
-        self._heading_variances[:] = 1
+        for part in (self._motions, self._headings, self._identities, self._held):
+            part.restore(state)
+
+
+@kernel
+def _predicted_poses(states: np.ndarray, last_poses: np.ndarray, heading_costs: np.ndarray) -> np.ndarray:
+    """(A, D) the filters' places and headings, with the shape of each track's likelier hypothesis."""
+    tracks, _, columns = last_poses.shape
+    predicted = np.empty((tracks, columns))
+    for track in range(tracks):
+        last_pose = last_poses[track, likelier_of(heading_costs, track)]
+        for column in range(columns):
+            predicted[track, column] = states[track, column] if column < AXES else last_pose[column]
+    return predicted
+
+
+@kernel
+def _measure(
+    chosen: np.ndarray,
+    hypotheses: np.ndarray,
+    heading_costs: np.ndarray,
+    last_poses: np.ndarray,
+    predicted: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each track's likelier pose (A, D), which is NaN if none was chosen, and its status (A,).
+
+    A track with none is absent for now. Its `hypotheses` (A, 2, D) are moved to the predicted place, and
+    are used only if the gap is bridged later.
+    """
+    measured = np.empty_like(predicted)
+    status = np.empty(len(chosen), np.int64)
+    for track, choice in enumerate(chosen):
+        status[track] = Status.ABSENT.value if choice == NO_CANDIDATE else Status.TRACKED.value
+        for column in range(measured.shape[1]):
+            measured[track, column] = hypotheses[track, likelier_of(heading_costs, track), column]
+            if choice == NO_CANDIDATE:
+                for way in (AS_CHOSEN, REVERSED):
+                    source = predicted[track] if column < ANGLE else last_poses[track, way]
+                    hypotheses[track, way, column] = source[column]
+    return measured, status

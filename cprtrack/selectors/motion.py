@@ -1,12 +1,15 @@
-"""One track's Kalman filter: position and heading, with velocities that fade."""
+"""The tracks' Kalman filters: position and heading, with velocities that fade.
+
+A filter's covariance and gain depend on when its track was measured, and not on where. filterpy works those
+out for each track, until they stop changing. One kernel then applies them to the states of all tracks.
+"""
 
 from functools import lru_cache
-from math import pi, remainder
-from typing import NamedTuple
 
 import numpy as np
 
-from cprtrack.pose.algebra import ANGLE, X
+from cprtrack._util.compiling import kernel
+from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y
 from cprtrack.stages import State
 
 AXES = 3  # x, y and heading; the filter's state holds these, and then their velocities
@@ -23,137 +26,155 @@ MIN_STEPS_TO_STEADY_GAIN = 30
 MAX_STEP_CHANGE = 0.05  # as a share of the time step, for the pace to count as even
 
 STEP_DECIMALS = 6  # time steps are rounded to microseconds, so that their matrices can be reused
-FILTER_ARRAYS = ("x", "P", "K", "S")  # what filterpy remembers: state, covariance, gain and innovation
 _IDENTITY = np.eye(AXES)
+_ANY_MEASUREMENT = np.zeros(AXES)
 
 
-class Expected(NamedTuple):
-    """Where the next measurement is expected, and its variance about that (H P H' + R)."""
+class Motions:
+    """Call `predict` and then `update` in every frame. A track's state is NaN until it is first measured.
 
-    x: float
-    y: float
-    heading: float
-    position_variance: float
-    heading_variance: float
-
-
-class Motion:
-    """Call `predict` in every frame, and then `update` if the track was measured.
-
-    The state is NaN until the first measurement.
+    The animals' length sets how fast they may move, and how exactly they can be measured. If it is NaN,
+    each track takes that of its first pose.
     """
 
-    def __init__(self, length_px: float = np.nan):
-        """With no length yet, call `set_length` before the first `update`."""
+    def __init__(self, tracks: int, length_px: float = np.nan):
         from filterpy.kalman import KalmanFilter  # slow to import, so it is left until it is needed
 
-        self._filter = KalmanFilter(dim_x=2 * AXES, dim_z=AXES)
-        self._filter.x = np.full(2 * AXES, np.nan)
-        self._filter.H = np.eye(AXES, 2 * AXES)
-        self._filter.inv = _invert_diagonal  # the three axes are independent
+        self.states = np.full((tracks, 2 * AXES), np.nan)
+        self.variances = np.ones((AXES, tracks))  # of a measurement about the prediction: H P H' + R
+        self._gains = np.zeros((tracks, 2 * AXES, AXES))
+        self._lengths_px = np.full(tracks, float(length_px))
         self._step_s = 0.0
-        self._even_steps = 0  # measurements in a row at that time step
-        self._awaits_measurement = False
-        self.set_length(length_px)
+        # For each track whose gain still changes, its measurements in a row at that time step.
+        self._even_steps: dict[int, int] = {}
 
-    def set_length(self, length_px: float) -> None:
-        """The animal's length sets how fast it may move, and how exactly it can be measured."""
-        self._length_px = length_px
-        units = np.array([length_px, length_px, 1])
-        measurement_sigmas = MEASUREMENT_SIGMAS * units
-        self._first_variances = np.concatenate([measurement_sigmas, VELOCITY_SIGMAS_PER_S * units]) ** 2
-        self._filter.R = np.diag(measurement_sigmas**2)
+        self._filters = [KalmanFilter(dim_x=2 * AXES, dim_z=AXES) for _ in range(tracks)]
+        for kalman in self._filters:
+            kalman.x = np.zeros(2 * AXES)
+            kalman.H = np.eye(AXES, 2 * AXES)
+            kalman.inv = _invert_diagonal  # the three axes are independent
 
-    @property
-    def velocity(self) -> np.ndarray:
-        """(3,) of x, y and heading, per second."""
-        return self._filter.x[AXES:]
-
-    def predict(self, elapsed_s: float) -> Expected:
-        """Move the state on by `elapsed_s`."""
-        is_even = abs(elapsed_s - self._step_s) <= MAX_STEP_CHANGE * self._step_s
-        if self._awaits_measurement or not is_even:
+    def predict(self, elapsed_s: float) -> None:
+        """Move the states on by `elapsed_s`."""
+        if not abs(elapsed_s - self._step_s) <= MAX_STEP_CHANGE * self._step_s:
             self._step_s = elapsed_s
-            self._even_steps = 0
-        self._awaits_measurement = True
-        kalman = self._filter
-        kalman.F, process_noise = _transition(round(elapsed_s, STEP_DECIMALS), self._length_px)
-        if self._even_steps >= MIN_STEPS_TO_STEADY_GAIN:
-            kalman.predict_steadystate()
-        else:
-            kalman.predict(Q=process_noise)
-        x, y, heading = kalman.x[:AXES].tolist()
-        return Expected(x, y, heading, self._variance(X), self._variance(ANGLE))
+            self._even_steps = dict.fromkeys(np.flatnonzero(~np.isnan(self.states[:, X])).tolist(), 0)
+        rounded_s = round(elapsed_s, STEP_DECIMALS)
+        transition = _transition(rounded_s)
+        self.states = self.states.dot(transition.T)
+        for track in self._even_steps:
+            kalman = self._filters[track]
+            kalman.predict(F=transition, Q=_process_noise(rounded_s, self._lengths_px.item(track)))
+            self.variances[:, track] = kalman.P.diagonal()[:AXES] + kalman.R.diagonal()
 
-    def update(self, x: float, y: float, heading: float) -> bool:
-        """Take a measurement. Return True if it continues the track, and False if it starts it afresh."""
-        kalman = self._filter
-        expected_x, expected_y, expected_heading = kalman.x[:AXES].tolist()
-        squared_gap = (x - expected_x) ** 2 + (y - expected_y) ** 2
-        is_within_reach = squared_gap < MAX_JUMP_SIGMAS**2 * self._variance(X)  # False if the state is NaN
-        if not is_within_reach:
-            kalman.x = np.array([x, y, heading, 0, 0, 0])
-            kalman.P = np.diag(self._first_variances)
-            return False
-        # Head and tail are settled elsewhere. A flip is no turn, so the state is moved across it.
-        turn = remainder(heading - expected_heading, pi)
-        kalman.x[ANGLE] = heading - turn
-        measurement = np.array([x, y, heading])
-        if self._even_steps >= MIN_STEPS_TO_STEADY_GAIN:
-            kalman.update_steadystate(measurement)
-        else:
-            kalman.update(measurement, H=kalman.H)
-        self._even_steps += 1
-        self._awaits_measurement = False
-        return True
+    def update(self, poses: np.ndarray) -> list[bool]:
+        """Take the measured poses (A, D), with NaN for none. Return whether each continues its track."""
+        for track in self._even_steps:
+            if not np.isnan(poses[track, X]):
+                kalman = self._filters[track]
+                kalman.update(_ANY_MEASUREMENT, H=kalman.H)
+                self._gains[track] = kalman.K
+        are_continued = _correct(self.states, self._gains, self.variances, poses).tolist()
 
-    def turn_round(self) -> None:
-        self._filter.x[ANGLE] += np.pi
+        if self._even_steps:
+            counted = self._even_steps.items()
+            self._even_steps = {track: n + 1 for track, n in counted if n + 1 < MIN_STEPS_TO_STEADY_GAIN}
+        for track, is_continued in enumerate(are_continued):
+            if not is_continued:
+                self._note_break(track, poses[track])
+        return are_continued
 
-    def _variance(self, axis: int) -> float:
-        """The variance of a measurement about the prediction."""
-        kalman = self._filter
-        if self._even_steps >= MIN_STEPS_TO_STEADY_GAIN:  # P is then not kept up to date
-            return kalman.S[axis, axis]
-        return kalman.P[axis, axis] + kalman.R[axis, axis]
+    def turn_round(self, track: int) -> None:
+        self.states[track, ANGLE] += np.pi
+
+    def _note_break(self, track: int, pose: np.ndarray) -> None:
+        """The track was missed, or else it starts afresh at this pose (D,)."""
+        if not np.isnan(pose[X]):
+            if np.isnan(self._lengths_px[track]):
+                # Whole pixels let animals of one size share their filters' matrices.
+                self._lengths_px[track] = np.ceil(np.exp(pose[LOG_LENGTH]))
+            units = _units(self._lengths_px[track])
+            sigmas = np.concatenate([MEASUREMENT_SIGMAS * units, VELOCITY_SIGMAS_PER_S * units])
+            self._filters[track].P = np.diag(sigmas**2)
+            self._filters[track].R = np.diag(sigmas[:AXES] ** 2)
+            self.states[track] = [*pose[:AXES], 0, 0, 0]
+        if not np.isnan(self.states[track, X]):
+            self._even_steps[track] = 0
 
     def state(self) -> State:
-        state = {name: getattr(self._filter, name).copy() for name in FILTER_ARRAYS}
-        state["length_px"] = np.array(self._length_px)
-        state["step_s"] = np.array(self._step_s)
-        state["even_steps"] = np.array(self._even_steps)
-        state["awaits_measurement"] = np.array(self._awaits_measurement)
-        return state
+        return {
+            "motion_states": self.states.copy(),
+            "motion_variances": self.variances.copy(),
+            "motion_gains": self._gains.copy(),
+            "motion_lengths_px": self._lengths_px.copy(),
+            "motion_step_s": np.array(self._step_s),
+            "motion_even_steps": np.array(list(self._even_steps.items()), int),
+            "motion_matrices_p": np.array([kalman.P for kalman in self._filters]),
+            "motion_matrices_r": np.array([kalman.R for kalman in self._filters]),
+        }
 
     def restore(self, state: State) -> None:
-        for name in FILTER_ARRAYS:
-            setattr(self._filter, name, state[name].copy())
-        self.set_length(float(state["length_px"]))
-        self._step_s = float(state["step_s"])
-        self._even_steps = int(state["even_steps"])
-        self._awaits_measurement = bool(state["awaits_measurement"])
+        self.states = state["motion_states"].copy()
+        self.variances = state["motion_variances"].copy()
+        self._gains = state["motion_gains"].copy()
+        self._lengths_px = state["motion_lengths_px"].copy()
+        self._step_s = float(state["motion_step_s"])
+        self._even_steps = dict(state["motion_even_steps"].tolist())
+        for track, kalman in enumerate(self._filters):
+            kalman.P = state["motion_matrices_p"][track].copy()
+            kalman.R = state["motion_matrices_r"][track].copy()
+
+
+@kernel
+def _correct(states: np.ndarray, gains: np.ndarray, variances: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """Kalman's x += K (z - H x), for the tracks whose poses are within reach. Returns those (A,)."""
+    is_within_reach = np.empty(len(states), np.bool_)
+    for track in range(len(states)):
+        state = states[track]
+        error_x = poses[track, X] - state[X]
+        error_y = poses[track, Y] - state[Y]
+        # This is false if the state or the pose is NaN.
+        is_within_reach[track] = error_x**2 + error_y**2 < MAX_JUMP_SIGMAS**2 * variances[X, track]
+        if not is_within_reach[track]:
+            continue
+        # Head and tail are settled elsewhere. A flip is no turn, so the state is moved across it.
+        state[ANGLE] += np.pi * np.rint((poses[track, ANGLE] - state[ANGLE]) / np.pi)
+        turn = poses[track, ANGLE] - state[ANGLE]
+        for row in range(len(state)):
+            gain = gains[track, row]
+            state[row] += gain[X] * error_x + gain[Y] * error_y + gain[ANGLE] * turn
+    return is_within_reach
+
+
+def _units(length_px: float) -> np.ndarray:
+    """What turns the sigmas of the three axes into pixels and radians."""
+    return np.array([length_px, length_px, 1])
 
 
 def _invert_diagonal(matrix: np.ndarray) -> np.ndarray:
     return _IDENTITY / matrix.diagonal()
 
 
+def _faded(elapsed_s: float) -> np.ndarray:
+    """(3,) the share of each velocity that is lost in this time."""
+    return -np.expm1(-elapsed_s / VELOCITY_PERSISTENCE_S)
+
+
 @lru_cache(maxsize=256)
-def _transition(elapsed_s: float, length_px: float) -> tuple[np.ndarray, np.ndarray]:
-    """The transition matrix F and the process noise Q, each (6, 6).
+def _transition(elapsed_s: float) -> np.ndarray:
+    """F (6, 6). It and Q are those of an integrated Ornstein-Uhlenbeck process, exact for any time step."""
+    faded = _faded(elapsed_s)
+    travel = np.diag(VELOCITY_PERSISTENCE_S * faded)
+    return np.block([[_IDENTITY, travel], [np.zeros((AXES, AXES)), np.diag(1 - faded)]])
 
-    They are those of an integrated Ornstein-Uhlenbeck process, and are exact for any time step.
-    """
+
+@lru_cache(maxsize=256)
+def _process_noise(elapsed_s: float, length_px: float) -> np.ndarray:
+    """Q (6, 6)."""
     tau = VELOCITY_PERSISTENCE_S
-    variance = (VELOCITY_SIGMAS_PER_S * [length_px, length_px, 1]) ** 2
-    faded = -np.expm1(-elapsed_s / tau)  # the share of a velocity that is lost in this time
-
-    travel = np.diag(tau * faded)
-    velocity_kept = np.diag(1 - faded)
-    transition = np.block([[_IDENTITY, travel], [np.zeros((AXES, AXES)), velocity_kept]])
-
+    variance = (VELOCITY_SIGMAS_PER_S * _units(length_px)) ** 2
+    faded = _faded(elapsed_s)
     position_noise = np.diag(variance * tau**2 * (2 * elapsed_s / tau - 2 * faded - faded**2))
     shared_noise = np.diag(variance * tau * faded**2)
     velocity_noise = np.diag(variance * faded * (2 - faded))
-    process_noise = np.block([[position_noise, shared_noise], [shared_noise, velocity_noise]])
-    return transition, process_noise
+    return np.block([[position_noise, shared_noise], [shared_noise, velocity_noise]])

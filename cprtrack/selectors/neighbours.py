@@ -9,7 +9,16 @@ import numpy as np
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.imaging.grids import ANY_BLOB, cells_near
 from cprtrack.pose.algebra import ANGLE, LOG_ASPECT, LOG_LENGTH, X, Y, has_bends
-from cprtrack.pose.compare import SPINE_DISCS, clash, cover, overlap, spines
+from cprtrack.pose.compare import (
+    DISC_COLUMNS,
+    SPINE_DISCS,
+    clash,
+    cover,
+    lay_spine,
+    left_uncovered,
+    overlap,
+    spines,
+)
 from cprtrack.records import NO_CANDIDATE
 
 MAX_NEIGHBOUR_GAP_LENGTHS = 2  # between centres, as the sum of the gaps in x and y; a quick first test
@@ -41,8 +50,12 @@ def reconcile_neighbours(
     poses (A, K, D) and merits (A, K) are the candidates', and labels and step are the `Foreground`'s.
     Returns the pairs of tracks (n, 2) that then touch, each with the lower index first.
     """
-    tracks, candidates, columns = poses.shape
-    all_spines = spines(poses.reshape(-1, columns)).reshape(tracks, candidates, SPINE_DISCS, 3)
+    tracks, candidates, _ = poses.shape
+    all_spines = np.full((tracks, candidates, SPINE_DISCS, DISC_COLUMNS), np.nan)
+    for track in range(tracks):
+        for candidate in range(candidates):
+            if merits[track, candidate] > -np.inf or candidate == 0:
+                lay_spine(poses[track, candidate], all_spines[track, candidate])
     pairs = _close_pairs(poses, all_spines, chosen)
     for _ in range(MAX_ROUNDS):
         changed = False
@@ -175,9 +188,11 @@ def _best_pair(
     best_a = best_b = no_pose
     for i in range(no_pose + 1):
         for j in range(no_pose + 1):
-            covered_cells = 0
+            if values_a[i] + values_b[j] == -np.inf:
+                continue
+            covered_cells = np.int16(0)  # in so small a type, many cells are counted at once
             for cell in range(len(x)):
-                covered_cells += covered_a[i, cell] | covered_b[j, cell]
+                covered_cells = np.int16(covered_cells + (covered_a[i, cell] | covered_b[j, cell]))
             coverage_gain = gain_per_body * covered_cells * cell_area / body_area
             total = values_a[i] + values_b[j] + coverage_gain
             # The overlap is slow to measure and can only lower the total, so it is left until it matters.
@@ -209,8 +224,8 @@ def _unclaimed_cells(
     claimed = np.zeros(len(x), np.uint8)
     for bystander in bystanders:
         cover(bystander, x, y, claimed)
-    is_free = claimed == 0
-    return x[is_free][:MAX_CELLS], y[is_free][:MAX_CELLS]
+    x, y = left_uncovered(x, y, claimed)
+    return x[:MAX_CELLS], y[:MAX_CELLS]
 
 
 @helper
@@ -225,8 +240,10 @@ def _options(
     values = np.empty(candidates + 1)
     covered = np.zeros((candidates + 1, len(x)), np.uint8)
     for candidate in range(candidates):
-        cover(own_spines[candidate], x, y, covered[candidate])
         values[candidate] = merits[candidate]
+        if merits[candidate] == -np.inf:
+            continue
+        cover(own_spines[candidate], x, y, covered[candidate])
         for bystander in bystanders:
             values[candidate] -= clash(overlap(own_spines[candidate], bystander, 1.0))
     values[candidates] = min(merits.max(), 0.0) - NO_POSE_COST

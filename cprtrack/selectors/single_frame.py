@@ -39,7 +39,7 @@ class Clustering(FirstRestart):
     """The paper's CPR-16-Clust: the restart with the most others near it."""
 
     def choose(self, candidates: Candidates) -> np.ndarray:
-        return densest(candidates.poses, np.array(self.body.sigmas))
+        return densest(candidates.poses, self.body.sigma_array)
 
 
 class Oracle(FirstRestart):

@@ -2,9 +2,9 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from cprtrack._util.threads import cores
@@ -27,20 +27,30 @@ class _Batch(NamedTuple):
 
 def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
     """Give the same frames, and then raise the same error, if there is one."""
-    if cores() == 1:
-        yield from frames
-        return
     remaining = iter(frames)
-    with _decoding_thread() as thread:
-        coming = deque(thread.submit(_read_batch, remaining) for _ in range(BATCHES_AHEAD))
-        while True:
-            batch = coming.popleft().result()
-            coming.append(thread.submit(_read_batch, remaining))
+    # Even on one core batches save time, since decoding and tracking drive each other out of its cache.
+    batches = _batches_in_turn(remaining) if cores() == 1 else _batches_from_thread(remaining)
+    with closing(batches):
+        for batch in batches:
             yield from batch.frames
             if batch.error is not None:
                 raise batch.error
             if not batch.frames:
                 return
+
+
+def _batches_in_turn(remaining: Iterator[Frame]) -> Generator[_Batch]:
+    while True:
+        yield _read_batch(remaining)
+
+
+def _batches_from_thread(remaining: Iterator[Frame]) -> Generator[_Batch]:
+    with _decoding_thread() as thread:
+        coming = deque(thread.submit(_read_batch, remaining) for _ in range(BATCHES_AHEAD))
+        while True:
+            batch = coming.popleft().result()
+            coming.append(thread.submit(_read_batch, remaining))
+            yield batch
 
 
 @contextmanager

@@ -48,8 +48,10 @@ def _voting(job: Job) -> stages.Detector:
     return VotingDetector(job.model.voter, job.length_px, job.animals)
 
 
-def _restarts(job: Job) -> stages.Estimator:
-    return RestartEstimator(job.model, job.length_px, job.arenas)
+def _restarts(job: Job, all_restarts: bool = False) -> stages.Estimator:
+    return RestartEstimator(
+        job.model, job.length_px, job.arenas, all_restarts or job.model.needs_all_restarts
+    )
 
 
 def _positions(job: Job) -> stages.Estimator:

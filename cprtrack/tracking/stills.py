@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cprtrack._util.compiling import helper, kernel
 from cprtrack.detectors.learned import LearnedDetector
 from cprtrack.imaging.arenas import Arenas
 from cprtrack.imaging.patches import cut
 from cprtrack.models.cpr import search
 from cprtrack.models.cpr.model import CprModel
 from cprtrack.models.model import Model
-from cprtrack.pose.compare import clash, distinct, overlap, spines
+from cprtrack.pose.algebra import X, Y
+from cprtrack.pose.compare import SPINE_DISCS, clash, distinct, overlap, spines
 from cprtrack.records import Frame, Poses, Status, calibrated
 
 MIN_SCORE = -2.0  # log odds: a pose that scores less is no animal
@@ -185,15 +187,20 @@ def _choose_greedily(
     return total, chosen
 
 
+@kernel
 def _overlap_costs(bodies: np.ndarray) -> np.ndarray:
     """(n, n) in log odds: what it costs to choose both of two bodies, as `spines` gives them."""
-    places = bodies[..., :2]
-    middles = places[:, places.shape[1] // 2]
-    distances = np.linalg.norm(middles[:, None] - middles, axis=-1)
-    lengths = np.linalg.norm(places[:, 0] - places[:, -1], axis=-1)
-    costs = np.zeros(distances.shape)
-    for first, second in np.argwhere(distances <= MAX_OVERLAP_DISTANCE * lengths):
-        shared = overlap(bodies[first], bodies[second], 1.0)
-        are_two_animals = first != second and shared < ONE_BODY_OVERLAP
-        costs[first, second] = clash(shared) if are_two_animals else np.inf
+    middle = SPINE_DISCS // 2
+    costs = np.zeros((len(bodies), len(bodies)))
+    for first in range(len(bodies)):
+        for second, other in enumerate(bodies):
+            if _gap(bodies[first, middle], other[middle]) <= MAX_OVERLAP_DISTANCE * _gap(other[0], other[-1]):
+                shared = overlap(bodies[first], other, 1.0)
+                are_two_animals = first != second and shared < ONE_BODY_OVERLAP
+                costs[first, second] = clash(shared) if are_two_animals else np.inf
     return costs
+
+
+@helper
+def _gap(disc: np.ndarray, other: np.ndarray) -> float:
+    return np.sqrt((disc[X] - other[X]) ** 2 + (disc[Y] - other[Y]) ** 2)

@@ -13,7 +13,7 @@ def episodes(thing, is_labelled=False, until_s=2.0):
     for time_s in np.arange(40) / 10:
         change = np.zeros(ARENAS.shape, np.float32)
         change[thing] = 80 * (1 <= time_s < until_s)
-        events += watch.look(time_s, change, (change > 0) * is_labelled, ARENAS)
+        events += watch.look(time_s, change > 0, (change > 0) * is_labelled, ARENAS)
     return [(event.start_s, round(event.end_s, 1), event.animals) for event in events]
 
 

@@ -52,7 +52,16 @@ def support(size, animals):
     labels = np.zeros((100, 200), np.int32)
     labels[44:56, 80:120] = 1
     poses = poses_at(100, 115, 160)
-    return blob_support(poses, labels, 1, BLOB_PLACE, np.array([size]), np.array([0.95]), animals)[0]
+    return blob_support(
+        poses,
+        np.zeros(poses.shape[:2], np.float32),
+        labels,
+        1,
+        BLOB_PLACE,
+        np.array([size]),
+        np.array([0.95]),
+        animals,
+    )[0]
 
 
 def test_a_blob_supports_the_poses_at_its_centre_and_a_shared_one_does_so_less():

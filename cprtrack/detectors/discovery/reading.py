@@ -75,8 +75,10 @@ class Reading:
     @cached_property
     def masks(self) -> np.ndarray:
         """(frames, rows, columns) uint8, 1 on the animals."""
-        lookups = [np.append(0, counts > 0).astype(np.uint8) for counts in self.counts]
-        return np.array([lookup.take(labels) for lookup, labels in zip(lookups, self.labels, strict=True)])
+        masks = np.empty((len(self.frames), *self.grid.shape), np.uint8)
+        for mask, labels, counts in zip(masks, self.labels, self.counts, strict=True):
+            _mark_animals(labels.ravel(), counts, mask.ravel())
+        return masks
 
 
 def read_guess(
@@ -225,3 +227,10 @@ def _fill_arenas(
         counts[region] = min(room[region], left[arenas[region]])
         left[arenas[region]] -= counts[region]
     return counts
+
+
+@kernel
+def _mark_animals(labels: np.ndarray, counts: np.ndarray, mask: np.ndarray) -> None:
+    """Set the flat mask to whether each cell's region holds an animal."""
+    for cell in range(len(labels)):
+        mask[cell] = labels[cell] > 0 and counts[labels[cell] - 1] > 0

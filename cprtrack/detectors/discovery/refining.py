@@ -98,8 +98,7 @@ def _guesses(grid: Grid, skills: dict[int, Skill], floor: Floor, wanted: Wanted)
 def _cell_log_odds(skill: Skill, floor: Floor, grid: Grid, frame: int) -> np.ndarray:
     """(rows, columns) that each cell of a frame is an animal's."""
     comparison = floor.compare(grid.cells[frame])
-    min_change = np.where(grid.is_inside, np.float32(skill.min_change), np.float32(np.inf))
-    indices = changed_cells(comparison.change, min_change)
+    indices, _ = changed_cells(comparison.change, skill.min_change, grid.arena_of_cell)
     result = np.full(grid.shape, -np.inf, np.float32)
     result.ravel()[indices] = log_odds(skill.classifier, features_at(comparison, indices))
     return result

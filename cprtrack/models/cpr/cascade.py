@@ -29,6 +29,11 @@ class Cascade:
     leaves: np.ndarray  # (T, M, O, 32)
 
     @property
+    def ferns(self) -> int:
+        """In each phase."""
+        return self.leaves.shape[1]
+
+    @property
     def outputs(self) -> int:
         return self.leaves.shape[2]
 

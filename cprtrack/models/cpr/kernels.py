@@ -84,13 +84,24 @@ def run_cascade(
     for first in range(0, patch_count * pose_count, LANES):
         fill_state(state, origins, poses, placement, first, images.shape[1] * images.shape[2])
         patch = first // pose_count
+        in_block = min(LANES, patch_count * pose_count - first)
         for phase in range(len(points)):
             axis_x, axis_y, aspect = place_parts(state, parts, frames)
             read_points(
-                images, patch, origins, frames, aspect, points, phase, points_used[phase], indices, pixels
+                images,
+                patch,
+                origins,
+                frames,
+                aspect,
+                points,
+                phase,
+                points_used[phase],
+                in_block,
+                indices,
+                pixels,
             )
             _find_bins(pixels, pairs, thresholds, phase, outputs, bins)
-            _sum_leaves(leaves, phase, bins, sums, steps)
+            _sum_leaves(leaves, phase, bins, in_block, sums, steps)
             for output in range(outputs):
                 _take_step(state, columns - outputs + output, load_row(steps, output), axis_x, axis_y)
         drain_state(state, result, placement, first)
@@ -115,7 +126,7 @@ def _find_bins(
 
 @helper
 def _sum_leaves(
-    leaves: np.ndarray, phase: int, bins: np.ndarray, sums: np.ndarray, steps: np.ndarray
+    leaves: np.ndarray, phase: int, bins: np.ndarray, poses_in_block: int, sums: np.ndarray, steps: np.ndarray
 ) -> None:
     """Fill `steps` (O, 16) with the sum of the leaves that the phase's ferns have picked.
 
@@ -124,7 +135,7 @@ def _sum_leaves(
     """
     _, ferns, _, outputs = leaves.shape
     for first_output in range(0, outputs, HALF_LANES):
-        for lane in range(0, LANES, POSES_AT_ONCE):
+        for lane in range(0, poses_in_block, POSES_AT_ONCE):
             first_two = zeros()
             last_two = zeros()
             table = phase * ferns * BINS * outputs + first_output
@@ -139,7 +150,7 @@ def _sum_leaves(
             store_row(sums, lane // 2, first_two)
             store_row(sums, lane // 2 + 1, last_two)
         for output in range(min(HALF_LANES, outputs - first_output)):
-            for lane in range(LANES):
+            for lane in range(poses_in_block):
                 steps[first_output + output, lane] = sums[lane // 2, lane % 2 * HALF_LANES + output]
 
 

@@ -15,6 +15,7 @@ from cprtrack.imaging.ridges import follow_ridges
 from cprtrack.models.cpr.cascade import Cascade
 from cprtrack.models.cpr.keypoint_kernels import (
     CONFIDENCE,
+    LOCATED_COLUMNS,
     combine_starts,
     ellipses_on_ends,
     hold_to_poses,
@@ -27,7 +28,8 @@ from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches, Poses, Status
 
 POINT_TOLERANCE_LENGTHS = 0.1  # body lengths: a point this close to its label is right
-MIN_CONFIDENCE_TO_SKIP_VERIFIER = 0.9  # of a pose in video; the verifier checks the points of the others
+# In video, the points of a lone pose with this confidence get half the starts, and no verifier.
+MIN_SURE_CONFIDENCE = 0.9
 
 # The standard deviations of the starts: x and y in body lengths, angle, log length. They are empirical.
 NEAR_JITTER_SIGMAS = (0.025, 0.025, 0.06, 0.04)
@@ -45,6 +47,7 @@ def _fixed_jitter(count: int, sigmas: tuple[float, ...]) -> np.ndarray:
 
 
 _NEAR_JITTER = _fixed_jitter(LANES, NEAR_JITTER_SIGMAS)
+_FEW_JITTER = _fixed_jitter(LANES // 2, NEAR_JITTER_SIGMAS)
 _WIDE_JITTER = _fixed_jitter(WIDE_STARTS, WIDE_JITTER_SIGMAS)
 _NO_JITTER = np.zeros_like(_NEAR_JITTER[:1])
 _NO_SCORES = np.empty((0, 0, 0), np.float32)
@@ -71,14 +74,7 @@ class KeypointModel:
         if careful:
             points = self.search(poses.patches, poses.poses, confidence)
         else:
-            points = self.locate(poses.patches, poses.poses, confidence)
-            # For a few animals, Python's `min` is faster than numpy's.
-            if self.verifier is not None and min(confidence.tolist()) < MIN_CONFIDENCE_TO_SKIP_VERIFIER:
-                is_doubtful = confidence < MIN_CONFIDENCE_TO_SKIP_VERIFIER
-                rows = np.flatnonzero(is_doubtful & np.isfinite(poses.poses[:, X]))
-                points[rows] = self._locate_verified(
-                    poses.patches.of(rows), poses.poses[rows], confidence[rows], _NEAR_JITTER
-                )
+            points = self._locate_by_difficulty(poses.patches, poses.poses, poses.status, confidence)
         if self.skeleton.is_midline:
             hold_to_poses(poses.poses, poses.status == Status.CONTACT, points)
             self._lay_on_ridges(
@@ -87,9 +83,11 @@ class KeypointModel:
         points[..., :2] += self.offset_px
         return poses.with_points(self.on_ends(poses.poses, points), points[..., : CONFIDENCE + 1])
 
-    def locate(self, patches: Patches, poses: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    def locate(
+        self, patches: Patches, poses: np.ndarray, confidence: np.ndarray, jitter: np.ndarray = _NEAR_JITTER
+    ) -> np.ndarray:
         """Points (A, N, 5) for poses (A, D): x, y, confidence, log spread, and the verifier's score."""
-        found = self.cascade.run(patches, jittered_starts(poses, self.shape, _NEAR_JITTER))
+        found = self.cascade.run(patches, jittered_starts(poses, self.shape, jitter))
         return combine_starts(found, _NO_SCORES, confidence, self.calibration[UNVERIFIED])
 
     def search(self, patches: Patches, poses: np.ndarray, confidence: np.ndarray) -> np.ndarray:
@@ -131,6 +129,26 @@ class KeypointModel:
             joints = points[:, ::2, :2]  # every other one of the seven points ends a part
             return three_part_from(joints, np.exp(poses[:, LOG_ASPECT]))
         return poses
+
+    def _locate_by_difficulty(
+        self, patches: Patches, poses: np.ndarray, status: np.ndarray, confidence: np.ndarray
+    ) -> np.ndarray:
+        """As `locate`, with more work on the poses that touch another or are in doubt."""
+        is_sure = confidence >= MIN_SURE_CONFIDENCE
+        is_plain = is_sure & (status == Status.TRACKED)
+        if is_plain.all():
+            return self.locate(patches, poses, confidence, _FEW_JITTER)
+
+        points = np.full((len(poses), len(self.shape), LOCATED_COLUMNS), np.nan)
+        is_doubtful = ~is_sure & np.isfinite(poses[:, X])
+        for rows, locate, jitter in (
+            (is_plain, self.locate, _FEW_JITTER),
+            (is_sure & ~is_plain, self.locate, _NEAR_JITTER),
+            (is_doubtful, self.locate if self.verifier is None else self._locate_verified, _NEAR_JITTER),
+        ):
+            if rows.any():
+                points[rows] = locate(patches.of(rows), poses[rows], confidence[rows], jitter)
+        return points
 
     def _lay_on_ridges(
         self,

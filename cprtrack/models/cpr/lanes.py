@@ -24,6 +24,7 @@ import numpy as np
 from cprtrack._util.compiling import helper
 from cprtrack.models.cpr import lanes_llvm
 from cprtrack.models.cpr.lanes_llvm import (
+    FEW_LANES,
     HALF_LANES,
     INT16_LANES,
     INT32_LANES,
@@ -119,6 +120,12 @@ def load_halves(array: np.ndarray, first_offset: int, second_offset: int) -> Lan
 def gather(array: np.ndarray, offset: int, indices: np.ndarray, row: int) -> Lanes:
     """The elements at `offset + indices[row]` of a uint8 array. The indices are int32, and not negative."""
     return array.take(offset + indices[row].astype(np.intp)).astype(np.int16)
+
+
+@compiled_as(lanes_llvm.gather_few, gives=INT16_LANES)
+def gather_few(array: np.ndarray, offset: int, indices: np.ndarray, row: int) -> Lanes:
+    """The same for the first four lanes. The others are 0."""
+    return gather(array, offset, indices, row) * (_LANE_NUMBERS < FEW_LANES)
 
 
 @helper

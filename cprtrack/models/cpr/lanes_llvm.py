@@ -18,6 +18,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
 HALF_LANES = LANES // 2
+FEW_LANES = 4
 
 _INT = ir.IntType(32)
 _LONG = ir.IntType(64)
@@ -233,12 +234,16 @@ def _write_vector(builder: Any, address: Any, values: Any) -> None:
     builder.store(values, builder.bitcast(address, values.type.as_pointer()), align=1)
 
 
-def gather(call: Call) -> Any:
+def gather_few(call: Call) -> Any:
+    return gather(call, FEW_LANES)
+
+
+def gather(call: Call, lane_count: int = LANES) -> Any:
     builder = call.builder
     start = call.address()
     indices = call.address(array=2, offset=3, stride=LANES)
     found = _BYTES(None)
-    for lane in range(LANES):
+    for lane in range(lane_count):
         index = builder.load(builder.gep(indices, [_INT(lane)]))
         element = builder.load(builder.gep(start, [builder.zext(index, _LONG)]))
         found = builder.insert_element(found, element, _INT(lane))

@@ -17,6 +17,7 @@ import numpy as np
 
 from cprtrack._util.compiling import helper, kernel
 from cprtrack.models.cpr.lanes import (
+    FEW_LANES,
     LANES,
     Lanes,
     aligned_rows,
@@ -24,6 +25,7 @@ from cprtrack.models.cpr.lanes import (
     at_least,
     at_most,
     gather,
+    gather_few,
     load_row,
     multiply_add,
     nearest,
@@ -49,7 +51,7 @@ JOINT_X, JOINT_Y, ALONG_X, ALONG_Y = range(FRAME_ROWS)
 def fill_state(
     state: np.ndarray, origins: np.ndarray, poses: np.ndarray, placement: np.ndarray, first: int, area: int
 ) -> None:
-    """Load the 16 poses from number `first` on. The last one pads a short block. A patch has `area` pixels."""
+    """Load 16 poses from number `first` on; the last pads a short block. A patch has `area` pixels."""
     patch_count, pose_count, columns = poses.shape
     for lane in range(LANES):
         patch, pose = divmod(min(first + lane, patch_count * pose_count - 1), pose_count)
@@ -120,6 +122,7 @@ def read_points(
     points: np.ndarray,
     phase: int,
     count: int,
+    poses_in_block: int,
     indices: np.ndarray,
     pixels: np.ndarray,
 ) -> None:
@@ -137,8 +140,14 @@ def read_points(
         x = at_most(at_least(x, 0), width - 1)
         y = at_most(at_least(y, 0), height - 1)
         store_row(indices, point, origin + as_indices(nearest(y) * width + nearest(x)))
-    for point in range(count):
-        store_row(pixels, point, gather(images, first_patch * height * width, indices, point))
+    # Fetching the pixels takes the most time, so it is left out for the padding of a very short block.
+    first_pixel = first_patch * height * width
+    if poses_in_block <= FEW_LANES:
+        for point in range(count):
+            store_row(pixels, point, gather_few(images, first_pixel, indices, point))
+    else:
+        for point in range(count):
+            store_row(pixels, point, gather(images, first_pixel, indices, point))
 
 
 @kernel
@@ -164,7 +173,17 @@ def read_pixels(
         fill_state(state, origins, poses, placement, first, images.shape[1] * images.shape[2])
         _, _, aspect = place_parts(state, parts, frames)
         read_points(
-            images, first // pose_count, origins, frames, aspect, points, 0, point_count, indices, pixels
+            images,
+            first // pose_count,
+            origins,
+            frames,
+            aspect,
+            points,
+            0,
+            point_count,
+            LANES,
+            indices,
+            pixels,
         )
         for lane in range(min(LANES, rows.size - first)):
             row = found[flat_rows[first + lane]]

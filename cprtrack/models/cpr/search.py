@@ -53,10 +53,9 @@ def _charge_for_size(
 
 def best(body: Body, poses: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each patch's best pose (G, D), averaged with those that agree with it, and its score (G,)."""
-    sigmas = np.array(body.sigmas)
     chosen = []
     for patch_poses, patch_scores in zip(poses, scores, strict=True):
-        chosen.append(blend(patch_poses, patch_scores, patch_scores.argmax(), sigmas))
+        chosen.append(blend(patch_poses, patch_scores, patch_scores.argmax(), body.sigma_array))
     return np.reshape(chosen, (-1, body.columns)), scores.max(axis=1)
 
 

@@ -12,7 +12,7 @@ from cprtrack.models.cpr.kernels import run_cascade
 from cprtrack.pose.algebra import LOG_ASPECT, as_complex, axis, compose
 from cprtrack.pose.bodies import ELLIPSE, NO_COLUMN
 
-DECLARATION = "declare void @NRT_decref(ptr)"
+RELEASE = re.compile(r"define [^\n]*@NRT_decref\(.*?\n}", re.DOTALL)
 
 
 def reference_pixels(image, body, pose, points):
@@ -72,7 +72,7 @@ def portable_code(monkeypatch):
 
     def keep_code(library):
         # numba's own count of references has been fitted already. It is no part of the cascade.
-        codes.append(re.sub(r"define [^\n]*@NRT_decref\(.*?\n}", DECLARATION, str(library._final_module), flags=re.S))
+        codes.append(RELEASE.sub("declare void @NRT_decref(ptr)", str(library._final_module)))
         finalize(library)
 
     monkeypatch.setattr(CPUCodeLibrary, "_finalize_final_module", keep_code)
