@@ -11,6 +11,7 @@ Those files are read once, so restart Python after you edit one.
 
 import hashlib
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -56,7 +57,22 @@ def helper[Function: Callable[..., object]](function: Function) -> Function:
     return register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)(function)
 
 
+@helper
+def copy_row(source: np.ndarray, into: np.ndarray) -> None:
+    """`into[:] = source`. That would take seconds to compile, for the sake of its error message."""
+    for index in range(len(source)):
+        into[index] = source[index]
+
+
 class _CacheFile(IndexDataCacheFile):
+    def save(self, key: tuple[Any, ...], data: Any) -> None:
+        # numba gives each new version of a kernel the next free number. Two processes that compile at once,
+        # as on a cluster, can take the same one, and later load code for other types or another processor.
+        argument_types, processor, *_ = key
+        name = self._data_name(zlib.crc32(repr((argument_types, processor)).encode()))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
     def _load_index(self) -> dict[Any, str]:
         # numba unpickles the types of a kernel's arguments before it checks that the cache is up to date.
         # That fails if one is a NamedTuple that has since been renamed or moved.

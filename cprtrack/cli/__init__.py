@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import signal
+import sys
 from typing import Any
 
 import click
@@ -27,8 +28,8 @@ class _Commands(click.Group):
             raise click.ClickException(one_line) from None
         except ModuleNotFoundError as error:
             raise click.ClickException(
-                f"this needs {error.name}, which comes with the extra 'all'; in cprtrack's folder, run "
-                'pip install ".[all]"'
+                f"this needs {error.name}, which comes with the extra 'all'; in cprtrack's folder, "
+                'with Python 3.14, run pip install ".[all]"'
             ) from None
         except ImportError as error:
             lacks_graphics_library = "libGL" in str(error) or "libg" in str(error)
@@ -42,7 +43,10 @@ class _Commands(click.Group):
 
 class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(self.format(record), err=True)
+        from tqdm import tqdm  # slow to import, so it is left until it is needed
+
+        with tqdm.external_write_mode(file=sys.stderr):  # a progress bar makes way
+            click.echo(self.format(record), err=True)
 
 
 @click.group(

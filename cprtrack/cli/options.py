@@ -57,7 +57,7 @@ arena = click.option(
     metavar="SHAPE",
     callback=none_if_left_out,
     help="The floor: rectangle:LEFT,TOP,RIGHT,BOTTOM, circle:X,Y,RADIUS or polygon:X1,Y1,X2,Y2,... "
-    "(pixels; may be repeated). Nothing outside it is tracked.",
+    "(pixels; may be repeated). Tracking keeps within it.",
 )
 zones = _zone_option(
     "--zone",
@@ -80,7 +80,11 @@ study_options = together(
 )
 recipe_options = together(
     click.option("--model", type=PATH, help="A trained model. Without it, one is learned from the video."),
-    click.option("--animals", metavar="N|auto", help="How many there are in each arena.  [default: 1]"),
+    click.option(
+        "--animals",
+        metavar="N|auto",
+        help="How many there are in each arena; auto is not for live.  [default: 1]",
+    ),
     click.option(
         "--species",
         type=click.Choice(list(SPECIES), case_sensitive=False),
@@ -107,7 +111,7 @@ recipe_options = together(
     click.option(
         "--wells",
         metavar="PLATE",
-        help="A plate: ROWSxCOLUMNS finds it; :X,Y,X,Y adds the centres of A1 and the last.",
+        help="A plate: ROWSxCOLUMNS finds it. :X,Y,X,Y adds the centres of A1 and the last, as live needs.",
     ),
     click.option(
         "--region",

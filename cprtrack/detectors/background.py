@@ -133,7 +133,8 @@ class BackgroundDetector:
         """Let it follow slow changes, where there is no animal."""
         self._updated_s = min(self._updated_s, time_s)
         share = (time_s - self._updated_s) / self.memory_s
-        if share >= MIN_UPDATE_SHARE:
+        # The first frame, whose share is 0, compiles this step, so that a live run need not wait for it.
+        if not 0 < share < MIN_UPDATE_SHARE:
             now = relit(cells, self._background, TILE_CELLS)
             move_towards(self._background, now, labels, min(share, MAX_UPDATE_SHARE))
             self._updated_s = time_s

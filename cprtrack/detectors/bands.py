@@ -40,7 +40,7 @@ def classify_changes(
     may_be_hand  (rows, columns) whether a cell has changed as much as it would under a hand
     """
     _, rows, columns = cells.shape
-    gains = gains_by_column(cells, background, np.int64(TILE_CELLS))
+    gains = gains_by_column(cells, background, int(TILE_CELLS))
     may_be_hand = np.empty((rows, columns), np.bool_)
     found = []
     total = 0

@@ -71,19 +71,17 @@ def find_blobs(
 @kernel
 def tidied(mask: np.ndarray) -> np.ndarray:
     """A mask of 0 and 1, joined up across thin lines, and then without thin parts such as a tail."""
-    closed = _eroded(_dilated(mask))
-    return _dilated(_eroded(closed))
+    for flip in (1, 0, 0, 1):  # a closing, and then an opening
+        mask = _eroded(mask, np.uint8(flip))
+    return mask
 
 
 @helper
-def _dilated(mask: np.ndarray) -> np.ndarray:
-    one = np.uint8(1)
-    return _eroded(mask ^ one) ^ one
+def _eroded(mask: np.ndarray, flip: np.uint8) -> np.ndarray:
+    """Keep the cells whose four neighbours are set too. Beyond the edge counts as set.
 
-
-@helper
-def _eroded(mask: np.ndarray) -> np.ndarray:
-    """Keep the cells whose four neighbours are set too. Beyond the edge counts as set."""
+    With a `flip` of 1, it is the empty cells that are kept so, and the mask grows.
+    """
     rows, columns = mask.shape
     eroded = np.empty_like(mask)
     for row in range(rows):
@@ -91,13 +89,15 @@ def _eroded(mask: np.ndarray) -> np.ndarray:
         above = mask[max(row - 1, 0)]
         below = mask[min(row + 1, rows - 1)]
         result = eroded[row]
-        # Three plain loops, which the compiler can run on many cells at once.
+        # Plain loops, which the compiler can run on many cells at once.
         for column in range(columns):
-            result[column] = own[column] & above[column] & below[column]
+            result[column] = (own[column] ^ flip) & (above[column] ^ flip) & (below[column] ^ flip)
         for column in range(columns - 1):
-            result[column] &= own[column + 1]
+            result[column] &= own[column + 1] ^ flip
         for column in range(columns - 1):
-            result[column + 1] &= own[column]
+            result[column + 1] &= own[column] ^ flip
+        for column in range(columns):
+            result[column] ^= flip
     return eroded
 
 

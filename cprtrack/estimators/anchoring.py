@@ -7,7 +7,7 @@ Sizes are areas, counted in animals. The weights are empirical, and in log odds 
 
 import numpy as np
 
-from cprtrack._util.compiling import helper, kernel
+from cprtrack._util.compiling import copy_row, helper, kernel
 from cprtrack.estimators.blobs import MIN_SIZE_OF_SEVERAL, is_alone_on
 from cprtrack.imaging.grids import label_at
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, Y
@@ -69,7 +69,7 @@ def anchor(
         for heading in (angles[blob], angles[blob] + np.pi):
             worst = scores[row].argmin()
             centre = place - blob_lead(typical) * np.exp(complex(typical[LOG_LENGTH], heading))
-            poses[row, worst] = typical
+            copy_row(typical, poses[row, worst])
             poses[row, worst, X] = centre.real
             poses[row, worst, Y] = centre.imag
             poses[row, worst, ANGLE] = heading

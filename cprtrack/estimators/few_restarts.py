@@ -6,7 +6,7 @@ one of each kind ends on the same pose, and the verifier accepts that. The numbe
 
 import numpy as np
 
-from cprtrack._util.compiling import helper, kernel
+from cprtrack._util.compiling import copy_row, helper, kernel
 from cprtrack.estimators.blobs import is_alone_on
 from cprtrack.estimators.search import Regressor
 from cprtrack.estimators.seeding import GROUP_SIZE
@@ -24,8 +24,6 @@ def regress_by_difficulty(
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `model.regress`, for each animal (A,) on its own blob. A restart that was not run scores -inf."""
     lone, few_starts = _lone_animals(starts, own_blobs, blob_sizes)
-    if not len(lone):
-        return model.regress(patches, starts)
     few_poses, few_scores = model.regress(
         patches if len(lone) == len(starts) else patches.of(lone), few_starts
     )
@@ -48,8 +46,7 @@ def _lone_animals(
         if is_alone_on(blob, own_blobs, blob_sizes):
             lone[count] = animal
             for index, start in enumerate(FEW_STARTS):
-                for column in range(columns):
-                    few_starts[count, index, column] = starts[animal, start, column]
+                copy_row(starts[animal, start], few_starts[count, index])
             count += 1
     return lone[:count], few_starts[:count]
 
@@ -59,7 +56,7 @@ def _accept(
     starts: np.ndarray, lone: np.ndarray, few_poses: np.ndarray, few_scores: np.ndarray, sigmas: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Poses (A, K, D) and scores (A, K) of the lone animals that are settled, and all other animals (n,)."""
-    animals, restarts, columns = starts.shape
+    animals, restarts, _ = starts.shape
     poses = np.empty_like(starts)
     scores = np.empty((animals, restarts), np.float32)
     in_doubt = np.empty(animals, np.int64)
@@ -71,8 +68,7 @@ def _accept(
             for index in range(restarts):
                 source = index % len(FEW_STARTS)  # the empty places hold copies
                 scores[animal, index] = few_scores[row, source] if index == source else -np.inf
-                for column in range(columns):
-                    poses[animal, index, column] = few_poses[row, source, column]
+                copy_row(few_poses[row, source], poses[animal, index])
         else:
             in_doubt[doubt_count] = animal
             doubt_count += 1
@@ -83,7 +79,7 @@ def _accept(
 @helper
 def _is_settled(poses: np.ndarray, scores: np.ndarray, sigmas: np.ndarray) -> bool:
     """Whether the best of one animal's few poses (4, D) is good, and was reached from both kinds of start."""
-    best = scores.argmax()
+    best = int(scores.argmax())
     from_prediction = from_blob = False
     for index in range(len(poses)):
         if squared_distance(poses, best, index, sigmas) < MAX_AGREEING_DISTANCE**2:

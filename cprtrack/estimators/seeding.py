@@ -6,9 +6,9 @@ The starts follow a fixed pattern, so that a run can be repeated exactly. Its nu
 
 import numpy as np
 
-from cprtrack._util.compiling import helper, kernel
+from cprtrack._util.compiling import copy_row, helper, kernel
 from cprtrack.estimators.blobs import NO_BLOB, is_alone_on
-from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, X, Y
+from cprtrack.pose.algebra import ANGLE, BASE_COLUMNS, LOG_ASPECT, LOG_LENGTH, X, Y, unit
 from cprtrack.pose.bodies import blob_lead
 
 GROUP_SIZE = 8  # starts come in groups: one at the prediction, then one at the blob
@@ -54,7 +54,8 @@ def seed_restarts(
     length = np.exp(typical[LOG_LENGTH])
     for animal, pose in enumerate(predicted):
         if np.isnan(pose[X]):
-            starts[animal] = typical
+            for start in starts[animal]:
+                copy_row(typical, start)
             continue
         blob = own_blobs[animal]
         predicted_place = complex(pose[X], pose[Y])
@@ -78,7 +79,7 @@ def seed_restarts(
             else:
                 _vary_typical(start, index, typical, blob_angle, pose[ANGLE])
                 place = blob_place + _spiral(index) * length * blob_scatter_lengths
-                place -= blob_lead(typical) * length * np.exp(1j * start[ANGLE])
+                place -= blob_lead(typical) * length * unit(start[ANGLE])
             start[X] = place.real
             start[Y] = place.imag
     return starts, centres
@@ -103,13 +104,13 @@ def _drawn_together(
 def _spiral(index: int) -> complex:
     """A start's offset within the unit disc. A group runs from its centre to its rim."""
     radius = np.sqrt(index % GROUP_SIZE / (GROUP_SIZE - 1))
-    return np.exp(1j * GOLDEN_ANGLE_RAD * index) * radius
+    return unit(GOLDEN_ANGLE_RAD * index) * radius
 
 
 @helper
 def _vary_prediction(start: np.ndarray, index: int, predicted: np.ndarray, typical: np.ndarray) -> None:
     """Fill `start` (D,) with a variant of the predicted heading and shape."""
-    start[:] = predicted
+    copy_row(predicted, start)
     turn = PREDICTION_WOBBLE_RAD * np.sin(WOBBLE_STEP_RAD * index)
     if index % GROUP_SIZE >= FORWARD_STARTS:
         turn += np.pi
@@ -128,7 +129,7 @@ def _vary_typical(
 
     A group faces both ways along the blob's axis, or all round if `blob_angle` is NaN.
     """
-    start[:] = typical
+    copy_row(typical, start)
     if np.isnan(blob_angle):
         start[ANGLE] = predicted_heading + (index + 0.5) * 2 * np.pi / GROUP_SIZE
     else:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cprtrack._util.compiling import helper
+from cprtrack._util.compiling import copy_row, helper
 from cprtrack.pose.algebra import (
     ANGLE,
     BASE_COLUMNS,
@@ -20,6 +20,7 @@ from cprtrack.pose.algebra import (
     between,
     from_ends,
     has_bends,
+    unit,
     wrap,
 )
 
@@ -150,24 +151,30 @@ def head_direction(pose: np.ndarray) -> float:
 @helper
 def along_midline(pose: np.ndarray, forward_lengths: float) -> tuple[complex, complex]:
     """The place on a pose's (D,) midline so far ahead of its centre, and the unit vector forwards there."""
-    direction = np.exp(1j * pose[ANGLE])
+    direction = unit(pose[ANGLE])
     on_middle = min(max(forward_lengths, -JOINT_LENGTHS), JOINT_LENGTHS)
     offset = on_middle * direction
     if has_bends(pose) and on_middle != forward_lengths:
-        direction *= np.exp(1j * pose[HEAD_BEND if forward_lengths > 0 else TAIL_BEND])
+        direction *= unit(pose[HEAD_BEND if forward_lengths > 0 else TAIL_BEND])
     offset += (forward_lengths - on_middle) * direction
     return complex(pose[X], pose[Y]) + offset * np.exp(pose[LOG_LENGTH]), direction
 
 
-@helper
 def turned_round(pose: np.ndarray) -> np.ndarray:
     """The same ellipse or three-part outline (..., D), with head and tail exchanged."""
-    turned = pose.copy()
-    turned[..., ANGLE] = wrap(pose[..., ANGLE] + np.pi)
-    if has_bends(pose):
-        turned[..., HEAD_BEND] = pose[..., TAIL_BEND]
-        turned[..., TAIL_BEND] = pose[..., HEAD_BEND]
+    turned = np.empty_like(pose)
+    turn_round_into(pose.T, turned.T)
     return turned
+
+
+@helper
+def turn_round_into(pose: np.ndarray, turned: np.ndarray) -> None:
+    """The work of `turned_round`, for kernels too. Both arrays are (D, ...)."""
+    copy_row(pose, turned)
+    turned[ANGLE] = wrap(pose[ANGLE] + np.pi)
+    if len(pose) > BASE_COLUMNS:
+        turned[HEAD_BEND] = pose[TAIL_BEND]
+        turned[TAIL_BEND] = pose[HEAD_BEND]
 
 
 def three_part_from(joints: np.ndarray, aspect: np.ndarray | float) -> np.ndarray:

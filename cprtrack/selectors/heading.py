@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cprtrack._util.compiling import helper, kernel
-from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, wrap
-from cprtrack.pose.bodies import Body, blob_centre, head_direction, turned_round
+from cprtrack._util.compiling import copy_row, helper, kernel
+from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X, unit, wrap
+from cprtrack.pose.bodies import Body, blob_centre, head_direction, turn_round_into
 from cprtrack.pose.compare import blend
 from cprtrack.records import NO_CANDIDATE
 from cprtrack.stages import State
@@ -169,14 +169,14 @@ def _extend_paths(
 
         # Make the two hypotheses.
         new = new_poses[track]
-        new[AS_CHOSEN] = blend(poses[track], scores[track], choice, sigmas)
+        copy_row(blend(poses[track], scores[track], choice, sigmas), new[AS_CHOSEN])
         new_scores[track, AS_CHOSEN] = scores[track, choice]
         reverse = _reverse_candidate(poses[track], merits[track], choice)
         if reverse == NO_CANDIDATE:
-            new[REVERSED] = turned_round(new[AS_CHOSEN])
+            turn_round_into(new[AS_CHOSEN], new[REVERSED])
             new_scores[track, REVERSED] = min(UNFOUND_REVERSE_SCORE, new_scores[track, AS_CHOSEN])
         else:
-            new[REVERSED] = blend(poses[track], scores[track], reverse, sigmas)
+            copy_row(blend(poses[track], scores[track], reverse, sigmas), new[REVERSED])
             new_scores[track, REVERSED] = scores[track, reverse]
 
         # Join each to the path that leads to it most cheaply.
@@ -196,8 +196,9 @@ def _extend_paths(
         # Add what this frame's scores say.
         score_lead = _log_chance(new_scores[track, AS_CHOSEN]) - _log_chance(new_scores[track, REVERSED])
         totals[AS_CHOSEN] -= novelty * score_lead
-        costs[track] = totals - totals.min()
-        last_poses[track] = new
+        for hypothesis in range(2):
+            costs[track, hypothesis] = totals[hypothesis] - min(totals[AS_CHOSEN], totals[REVERSED])
+            copy_row(new[hypothesis], last[hypothesis])
     return new_poses, new_scores, origins
 
 
@@ -241,7 +242,7 @@ def _travel_gain(shift_lengths: complex, heading: float, elapsed_s: float) -> fl
     """Positive for a step head first, and as negative for one tail first."""
     if not (abs(shift_lengths) < MAX_TRAVEL_LENGTHS and elapsed_s < MAX_TRAVEL_S):
         return 0.0
-    forward = (shift_lengths * np.exp(-1j * heading)).real
+    forward = (shift_lengths * unit(-heading)).real
     limit = MAX_SPEED_LENGTHS_PER_S * elapsed_s
     return TRAVEL_LOG_ODDS_PER_LENGTH / 2 * min(max(forward, -limit), limit)
 

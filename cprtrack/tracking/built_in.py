@@ -49,9 +49,11 @@ def _voting(job: Job) -> stages.Detector:
 
 
 def _restarts(job: Job, all_restarts: bool = False) -> stages.Estimator:
-    return RestartEstimator(
-        job.model, job.length_px, job.arenas, all_restarts or job.model.needs_all_restarts
+    has_kalman_selector = (
+        job.recipe.stage_name("selector") == "kalman" and "selector" not in job.settings.objects
     )
+    needs_all = job.model.needs_all_restarts or not has_kalman_selector  # others may count on all 16
+    return RestartEstimator(job.model, job.length_px, job.arenas, all_restarts or needs_all)
 
 
 def _positions(job: Job) -> stages.Estimator:

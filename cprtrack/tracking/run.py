@@ -1,12 +1,10 @@
 """Track a video: `track` does it all, and `prepare` gives the parts to those who drive the loop."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
-
-from tqdm import tqdm
 
 from cprtrack._util.files import relative_path
 from cprtrack.errors import InputError
@@ -25,6 +23,7 @@ from cprtrack.tracking.checkpoints import ChangedError, Checkpoints
 from cprtrack.tracking.finished import keep_finished
 from cprtrack.tracking.fitting import first_image
 from cprtrack.tracking.job import Job, open_job
+from cprtrack.tracking.progress import Display, Progress
 from cprtrack.tracking.result import (
     Summary,
     describe,
@@ -35,8 +34,6 @@ from cprtrack.tracking.result import (
 )
 from cprtrack.tracking.settings import lists_settings
 from cprtrack.writers.result import ResultWriter
-
-type Progress = Callable[[str, float | None], object]
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +60,6 @@ def track(
     """
     job = open_job(video, output, **settings)
     job.can_wait_for_end = True
-    if callable(progress):
-        job.announce = lambda phase: progress(phase, None)
     against_picture = _reason_against_check_picture(job)
     with _result_of(job, resume, with_picture=not against_picture) as result, ExitStack() as cleanup:
         if job.recipe.zone_names():
@@ -76,6 +71,8 @@ def track(
         result.claim()
         window = cleanup.enter_context(closing(Preview(job.name))) if preview else None
 
+        display = cleanup.enter_context(Display(progress).ticking())
+        job.announce = display.announce
         pipeline = _whole_pipeline(job)
         writer = _write_result(job, pipeline, result)
         checkpoints = Checkpoints(job, pipeline)
@@ -90,7 +87,7 @@ def track(
         if window is not None:
             window.watch(pipeline, job.body)
 
-        _run(job, pipeline, checkpoints, resume, progress)
+        _run(job, pipeline, checkpoints, resume, display)
 
     return summary_of(writer)
 
@@ -143,35 +140,15 @@ def _write_result(job: Job, pipeline: Pipeline, result: PendingResult) -> Result
     return writer
 
 
-def _run(
-    job: Job, pipeline: Pipeline, checkpoints: Checkpoints, resume: bool, progress: bool | Progress
-) -> None:
+def _run(job: Job, pipeline: Pipeline, checkpoints: Checkpoints, resume: bool, display: Display) -> None:
     frames_done, frames = _frames_to_track(job, checkpoints, resume)
-    frames = read_ahead(frames)
-    if callable(progress):
-        frames = _telling(progress, frames, frames_done, job.source.frame_count)
-    bar = tqdm(
-        frames,
-        total=job.source.frame_count,
-        initial=frames_done,
-        unit=" frames",
-        leave=False,
-        disable=None if progress is True else True,  # None hides it unless the output is a terminal
-    )
+    frames = display.counting(read_ahead(frames), frames_done, job.source.frame_count)
     try:
-        with bar:
-            pipeline.run(checkpoints.saving(bar, frames_done))
+        pipeline.run(checkpoints.saving(frames, frames_done))
     except OSError as error:
         raise InputError(
             f"{job.output}: stopped ({error.strerror or error}); mend that, and run it again with --resume"
         ) from error
-
-
-def _telling(progress: Progress, frames: Iterator[Frame], done: int, total: int | None) -> Iterator[Frame]:
-    for count, frame in enumerate(frames, done):
-        progress("Tracking", min(count / total, 1) if total else None)
-        yield frame
-    progress("Finishing", None)
 
 
 def _frames_to_track(job: Job, checkpoints: Checkpoints, resume: bool) -> tuple[int, Iterator[Frame]]:

@@ -193,7 +193,8 @@ def _overlap_costs(bodies: np.ndarray) -> np.ndarray:
     middle = SPINE_DISCS // 2
     costs = np.zeros((len(bodies), len(bodies)))
     for first in range(len(bodies)):
-        for second, other in enumerate(bodies):
+        for second in range(len(bodies)):
+            other = bodies[second]
             if _gap(bodies[first, middle], other[middle]) <= MAX_OVERLAP_DISTANCE * _gap(other[0], other[-1]):
                 shared = overlap(bodies[first], other, 1.0)
                 are_two_animals = first != second and shared < ONE_BODY_OVERLAP

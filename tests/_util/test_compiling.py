@@ -165,3 +165,16 @@ def test_every_form_of_import_is_followed(tmp_path, statement, imported):
         write(package, {"inner/main.py": statement, imported: f"{circular_import}\nVALUE = {value}"})
         digests.append(compiling._source_digest(package / "inner" / "main.py", package))
     assert digests[0] == digests[1] != digests[2]
+
+
+def test_two_processes_that_compile_at_once_do_not_take_each_others_code(tmp_path, monkeypatch):
+    first, second, later = (compiling._CacheFile(str(tmp_path), "kernel", b"stamp") for _ in range(3))
+    new_key = (("float32",), "a new processor", "code")
+    old_key = (("float32",), "an old processor", "code")
+    first.save(new_key, "for the new one")
+    index_of_first = first._load_index()
+    monkeypatch.setattr(second, "_load_index", dict)  # it looked before the first had saved
+    second.save(old_key, "for the old one")
+    first._save_index(index_of_first)  # and the first was the last to write the index
+    assert later.load(new_key) == "for the new one"
+    assert later.load(old_key) is None

@@ -81,10 +81,7 @@ def combine_starts(
         for point in range(point_count):
             score = 0.0
             if scores.size:
-                point_scores = scores[animal, :, point]
-                shares[:] = np.exp(LOG_WEIGHT_PER_LOG_ODDS * (point_scores - point_scores.max()))
-                shares /= shares.sum()
-                score = point_scores.mean()
+                score = _weigh_starts(scores[animal, :, point], shares)
             median, spread = _geometric_median(places, point, shares, length)
             log_spread = np.log(spread + SPREAD_FLOOR_LENGTHS)
             log_odds = (
@@ -99,6 +96,22 @@ def combine_starts(
             points[animal, point, LOG_SPREAD] = log_spread
             points[animal, point, VERIFIER_SCORE] = score
     return points
+
+
+@helper
+def _weigh_starts(scores: np.ndarray, shares: np.ndarray) -> float:
+    """Fill `shares` (K,) from the scores (K,) of one point's starts, and return their mean score."""
+    best_score = -np.inf
+    total_score = total_share = 0.0
+    for score in scores:
+        best_score = max(best_score, score)
+        total_score += score
+    for start, score in enumerate(scores):
+        shares[start] = np.exp(LOG_WEIGHT_PER_LOG_ODDS * (score - best_score))
+        total_share += shares[start]
+    for start in range(len(shares)):
+        shares[start] /= total_share
+    return total_score / len(scores)
 
 
 @helper

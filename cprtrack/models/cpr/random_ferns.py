@@ -5,7 +5,7 @@ The chosen fern moves only one column of the pose. In the shapes, R is the numbe
 
 import numpy as np
 
-from cprtrack._util.compiling import helper, kernel
+from cprtrack._util.compiling import copy_row, helper, kernel
 from cprtrack.models.cpr.kernels import BINS
 from cprtrack.models.cpr.lanes import LANES, load_row, store_row
 from cprtrack.records import WHITE
@@ -35,7 +35,8 @@ def best_random_fern(
     sample_count, outputs = targets.shape
     samples = np.zeros((sample_count, LANES), np.float32)
     samples[:, _COUNT] = 1
-    samples[:, _FIRST_TARGET : _FIRST_TARGET + outputs] = targets
+    for sample in range(sample_count):
+        copy_row(targets[sample], samples[sample, _FIRST_TARGET:])
     means = samples.sum(axis=0) / sample_count
     prior = PRIOR_SHARE * sample_count
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cprtrack._util.compiling import helper, kernel
+from cprtrack._util.compiling import copy_row, helper, kernel
 from cprtrack.passes.whole_video import links
 from cprtrack.passes.whole_video.links import link_cost, miss_lengths
 from cprtrack.pose.algebra import ANGLE, LOG_LENGTH, X
@@ -101,7 +101,7 @@ def _sight(page: Page, latest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             pose = page.poses[frame, track]
             now = sightings[frame, track]
             before = latest[track]
-            _copy(before, earlier[frame, track])
+            copy_row(before, earlier[frame, track])
             if page.status[frame, track] >= Status.PREDICTED or np.isnan(pose[X]):
                 continue
             centre = blob_centre(pose)
@@ -114,15 +114,8 @@ def _sight(page: Page, latest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             now[links.FRAME] = page.first_frame + frame
             now[links.DOUBT] = 1 - page.confidence[frame, track]
             _set_velocity(now, before)
-            _copy(now, before)
+            copy_row(now, before)
     return sightings, earlier
-
-
-@helper
-def _copy(sighting: np.ndarray, into: np.ndarray) -> None:
-    """numba compiles this loop much sooner than the assignment of a whole row."""
-    for column in range(len(sighting)):
-        into[column] = sighting[column]
 
 
 @helper
@@ -234,10 +227,10 @@ def _summarise(
                 continue
             if starts[frame, track]:
                 open_tracklets[track] = count
-                _copy(now, first[count])
+                copy_row(now, first[count])
                 count += 1
             tracklet = open_tracklets[track]
-            _copy(now, last[tracklet])
+            copy_row(now, last[tracklet])
 
             step = complex(now[links.X_PX] - before[links.X_PX], now[links.Y_PX] - before[links.Y_PX])
             step /= now[links.LENGTH_PX]
