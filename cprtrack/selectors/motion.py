@@ -56,7 +56,7 @@ class Motions:
 
     def predict(self, elapsed_s: float) -> None:
         """Move the states on by `elapsed_s`."""
-        if not abs(elapsed_s - self._step_s) <= MAX_STEP_CHANGE * self._step_s:
+        if not abs(elapsed_s - self._step_s) <= MAX_STEP_CHANGE * elapsed_s:
             self._step_s = elapsed_s
             self._even_steps = dict.fromkeys(np.flatnonzero(~np.isnan(self.states[:, X])).tolist(), 0)
         rounded_s = round(elapsed_s, STEP_DECIMALS)
