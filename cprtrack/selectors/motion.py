@@ -44,6 +44,7 @@ class Motions:
         self.variances = np.ones((AXES, tracks))  # of a measurement about the prediction: H P H' + R
         self._gains = np.zeros((tracks, 2 * AXES, AXES))
         self._lengths_px = np.full(tracks, float(length_px))
+        self._elapsed_s = 0.0  # since the frame before
         self._step_s = 0.0
         # For each track whose gain still changes, its measurements in a row at that time step.
         self._even_steps: dict[int, int] = {}
@@ -59,13 +60,10 @@ class Motions:
         if not abs(elapsed_s - self._step_s) <= MAX_STEP_CHANGE * elapsed_s:
             self._step_s = elapsed_s
             self._even_steps = dict.fromkeys(np.flatnonzero(~np.isnan(self.states[:, X])).tolist(), 0)
-        rounded_s = round(elapsed_s, STEP_DECIMALS)
-        transition = _transition(rounded_s)
-        self.states = self.states.dot(transition.T)
+        self._elapsed_s = round(elapsed_s, STEP_DECIMALS)
+        self.states = self.states.dot(_transition(self._elapsed_s).T)
         for track in self._even_steps:
-            kalman = self._filters[track]
-            kalman.predict(F=transition, Q=_process_noise(rounded_s, self._lengths_px.item(track)))
-            self.variances[:, track] = kalman.P.diagonal()[:AXES] + kalman.R.diagonal()
+            self._predict_covariance(track)
 
     def update(self, poses: np.ndarray) -> list[bool]:
         """Take the measured poses (A, D), with NaN for none. Return whether each continues its track."""
@@ -76,30 +74,38 @@ class Motions:
                 self._gains[track] = kalman.K
         are_continued = _correct(self.states, self._gains, self.variances, poses).tolist()
 
-        if self._even_steps:
-            counted = self._even_steps.items()
-            self._even_steps = {track: n + 1 for track, n in counted if n + 1 < MIN_STEPS_TO_STEADY_GAIN}
+        unsteady = self._even_steps
+        self._even_steps = {track: n + 1 for track, n in unsteady.items() if n + 1 < MIN_STEPS_TO_STEADY_GAIN}
         for track, is_continued in enumerate(are_continued):
-            if not is_continued:
-                self._note_break(track, poses[track])
+            if is_continued:
+                continue
+            if not np.isnan(poses[track, X]):
+                self._start_afresh(track, poses[track])
+            elif np.isnan(self.states[track, X]):
+                continue
+            elif track not in unsteady:
+                self._predict_covariance(track)  # which `predict` had left out
+            self._even_steps[track] = 0
         return are_continued
 
     def turn_round(self, track: int) -> None:
         self.states[track, ANGLE] += np.pi
 
-    def _note_break(self, track: int, pose: np.ndarray) -> None:
-        """The track was missed, or else it starts afresh at this pose (D,)."""
-        if not np.isnan(pose[X]):
-            if np.isnan(self._lengths_px[track]):
-                # Whole pixels let animals of one size share their filters' matrices.
-                self._lengths_px[track] = np.ceil(np.exp(pose[LOG_LENGTH]))
-            units = _units(self._lengths_px[track])
-            sigmas = np.concatenate([MEASUREMENT_SIGMAS * units, VELOCITY_SIGMAS_PER_S * units])
-            self._filters[track].P = np.diag(sigmas**2)
-            self._filters[track].R = np.diag(sigmas[:AXES] ** 2)
-            self.states[track] = [*pose[:AXES], 0, 0, 0]
-        if not np.isnan(self.states[track, X]):
-            self._even_steps[track] = 0
+    def _predict_covariance(self, track: int) -> None:
+        kalman = self._filters[track]
+        noise = _process_noise(self._elapsed_s, self._lengths_px.item(track))
+        kalman.predict(F=_transition(self._elapsed_s), Q=noise)
+        self.variances[:, track] = kalman.P.diagonal()[:AXES] + kalman.R.diagonal()
+
+    def _start_afresh(self, track: int, pose: np.ndarray) -> None:
+        if np.isnan(self._lengths_px[track]):
+            # Whole pixels let animals of one size share their filters' matrices.
+            self._lengths_px[track] = np.ceil(np.exp(pose[LOG_LENGTH]))
+        units = _units(self._lengths_px[track])
+        sigmas = np.concatenate([MEASUREMENT_SIGMAS * units, VELOCITY_SIGMAS_PER_S * units])
+        self._filters[track].P = np.diag(sigmas**2)
+        self._filters[track].R = np.diag(sigmas[:AXES] ** 2)
+        self.states[track] = [*pose[:AXES], 0, 0, 0]
 
     def state(self) -> State:
         return {
