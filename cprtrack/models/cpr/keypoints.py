@@ -4,6 +4,7 @@ The cascade starts from the mean shape, laid on the pose in several slightly dif
 is then the median of where those starts took it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from cprtrack.models.cpr.cascade import Cascade
 from cprtrack.models.cpr.keypoint_kernels import (
     CONFIDENCE,
     LOCATED_COLUMNS,
+    LOG_SPREAD,
     combine_starts,
     ellipses_on_ends,
     hold_to_poses,
@@ -28,8 +30,10 @@ from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches, Poses, Status
 
 POINT_TOLERANCE_LENGTHS = 0.1  # body lengths: a point this close to its label is right
-# In video, the points of a lone pose with this confidence get half the starts, and no verifier.
+# In video, the points of a lone pose with this confidence get half the starts, and no verifier,
+# unless those starts end further apart than this. Both values are empirical.
 MIN_SURE_CONFIDENCE = 0.9
+MAX_SURE_SPREAD_LENGTHS = 0.02
 
 # The standard deviations of the starts: x and y in body lengths, angle, log length. They are empirical.
 NEAR_JITTER_SIGMAS = (0.025, 0.025, 0.06, 0.04)
@@ -136,18 +140,21 @@ class KeypointModel:
         """As `locate`, with more work on the poses that touch another or are in doubt."""
         is_sure = confidence >= MIN_SURE_CONFIDENCE
         is_plain = is_sure & (status == Status.TRACKED)
-        if is_plain.all():
-            return self.locate(patches, poses, confidence, _FEW_JITTER)
-
         points = np.full((len(poses), len(self.shape), LOCATED_COLUMNS), np.nan)
-        is_doubtful = ~is_sure & np.isfinite(poses[:, X])
-        for rows, locate, jitter in (
-            (is_plain, self.locate, _FEW_JITTER),
-            (is_sure & ~is_plain, self.locate, _NEAR_JITTER),
-            (is_doubtful, self.locate if self.verifier is None else self._locate_verified, _NEAR_JITTER),
-        ):
+
+        def place(rows: np.ndarray, locate: Callable[..., np.ndarray], jitter: np.ndarray) -> None:
             if rows.any():
-                points[rows] = locate(patches.of(rows), poses[rows], confidence[rows], jitter)
+                own_patches = patches if rows.all() else patches.of(rows)
+                points[rows] = locate(own_patches, poses[rows], confidence[rows], jitter)
+
+        place(is_plain, self.locate, _FEW_JITTER)
+        place(is_sure & ~is_plain, self.locate, _NEAR_JITTER)
+        is_doubtful = ~is_sure & np.isfinite(poses[:, X])
+        if self.verifier is None:
+            place(is_doubtful, self.locate, _NEAR_JITTER)
+        else:
+            starts_disagree = (points[..., LOG_SPREAD] > np.log(MAX_SURE_SPREAD_LENGTHS)).any(axis=1)
+            place(is_doubtful | (is_plain & starts_disagree), self._locate_verified, _NEAR_JITTER)
         return points
 
     def _lay_on_ridges(
