@@ -1,4 +1,4 @@
-"""Speed, as ratios from one run. Keep the machine otherwise idle."""
+"""The model beside dlib's, and the memory of a long run. Keep the machine otherwise idle."""
 
 import re
 import sys
@@ -11,15 +11,12 @@ import cv2
 import numpy as np
 from common import (
     US_PER_S,
-    Cost,
     Options,
     print_row,
     real_data,
     repeat_video,
     run_parts,
-    time_command,
     time_python,
-    time_yardstick,
 )
 from peers import DLIB_CROP_PX, run_dlib
 
@@ -35,10 +32,6 @@ from cprtrack.pose.skeleton import Skeleton
 from cprtrack.records import Patches
 from cprtrack.simulate import Scenario, Simulation
 from cprtrack.training.examples import poses_of
-
-# For `pipeline`: copies of the open-field video, which lasts 78 s.
-COPIES_FOR_TRACKING = 10
-COPIES_PER_HOUR = 47
 
 # For `dlib`.
 FOLDS = 4
@@ -61,37 +54,6 @@ SMALL_CLIP = Scenario(size=(160, 120), length_px=30, seconds=1000 / 30)
 SMALL_CLIP_LABELS = 100
 SMALL_CLIP_COPIES = (10, 1000)
 KB_PER_MB = 1000
-
-
-def pipeline(options: Options) -> None:
-    """whole commands on the open-field recording"""
-    video = real_data(options, "openfield/video.mp4")
-    model = options.out / "mouse.npz"
-    output = options.out / "out.csv"
-    long_video = repeat_video(video, options.out / "long.mp4", COPIES_FOR_TRACKING)
-    for _ in range(2):  # the first round compiles
-        training = time_command("train", real_data(options, "openfield"), "-o", model)
-        time_command("track", video, "-o", output)
-    decoding = time_yardstick("decode", long_video)
-
-    def print_cost(name: str, cost: Cost) -> None:
-        print_row(name, cost.wall_s, cost.cpu_s, *cost.ratios_to(decoding))
-
-    print_row("", "wall s", "CPU s", "wall / ten decodes", "CPU / ten decodes")
-    print_cost("decode ten times", decoding)
-    print_cost("centroid loop", time_yardstick("centroid", long_video))
-    print_cost("track", time_command("track", long_video, "--model", model, "-o", output))
-    print_cost("train", training)
-    hour_video = repeat_video(video, options.out / "hour.mp4", COPIES_PER_HOUR)
-    print_cost("self-training adds, 78 s", self_training_cost(video, model))
-    print_cost("self-training adds, one hour", self_training_cost(hour_video, model))
-
-
-def self_training_cost(video: Path, model: Path) -> Cost:
-    """How much more it costs to prepare a run without a model than with one."""
-    without = time_python("-c", f"import cprtrack; cprtrack.prepare({str(video)!r}, model=None)")
-    given = time_python("-c", f"import cprtrack; cprtrack.prepare({str(video)!r}, model={str(model)!r})")
-    return Cost(without.wall_s - given.wall_s, without.cpu_s - given.cpu_s)
 
 
 def dlib(options: Options) -> None:
@@ -200,4 +162,4 @@ def peak_mb_of_tracking(video: Path, model: Path, folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, pipeline, dlib, memory)
+    run_parts(__doc__, dlib, memory)
