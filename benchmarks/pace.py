@@ -24,7 +24,7 @@ def mouse(options: Options) -> None:
 
 
 def groups(options: Options) -> None:
-    """fish with no labels"""
+    """two groups and a plate, with no labels"""
     eight = real_data(options, "groups/eight-adults/video.mp4")
     school = real_data(options, "school/video.mp4")
     plate = real_data(options, "plate/video.mp4")
