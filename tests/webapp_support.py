@@ -22,12 +22,12 @@ MAX_PAUSE_S = 0.3
 TWO_POINT_PLAN = {"kind": "keypoints", "points": ["snout", "tailbase"]}
 
 
-def until(condition, timeout_s=TIMEOUT_S):
+def until(condition):
     """Wait until it gives something true, and return that."""
     start_s = time.monotonic()
     while not (outcome := condition()):
         waited_s = time.monotonic() - start_s
-        assert waited_s < timeout_s, "it never came about"
+        assert waited_s < TIMEOUT_S, "it never came about"
         time.sleep(min(max(PAUSE_SHARE * waited_s, MIN_PAUSE_S), MAX_PAUSE_S))
     return outcome
 

@@ -131,10 +131,10 @@ class BackgroundDetector:
 
     def _update_floor(self, time_s: float, cells: np.ndarray, labels: np.ndarray) -> None:
         """Let it follow slow changes, where there is no animal."""
-        self._updated_s = min(self._updated_s, time_s)
-        share = (time_s - self._updated_s) / self.memory_s
-        # The first frame, whose share is 0, compiles this step, so that a live run need not wait for it.
-        if not 0 < share < MIN_UPDATE_SHARE:
+        is_first = time_s < self._updated_s
+        share = 0.0 if is_first else (time_s - self._updated_s) / self.memory_s
+        # The first frame compiles this step, so that a live run need not wait for it.
+        if is_first or share >= MIN_UPDATE_SHARE:
             now = relit(cells, self._background, TILE_CELLS)
             move_towards(self._background, now, labels, min(share, MAX_UPDATE_SHARE))
             self._updated_s = time_s

@@ -90,7 +90,7 @@ def _fit_verifier(
     poses = model.cascade.run(batch.patches, verifier_starts(model, batch, rng))
     one_per_pose = (len(poses), POSES_PER_PATCH, 1)
 
-    spreads = np.array(model.body.sigmas) * rng.uniform(*NEAR_MISS_SIGMAS, size=one_per_pose)
+    spreads = model.body.sigma_array * rng.uniform(*NEAR_MISS_SIGMAS, size=one_per_pose)
     is_near_miss = rng.random(one_per_pose) < NEAR_MISS_SHARE
     has_animal = np.isfinite(batch.own_poses[:, None])
     near_misses = scattered(batch.own_poses, POSES_PER_PATCH, spreads, rng)

@@ -58,7 +58,7 @@ def fit_keypoints(
     # The points are placed on poses that are a little wrong, as they will be in use.
     starts_per_patch = ceil(settings.samples / len(truth))
     shape = (len(truth), starts_per_patch)
-    spreads = np.array(examples.body.sigmas) * rng.choice(START_SIGMAS, (*shape, 1))
+    spreads = examples.body.sigma_array * rng.choice(START_SIGMAS, (*shape, 1))
     poses = scattered(truth, starts_per_patch, spreads, rng)[..., :BASE_COLUMNS]
     poses[..., LOG_ASPECT] = 0
 
@@ -125,5 +125,5 @@ def _likely_and_reversed_poses(model: CprModel, batch: Batch, rng: np.random.Gen
     as_found = best_first.take(RANKS_AS_FOUND, axis=1)
     reversed_poses = turned_round(best_first.take(RANKS_TURNED_ROUND, axis=1))
     poses = np.concatenate([as_found, reversed_poses], axis=1)
-    jitter = rng.standard_normal(poses.shape) * np.array(model.body.sigmas) * VERIFIER_JITTER_SIGMAS
+    jitter = rng.standard_normal(poses.shape) * model.body.sigma_array * VERIFIER_JITTER_SIGMAS
     return compose(poses, jitter)
